@@ -1,0 +1,1 @@
+"""The datasets of repcause. Internal: the public names are in `repcause.__all__`."""

@@ -1,0 +1,77 @@
+"""Datasets kept under `REPCAUSE_HOME`: catalog versions, and what the user built."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from repcause_datasets import catalog
+from repcause_datasets.errors import DamagedData, InvalidInput
+from repcause_datasets.files import home
+from repcause_datasets.storage import content_hash, read_parquet, write_parquet
+
+LOCAL = "local-"
+NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A table whose hash has been checked. `version` is "1", "2", … or "local-<hash>"."""
+
+    name: str
+    version: str
+    hash: str
+    table: pa.Table
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}@{self.version}"
+
+
+def path_of(name: str, version: str) -> Path:
+    return home() / "datasets" / f"{name}@{version}.parquet"
+
+
+def keep(name: str, table: pa.Table) -> Dataset:
+    """Store a table: as the catalog's version if it has that hash, else under its own hash."""
+    if not NAME.fullmatch(name):
+        raise InvalidInput(
+            f"{name!r} cannot name a dataset: use up to 64 lower-case letters, digits, - and _."
+        )
+    found = content_hash(table)
+    known = (e.version for e in catalog.entries() if (e.name, e.hash) == (name, found))
+    dataset = Dataset(name, next(known, LOCAL + found[:12]), found, table)
+    write_parquet(table, path_of(name, dataset.version))
+    return dataset
+
+
+def read(name: str, version: str, expected: str) -> Dataset:
+    path = path_of(name, version)
+    try:
+        return verified(name, version, read_parquet(path), expected, str(path))
+    except DamagedData as error:
+        raise DamagedData(
+            f"{error} Delete that file, then pull, import or build it again."
+        ) from error
+
+
+def verified(name: str, version: str, table: pa.Table, expected: str, where: str) -> Dataset:
+    """Refuse a table unless its hash starts with `expected`."""
+    found = content_hash(table)
+    if not found.startswith(expected):
+        raise DamagedData(
+            f"{where} is damaged or is not {name}@{version}: "
+            f"its content hash is {found[:12]}, not {expected[:12]}."
+        )
+    return Dataset(name, version, found, table)
+
+
+def local_versions() -> dict[str, list[str]]:
+    """The versions that the user built or imported, by name, newest first."""
+    files = (home() / "datasets").glob(f"*@{LOCAL}*.parquet")
+    versions: dict[str, list[str]] = {}
+    for file in sorted(files, key=lambda file: file.stat().st_mtime_ns, reverse=True):
+        name, _, version = file.stem.partition("@")
+        versions.setdefault(name, []).append(version)
+    return versions

@@ -1,0 +1,28 @@
+"""Errors that a user can mend. The command line prints them as one message."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class RepcauseError(Exception):
+    """Something the user can put right; the message says what."""
+
+
+class InvalidInput(RepcauseError, ValueError):
+    """An argument, array or file that cannot be used as given."""
+
+
+class DatasetUnavailable(RepcauseError):
+    """A dataset that is not on this machine, or whose origin cannot be reached."""
+
+
+class DamagedData(RepcauseError):
+    """Stored data that is unreadable, or is not what its hash says."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InvalidInput:
+    """The error for a name that is not among the known ones."""
+    choices = list(known)
+    close = difflib.get_close_matches(str(name).lower(), choices, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return InvalidInput(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")

@@ -1,0 +1,91 @@
+"""Every dataset is one Arrow table, stored as Parquet and identified by a hash of its content."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import DTypeLike
+
+from repcause_datasets.errors import DamagedData
+from repcause_datasets.files import atomic
+from repcause_datasets.tasks import Array, TaskSet
+
+ARRAY_COLUMNS = ["x", "y"]
+
+
+def content_hash(table: pa.Table) -> str:
+    """SHA-256 of the columns' names, types, shapes and values, however a file encoded them."""
+    state = hashlib.sha256()
+    for name in table.column_names:
+        values = column_array(table, name)
+        is_text = values.dtype == object
+        kind = "text" if is_text else values.dtype.name
+        state.update(json.dumps([name, kind, values.shape]).encode())
+        if is_text:
+            state.update(json.dumps(values.tolist(), default=repr).encode())
+        else:
+            state.update(np.ascontiguousarray(values, values.dtype.newbyteorder("<")).data)
+    return state.hexdigest()
+
+
+def column_array(table: pa.Table, name: str) -> Array:
+    """A column in NumPy, with one more axis for each level of fixed-size lists."""
+    values = table[name].combine_chunks()
+    shape = [len(values)]
+    while pa.types.is_fixed_size_list(values.type):
+        shape.append(values.type.list_size)
+        values = values.flatten()
+    return np.asarray(values.to_numpy(zero_copy_only=False)).reshape(shape)
+
+
+def table_from_tasks(tasks: TaskSet, precision: DTypeLike) -> pa.Table:
+    """The columns id, x, y, relation, family, graph, and whatever else `meta` has."""
+    meta = {name: pa.array(column.tolist()) for name, column in tasks.meta.items()}
+    return pa.table(
+        {
+            "id": meta.pop("id"),
+            "x": _nested(tasks.x.astype(precision)),
+            "y": _nested(tasks.y.astype(precision)),
+            "relation": tasks.relation.astype(np.int64),
+            **meta,
+        }
+    )
+
+
+def tasks_from_table(table: pa.Table) -> TaskSet:
+    x, y = (column_array(table, name).astype(np.float32) for name in ARRAY_COLUMNS)
+    meta = table.drop_columns([*ARRAY_COLUMNS, "relation"]).to_pandas()
+    return TaskSet(x, y, column_array(table, "relation").copy(), meta)
+
+
+def holds_tasks(table: pa.Table) -> bool:
+    return "x" in table.column_names and pa.types.is_fixed_size_list(table["x"].type)
+
+
+def answer_key(table: pa.Table) -> pa.Table:
+    """All that scoring needs of a table of tasks: everything but the arrays."""
+    return table.drop_columns(ARRAY_COLUMNS)
+
+
+def read_parquet(path: Path) -> pa.Table:
+    try:
+        with pq.ParquetFile(path) as file:
+            return file.read()
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise DamagedData(f"{path} is not a readable Parquet file ({error}).") from error
+
+
+def write_parquet(table: pa.Table, path: Path) -> None:
+    text = [field.name for field in table.schema if pa.types.is_string(field.type)]
+    with atomic(path) as scratch:
+        pq.write_table(table, scratch, compression="zstd", use_dictionary=text)
+
+
+def _nested(values: Array) -> pa.Array:
+    nested = pa.array(values.ravel())
+    for size in reversed(values.shape[1:]):
+        nested = pa.FixedSizeListArray.from_arrays(nested, size)
+    return nested
