@@ -6,7 +6,7 @@ usage: python scripts/freeze.py NAME@VERSION PARQUET_FILE
 import sys
 from pathlib import Path
 
-from repcause_datasets import catalog, storage
+from repcause_datasets import catalog, mirrors, storage
 
 
 def freeze(label: str, file: Path) -> None:
@@ -22,7 +22,8 @@ def freeze(label: str, file: Path) -> None:
         storage.write_parquet(key, entry.key_file)
         print(f'key_hash = "{storage.content_hash(key)}"')
     if entry.origin == "bundle":
-        storage.write_parquet(table, entry.bundle_file)
+        stored = mirrors.without_mirrors(table) if entry.has_mirrors else table
+        storage.write_parquet(stored, file := entry.bundle_file)
     print(f"rows = {len(table)}\nmegabytes = {file.stat().st_size / 1e6:.1f}")
 
 

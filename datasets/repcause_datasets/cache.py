@@ -7,11 +7,11 @@ from pathlib import Path
 import pyarrow as pa
 
 from repcause_datasets import catalog
+from repcause_datasets.catalog import LOCAL
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.files import home
 from repcause_datasets.storage import content_hash, read_parquet, write_parquet
 
-LOCAL = "local-"
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 
@@ -33,16 +33,23 @@ def path_of(name: str, version: str) -> Path:
     return home() / "datasets" / f"{name}@{version}.parquet"
 
 
-def keep(name: str, table: pa.Table) -> Dataset:
-    """Store a table: as the catalog's version if it has that hash, else under its own hash."""
+def check_name(name: str) -> None:
     if not NAME.fullmatch(name):
         raise InvalidInput(
             f"{name!r} cannot name a dataset: use up to 64 lower-case letters, digits, - and _."
         )
+
+
+def keep(name: str, table: pa.Table) -> Dataset:
+    """Store a table: as the catalog's version if it has that hash, else under its own hash."""
+    check_name(name)
     found = content_hash(table)
     known = (e.version for e in catalog.entries() if (e.name, e.hash) == (name, found))
-    dataset = Dataset(name, next(known, LOCAL + found[:12]), found, table)
-    write_parquet(table, path_of(name, dataset.version))
+    return store(Dataset(name, next(known, LOCAL + found[:12]), found, table))
+
+
+def store(dataset: Dataset) -> Dataset:
+    write_parquet(dataset.table, path_of(dataset.name, dataset.version))
     return dataset
 
 
@@ -52,7 +59,8 @@ def read(name: str, version: str, expected: str) -> Dataset:
         return verified(name, version, read_parquet(path), expected, str(path))
     except DamagedData as error:
         raise DamagedData(
-            f"{error} Delete that file, then pull, import or build it again."
+            f"{error} If it was edited, replace it: repcause data pull {name}@{version}, "
+            "or import or build it again."
         ) from error
 
 

@@ -1,13 +1,17 @@
 """The datasets that this release knows, and the hash of each version."""
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Literal
 
 CATALOG_FILE = Path(__file__).with_name("catalog.toml")
 FROZEN = Path(__file__).with_name("frozen")
+LOCAL = "local-"  # and the start of a hash: the version of what the catalog has no hash for
+NO_LICENCE = "none stated"
+
+Kind = Literal["tasks", "representations", "table"]
 
 
 @dataclass(frozen=True)
@@ -16,7 +20,7 @@ class Entry:
 
     name: str
     version: str
-    kind: Literal["tasks", "representations", "table"]
+    kind: Kind
     origin: Literal["bundle", "recipe", "upstream", "build"]
     summary: str
     licence: str
@@ -25,10 +29,27 @@ class Entry:
     key_hash: str | None = None
     rows: int | None = None
     megabytes: float | None = None
+    needs: str = ""  # the options without which it cannot be built
 
     @property
     def label(self) -> str:
         return f"{self.name}@{self.version}"
+
+    @property
+    def is_shareable(self) -> bool:
+        return self.licence != NO_LICENCE
+
+    @property
+    def has_mirrors(self) -> bool:
+        """Whether G2 and G5 are G1 and G4 swapped, which its bundle file then leaves out."""
+        return self.name.endswith(("-splits", "-representations"))
+
+    @property
+    def command(self) -> str:
+        """What makes it on this machine."""
+        if self.origin == "upstream" or self.name.endswith("-attributes"):
+            return f"repcause data import {self.name} PATH"
+        return f"repcause data build {self.name} {self.needs}".strip()
 
     @property
     def bundle_file(self) -> Path:
@@ -47,3 +68,24 @@ def entries() -> tuple[Entry, ...]:
 
 def find(name: str, version: str) -> Entry | None:
     return next((e for e in entries() if (e.name, e.version) == (name, version)), None)
+
+
+def describe(name: str, version: str) -> Entry:
+    """The catalog's entry or, for a version known only by its hash, one to stand in for it."""
+    if entry := find(name, version):
+        return entry
+    credit = "Made by a repcause user, from data whose terms repcause does not know."
+    kind: Kind = "representations" if name.endswith("-representations") else "table"
+    source = find(name, "1") or find(name.replace("-train-", "-"), "1")
+    base = source or Entry(name, version, kind, "build", "", NO_LICENCE, credit)
+    return replace(
+        base,
+        name=name,
+        version=version,
+        origin="build",
+        summary="Built or imported by a user, with settings of their own; not a catalog version",
+        hash=version.removeprefix(LOCAL),
+        key_hash=None,
+        rows=None,
+        megabytes=None,
+    )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from repcause_datasets import upstream
+from repcause_datasets import tables, upstream
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.generator import task_ids
 from repcause_datasets.storage import table_from_tasks
@@ -73,9 +73,9 @@ def _read_numbers(file: Path, shape: tuple[int, int]) -> Array:
     if not file.is_file():
         raise DamagedData(f"The checkout is incomplete: {file} is missing.")
     try:
-        values = np.loadtxt(file, delimiter=",", ndmin=2, dtype=np.float32)
-    except ValueError as error:
-        raise DamagedData(f"{file} is damaged: {error}") from error
+        values = tables.read_matrix(file).astype(np.float32)
+    except InvalidInput as error:
+        raise DamagedData(f"The checkout is damaged. {error}") from error
     if values.shape != shape:
         raise DamagedData(f"{file} is damaged: its shape is {values.shape}, not {shape}.")
     return values

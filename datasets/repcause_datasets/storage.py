@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import DTypeLike
@@ -53,6 +54,10 @@ def table_from_tasks(tasks: TaskSet, precision: DTypeLike) -> pa.Table:
             **meta,
         }
     )
+
+
+def table_from_text(frame: pd.DataFrame) -> pa.Table:
+    return pa.table({name: pa.array(column).cast(pa.string()) for name, column in frame.items()})
 
 
 def tasks_from_table(table: pa.Table) -> TaskSet:

@@ -59,6 +59,12 @@ class TaskSet:
         meta = self.meta.iloc[chosen].reset_index(drop=True)
         return TaskSet(self.x[chosen], self.y[chosen], self.relation[chosen], meta)
 
+    def to_dataset(self) -> Any:
+        """A `datasets.Dataset` with the columns id, x, y, relation and those of `meta`."""
+        from repcause_datasets.conversion import to_dataset
+
+        return to_dataset(self)
+
     def __repr__(self) -> str:
         tasks, rows, dx = self.x.shape
         return f"TaskSet({tasks} tasks, m={rows}, dx={dx}, dy={self.y.shape[2]})"

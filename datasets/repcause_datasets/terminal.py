@@ -1,7 +1,12 @@
-"""Messages and progress bars. They go to standard error, which leaves standard output to results."""
+"""Messages and progress bars, on standard error so that standard output holds only results."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import Progress, ProgressColumn, TextColumn
+
+Item = TypeVar("Item")
 
 # Markup is off so that users' names and paths stay text.
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -22,3 +27,9 @@ def progress(*columns: ProgressColumn) -> Progress:
         transient=True,
         disable=not console.is_terminal,
     )
+
+
+def steps(items: Sequence[Item], title: str) -> Iterator[Item]:
+    """Go through `items` behind a progress bar."""
+    with progress() as bar:
+        yield from bar.track(items, description=title)

@@ -1,0 +1,128 @@
+"""`repcause data`: find, fetch, make and share datasets."""
+
+from pathlib import Path
+from typing import Annotated
+
+from tabulate import tabulate
+from typer import Argument, Option, Typer
+
+from repcause.cli import data_build
+from repcause_datasets import catalog, conversion, inventory, loading, pulling
+from repcause_datasets.errors import DamagedData, DatasetUnavailable, RepcauseError
+from repcause_datasets.hub import pins
+from repcause_datasets.terminal import say
+
+app = Typer(no_args_is_help=True, help="Find, fetch, make and share datasets.")
+
+Name = Annotated[str, Argument(metavar="DATASET", help="NAME or NAME@VERSION.")]
+Names = Annotated[list[str] | None, Argument(metavar="[DATASET]...", help="By default, all.")]
+
+
+@app.command("list")
+def list_() -> None:
+    """Every dataset: its version, size and licence, and where it would come from."""
+    rows = [
+        (e.name, e.version, inventory.size(e), e.licence, inventory.whereabouts(e))
+        for e in inventory.all_entries()
+    ]
+    print(tabulate(rows, ["name", "version", "size", "licence", "where"], disable_numparse=True))
+
+
+@app.command()
+def show(name: Name) -> None:
+    """One dataset in full. Nothing is downloaded."""
+    entry = catalog.describe(*loading.resolve(name))
+    pin = pins.everything().get(entry.label)
+    facts = {
+        "dataset": entry.label,
+        "content": entry.summary,
+        "size": inventory.size(entry),
+        "licence": entry.licence,
+        "credit": entry.credit,
+        "where": inventory.whereabouts(entry),
+        "published": f"{pin.repo} at {pin.commit}" if pin else "not yet",
+        "hash": entry.hash or "none in the catalog; each copy is known by its own",
+    }
+    table = None
+    if loading.is_at_hand(entry.label):
+        dataset = loading.fetch(entry.label)
+        table, types = dataset.table, conversion.column_types(dataset.table)
+        columns = ", ".join(f"{column} {kind}" for column, kind in types.items())
+        facts |= {"hash": dataset.hash, "rows": f"{len(table):,}", "columns": columns}
+    print(tabulate(facts.items(), tablefmt="plain", disable_numparse=True))
+    if table and entry.has_mirrors:
+        print(f"\n{inventory.split_summary(table)}")
+
+
+@app.command()
+def pull(
+    names: Names = None,
+    repo: Annotated[str | None, Option(help="OWNER/NAME on the Hub, in place of the pin.")] = None,
+) -> None:
+    """Fetch datasets into the cache, checking each one's hash first."""
+    entries, failed = pulling.wanted(names or [], repo), []
+    for entry in entries:
+        try:
+            dataset = pulling.pull(entry, repo)
+        except RepcauseError as error:
+            # With one source for them all, the next would only wait and fail likewise.
+            if repo or len(entries) == 1:
+                raise
+            say(str(error))
+            failed.append(entry.name)
+        else:
+            print(f"{dataset.label} is ready: hash {dataset.hash}")
+    if failed:
+        raise DatasetUnavailable(f"Could not pull {', '.join(failed)}.")
+
+
+app.command("import")(data_build.import_)
+app.command()(data_build.build)
+
+
+@app.command()
+def export(name: Name, path: Annotated[Path, Argument(help="A .parquet or .npz file.")]) -> None:
+    """Write a dataset to a file that needs no repcause to read."""
+    dataset = loading.fetch(name)
+    conversion.export(dataset.table, path)
+    print(f"Wrote {dataset.label} to {path}")
+
+
+@app.command()
+def verify(names: Names = None) -> None:
+    """Check the hash of everything on this machine."""
+    entries = [catalog.describe(*loading.resolve(name)) for name in names or []]
+    for entry in entries:
+        if not loading.is_at_hand(entry.label):
+            raise DatasetUnavailable(f"{entry.label} is {inventory.whereabouts(entry)}")
+    damaged = 0
+    for what, problem in inventory.verify(entries or inventory.all_entries()):
+        print(f"DAMAGED  {what}: {problem}" if problem else f"ok       {what}")
+        damaged += bool(problem)
+    if damaged:
+        raise DamagedData(f"Damaged files: {damaged}.")
+
+
+@app.command()
+def publish(
+    repo: Annotated[str, Option(help="OWNER/NAME on the Hub; made if it does not exist.")],
+    names: Names = None,
+    private: Annotated[bool, Option("--private", help="Use a private repository.")] = False,
+    have_permission: Annotated[
+        bool, Option("--have-permission", help="The authors let you share unlicensed data.")
+    ] = False,
+    dry_run: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Write the files here and upload nothing.")
+    ] = None,
+) -> None:
+    """Upload datasets and their card in one commit, tag each version, and pin the commit."""
+    from repcause_datasets.hub import manifest, publishing
+
+    request = publishing.Request(repo, names or [], private, have_permission)
+    if dry_run:
+        print(*publishing.rehearse(request, dry_run), sep="\n")
+        return
+    pinned, file = publishing.publish(request)
+    for label, pin in pinned.items():
+        print(f"{label} is in {repo} at {pin.commit}, tag {manifest.tag_of(*label.split('@'))}")
+    print(f"Pinned in {file}" + (". Commit that file." if file == pins.SHIPPED else ""))

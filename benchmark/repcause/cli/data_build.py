@@ -1,0 +1,104 @@
+"""`repcause data import` and `repcause data build`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from repcause_datasets import inventory
+from repcause_datasets.cache import Dataset
+from repcause_datasets.importing import import_dataset
+from repcause_datasets.settings import ARCHITECTURES, Settings
+
+SPLITS, ENCODERS = "Splits", "Encoders"
+
+
+def import_(
+    name: Annotated[str, Argument(help="paper, casia-attributes, or SOURCE-attributes.")],
+    path: Annotated[Path, Argument(help="A clone of the authors' repository, or a table.")],
+    mapping: Annotated[
+        list[str] | None,
+        Option("--map", help="NAME=COLUMN, or NAME:CODE=CLASS. May be repeated."),
+    ] = None,
+) -> None:
+    """Take the authors' data, or a table of images and attributes, from a file or folder."""
+    _report(import_dataset(name, path, mapping or []))
+
+
+def build(
+    name: Annotated[str, Argument(help="SOURCE-splits or SOURCE-representations.")],
+    images: Annotated[Path | None, Option(help="The folder or HDF5 file of images.")] = None,
+    attributes: Annotated[Path | None, Option(help="A table to import first.")] = None,
+    pair: Annotated[
+        tuple[str, str] | None, Option(help="The two attributes.", rich_help_panel=SPLITS)
+    ] = None,
+    train: Annotated[
+        int | None, Option(help="Training images a split.", rich_help_panel=SPLITS)
+    ] = None,
+    test: Annotated[
+        int, Option(help="Held-out images a split.", rich_help_panel=SPLITS)
+    ] = Settings.test,
+    strength: Annotated[
+        float, Option(help="How often an effect follows its cause.", rich_help_panel=SPLITS)
+    ] = Settings.strength,
+    tables: Annotated[
+        int, Option(help="Label tables a graph.", rich_help_panel=SPLITS)
+    ] = Settings.tables,
+    seed: Annotated[int, Option(help="Seeds the splits and the training.")] = Settings.seed,
+    architecture: Annotated[
+        str | None, Option(help=", ".join(ARCHITECTURES), rich_help_panel=ENCODERS)
+    ] = None,
+    dim: Annotated[
+        int, Option(help="The size of a representation.", rich_help_panel=ENCODERS)
+    ] = Settings.dim,
+    size: Annotated[
+        int | None, Option(help="Image width in pixels.", rich_help_panel=ENCODERS)
+    ] = None,
+    epochs: Annotated[int, Option(rich_help_panel=ENCODERS)] = Settings.epochs,
+    every_epoch: Annotated[
+        bool, Option("--every-epoch", help="Keep all, not the last ten.", rich_help_panel=ENCODERS)
+    ] = False,
+    with_train: Annotated[
+        bool,
+        Option("--with-train", help="Encode the training images too.", rich_help_panel=ENCODERS),
+    ] = False,
+    device: Annotated[
+        str, Option(help="cpu, cuda, cuda:1, mps.", rich_help_panel=ENCODERS)
+    ] = Settings.device,
+) -> None:
+    """Draw G1–G6 splits, and train encoders on them. Run it again to resume."""
+    from repcause_datasets import building
+
+    source_name, product = building.parse_name(name)
+    source = building.open_source(source_name, images, attributes)
+    usual = source.settings
+    settings = replace(
+        usual,
+        pair=pair or usual.pair,
+        train=usual.train if train is None else train,
+        test=test,
+        strength=strength,
+        tables=tables,
+        seed=seed,
+        architecture=architecture or usual.architecture,
+        dim=dim,
+        size=usual.size if size is None else size,
+        epochs=epochs,
+        kept_epochs=epochs if every_epoch else usual.kept_epochs,
+        with_train=with_train,
+        device=device,
+    )
+    if product == "splits":
+        splits = building.build_splits(source, settings, check_images=images is not None)
+        print(inventory.split_summary(splits.table))
+        _report(splits)
+        return
+    built = building.build_representations(source, settings)
+    for dataset in built:
+        _report(dataset)
+    print(f"Score it: repcause run --track consistency --dataset {built[-1].label}")
+
+
+def _report(dataset: Dataset) -> None:
+    print(f"{dataset.label} is ready: {len(dataset.table):,} rows.")

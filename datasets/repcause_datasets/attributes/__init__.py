@@ -1,0 +1,1 @@
+"""Tables that say which image has which attributes."""

@@ -1,0 +1,176 @@
+"""Every call to the Hub, and the one place where its errors become ours."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from huggingface_hub import CommitOperationAdd, HfApi, errors, get_session, get_token, hf_hub_url
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, validate_repo_id
+from rich.progress import DownloadColumn
+
+from repcause_datasets.errors import DatasetUnavailable, InvalidInput, RepcauseError
+from repcause_datasets.terminal import progress
+
+TIMEOUT_SECONDS = 20.0
+UPLOAD_TIMEOUT_SECONDS = 45.0  # the Hub may think for a while before it accepts a commit
+MAX_DOWNLOAD_BYTES = 4 * 10**9
+LOG_IN = "Log in with `hf auth login`, or set HF_TOKEN."
+
+
+class NotOnHub(DatasetUnavailable):
+    """A repository, revision or file that does not exist, as far as this user can see."""
+
+
+class Repository:
+    def __init__(self, name: str) -> None:
+        check_name(name)
+        self.name, self._api = name, HfApi()
+
+    def commit_of(self, revision: str) -> str:
+        return str(self._info(revision).sha)
+
+    def is_private(self) -> bool:
+        return bool(self._info("main").private)
+
+    def download(self, path: str, commit: str) -> bytes:
+        """Streamed, as `hf_hub_download` can wait minutes for a stalled or rate-limited server."""
+        url = hf_hub_url(
+            self.name, path, repo_type="dataset", revision=commit, endpoint=self._api.endpoint
+        )
+        content = bytearray()
+        with (
+            self._calling(commit, path),
+            get_session().stream(
+                "GET", url, headers=build_hf_headers(), timeout=TIMEOUT_SECONDS
+            ) as response,
+            progress(DownloadColumn()) as bar,
+        ):
+            hf_raise_for_status(response)
+            size = int(response.headers.get("Content-Length", 0))
+            task = bar.add_task(path, total=size or None)
+            for block in response.iter_bytes():
+                content += block
+                bar.advance(task, len(block))
+                if max(size, len(content)) > MAX_DOWNLOAD_BYTES:
+                    raise DatasetUnavailable(f"{path} is over {MAX_DOWNLOAD_BYTES:,} bytes.")
+        if content[:100].lstrip().startswith(b"<"):
+            raise DatasetUnavailable(self._web_page())
+        return bytes(content)
+
+    def create(self, private: bool) -> None:
+        with self._calling():
+            self._api.create_repo(self.name, repo_type="dataset", private=private, exist_ok=True)
+
+    def commit(self, folder: Path, message: str, parent: str) -> str:
+        """Add every file in `folder` at once; this fails if anyone has committed since `parent`."""
+        files = [file for file in sorted(folder.rglob("*")) if file.is_file()]
+        additions = [CommitOperationAdd(f.relative_to(folder).as_posix(), f) for f in files]
+        with self._calling():
+            made = self._api.create_commit(
+                self.name,
+                additions,
+                commit_message=message,
+                repo_type="dataset",
+                parent_commit=parent,
+            )
+        return made.oid
+
+    def tag(self, tag: str, commit: str) -> None:
+        with self._calling():
+            self._api.create_tag(self.name, tag=tag, revision=commit, repo_type="dataset")
+
+    def _info(self, revision: str) -> Any:
+        with self._calling(revision):
+            return self._api.dataset_info(self.name, revision=revision, timeout=TIMEOUT_SECONDS)
+
+    @contextmanager
+    def _calling(self, revision: str = "main", path: str = "a file") -> Iterator[None]:
+        session = get_session()
+        timeout, session.timeout = session.timeout, UPLOAD_TIMEOUT_SECONDS
+        session.event_hooks["response"].append(_fail_at_rate_limit)
+        try:
+            yield
+        except RepcauseError:
+            raise
+        except (errors.HTTPError, OSError, ValueError, RuntimeError, KeyError) as error:
+            found = self._explain(error, revision, path)
+            # Not chained: the library's own text may quote a header.
+            raise type(found)(_without_token(str(found))) from None
+        finally:
+            session.timeout = timeout
+            session.event_hooks["response"].remove(_fail_at_rate_limit)
+
+    def _explain(self, error: BaseException, revision: str, path: str) -> DatasetUnavailable:
+        while isinstance(error, RuntimeError) and error.__cause__:  # how uploads wrap a failure
+            error = error.__cause__
+        if isinstance(error, errors.GatedRepoError):
+            return DatasetUnavailable(f"{self.name} is gated: ask for access on its page. {LOG_IN}")
+        if isinstance(error, errors.RepositoryNotFoundError):
+            return NotOnHub(
+                f"{self.name} does not exist, or is private and closed to you "
+                f"({error.response.status_code}). {LOG_IN}"
+            )
+        if isinstance(error, errors.RevisionNotFoundError):
+            return NotOnHub(f"{self.name} has no revision {revision}.")
+        if isinstance(error, errors.EntryNotFoundError):
+            return NotOnHub(f"{self.name} has no {path} at revision {revision}.")
+        if isinstance(error, errors.HfHubHTTPError):
+            return DatasetUnavailable(self._refusal(error))
+        return DatasetUnavailable(self._breakdown(error))
+
+    def _refusal(self, error: errors.HfHubHTTPError) -> str:
+        status = error.response.status_code
+        causes = {
+            401: f"The Hub did not accept your token for {self.name} (401). {LOG_IN}",
+            403: f"Your token lacks the right to do this in {self.name} (403). {LOG_IN}",
+            412: f"Someone else changed {self.name} meanwhile (412). Publish again.",
+            429: "The Hub's rate limit is reached (429 Too Many Requests). Try in a few minutes.",
+        }
+        detail = error.server_message or error.response.reason_phrase
+        return causes.get(status, f"The Hub answered {status} for {self.name}: {detail[:200]}")
+
+    def _breakdown(self, error: BaseException) -> str:
+        # By name, as the library has changed the HTTP client that these classes come from.
+        kind, host = type(error).__name__, urlsplit(self._api.endpoint).hostname
+        if isinstance(error, errors.OfflineModeIsEnabled):
+            return f"Cannot reach {self.name}: HF_HUB_OFFLINE is set."
+        if "Timeout" in kind:
+            return f"The Hub at {host} timed out without answering. Try again later."
+        if kind in ("RemoteProtocolError", "ReadError"):
+            return f"The transfer from {self.name} was cut short ({error}). Try again."
+        if kind in ("LocalProtocolError", "UnicodeEncodeError"):
+            return f"Your token holds characters that no token has. {LOG_IN}"
+        if kind == "JSONDecodeError":
+            return self._web_page()
+        if isinstance(error, errors.HTTPError):
+            return f"No connection to the Hub at {host} ({error}). Check the network."
+        return f"The exchange with {self.name} failed ({kind}: {error})."
+
+    def _web_page(self) -> str:
+        return (
+            f"An HTML page came in place of data from {self.name}. "
+            "Is a proxy or a network's sign-in page in the way?"
+        )
+
+
+def check_name(name: str) -> None:
+    try:
+        validate_repo_id(name)
+        _owner, _repository = name.split("/")
+    except ValueError:
+        raise InvalidInput(f"--repo takes OWNER/NAME, not {_without_token(name)!r}.") from None
+
+
+def _fail_at_rate_limit(response: Any) -> None:
+    """Before the library can sleep for as long as the server asks."""
+    if response.status_code == 429:
+        hf_raise_for_status(response)
+
+
+def _without_token(text: str) -> str:
+    if token := get_token():
+        text = text.replace(token, "***")
+    return re.sub(r"hf_[A-Za-z0-9]{20,}", "***", text)

@@ -1,0 +1,1 @@
+"""Images with attributes: rendered, composed, or read from the user's files."""

@@ -1,0 +1,1 @@
+"""Labels with a known causal graph, and the images drawn to match them."""

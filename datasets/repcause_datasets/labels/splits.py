@@ -1,0 +1,176 @@
+"""Draws labels from a label table, then images to match them."""
+
+import json
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.random import RandomState
+
+from repcause_datasets import mirrors
+from repcause_datasets.errors import InvalidInput
+from repcause_datasets.images.source import ImageSource
+from repcause_datasets.labels import entropic
+from repcause_datasets.labels.networks import Network, draw_network
+from repcause_datasets.labels.pool import Pool, pool_of
+from repcause_datasets.seeds import stream
+from repcause_datasets.settings import DEFAULT_STRENGTH, NATURAL, Settings
+from repcause_datasets.tasks import GRAPHS, Array
+from repcause_datasets.terminal import say
+
+PARTS = ("train", "test")
+MIN_CONFOUNDING = 0.05  # bits that X and Y share in G6
+MAX_CELL_USE = 0.8
+ATTEMPTS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Shortage:
+    """The cell of which a draw would use the greatest share."""
+
+    use: float
+    message: str
+
+
+def draw_splits(
+    name: str, attributes: pd.DataFrame, settings: Settings, usable: Array | None = None
+) -> pa.Table:
+    """One row for each graph, label table and image. `name` seeds the draws."""
+    usable = np.ones(len(attributes), bool) if usable is None else usable
+    first = pool_of(attributes, settings.pair, usable)
+    # The attributes take turns as x, and so as the cause.
+    pools = first, pool_of(attributes, first.pair[::-1], usable)
+    splits = []
+    for graph in mirrors.originals(settings.graphs):
+        for number in range(settings.tables):
+            rng, pool = stream("split", name, settings.seed, graph, number), pools[number % 2]
+            rows, network = _draw_rows(rng, pool, graph, settings)
+            head = {
+                "graph": [graph] * len(rows),
+                "table": np.full(len(rows), number),
+                "part": np.repeat(PARTS, (settings.train, settings.test)),
+                "image": attributes["image"].iloc[rows].astype(str).tolist(),
+            }
+            splits.append(pa.table(head | _label_columns(pool, rows, graph, network)))
+    return mirrors.with_mirrors(pa.concat_tables(splits), settings.graphs)
+
+
+def readable_splits(source: ImageSource, settings: Settings) -> pa.Table:
+    """Splits in which each missing or unreadable image has made way for another of its cell."""
+    usable, opened = source.present(), set[str]()
+    failed: list[str] = []
+    while True:
+        splits = draw_splits(source.name, source.attributes, settings, usable)
+        new = sorted(set(splits["image"].to_pylist()) - opened)
+        if not (unreadable := source.unreadable(new)):
+            return splits
+        opened.update(new)
+        failed += unreadable
+        say(f"Unreadable and left out: {len(failed):,} of the images drawn, such as {failed[0]}.")
+        usable = usable & ~source.attributes["image"].isin(unreadable).to_numpy()
+
+
+def _draw_rows(
+    rng: RandomState, pool: Pool, graph: str, settings: Settings
+) -> tuple[Array, Network | None]:
+    sizes = settings.train, settings.test
+    parts = pool.deal(rng, settings.train / sum(sizes))
+    for part, rows, size in zip(PARTS, parts, sizes, strict=True):
+        if len(rows) < size:
+            raise InvalidInput(
+                f"The {part} part needs {size:,} images and has {len(rows):,} to draw on, as no "
+                "identity may be in both parts. Lower --train and --test."
+            )
+    if graph == NATURAL:
+        return np.concatenate([rows[:size] for rows, size in zip(parts, sizes, strict=True)]), None
+    supply = np.stack([pool.counts(pool.cells[rows]) for rows in parts])
+    network, cells = _draw_labels(rng, pool, supply, graph, settings)
+    matched = [_match(pool, rows, wanted) for rows, wanted in zip(parts, cells, strict=True)]
+    return np.concatenate(matched), network
+
+
+def _draw_labels(
+    rng: RandomState, pool: Pool, supply: Array, graph: str, settings: Settings
+) -> tuple[Network, list[Array]]:
+    """The first label table that shows its graph and fits the supply, and each part's cells."""
+    shortages = []
+    for _ in range(ATTEMPTS):
+        network = draw_network(rng, graph, pool.shape, settings.strength)
+        if not _shows_graph(network.joint, graph, settings.strength):
+            continue
+        x, y = network.sample(rng, settings.train + settings.test)
+        cells = np.split(x * pool.shape[1] + y, [settings.train])
+        demand = np.stack([pool.counts(part) for part in cells])
+        if not _shows_graph(demand.sum(axis=0) / demand.sum(), graph, settings.strength):
+            continue
+        shortages.append(_tightest(pool, demand, supply))
+        if shortages[-1].use <= MAX_CELL_USE:
+            return network, cells
+    if shortages:
+        nearest = min(shortages, key=lambda shortage: shortage.use)
+        raise InvalidInput(
+            f"No label table for {graph} fits these images. In the nearest of {ATTEMPTS} draws, "
+            f"{nearest.message}. Lower --train and --test, or choose another --pair."
+        )
+    raise InvalidInput(
+        f"None of {ATTEMPTS} label tables from {pool.pair[0]} to {pool.pair[1]} shows {graph} "
+        f"clearly enough at strength {settings.strength}. Raise --strength or --train."
+    )
+
+
+def _shows_graph(joint: Array, graph: str, strength: float) -> bool:
+    if graph == "G3" or strength == 0:
+        return True
+    # Information falls with the square of each link's strength, so the margins must fall too.
+    scale = min(1, strength / DEFAULT_STRENGTH) ** 2
+    if graph == "G6":
+        return entropic.mutual_information(joint) > MIN_CONFOUNDING * scale**2
+    return entropic.gap(joint) >= entropic.MIN_GAP * scale
+
+
+def _tightest(pool: Pool, demand: Array, supply: Array) -> Shortage:
+    demand, supply = demand.reshape(2, -1), supply.reshape(2, -1)
+    use = demand / np.maximum(supply, 0.5)
+    part, cell = divmod(int(use.argmax()), use.shape[1])
+    return Shortage(
+        use[part, cell],
+        f"the cell {pool.describe(cell)} runs out: the {PARTS[part]} part needs "
+        f"{demand[part, cell]:,} images and may use {MAX_CELL_USE:.0%} of {supply[part, cell]:,}",
+    )
+
+
+def _match(pool: Pool, rows: Array, wanted: Array) -> Array:
+    """Give the k-th label of each cell the k-th image of that cell."""
+    held = pool.cells[rows].astype(np.int16)  # NumPy sorts 16 bits in linear time
+    order = held.argsort(kind="stable")
+    turn = pd.Series(wanted).groupby(wanted).cumcount().to_numpy()
+    return rows[order[held[order].searchsorted(wanted) + turn]]
+
+
+def _label_columns(
+    pool: Pool, rows: Array, graph: str, network: Network | None
+) -> dict[str, Array | list[str]]:
+    x, y = np.divmod(pool.cells[rows], pool.shape[1])
+    bits = entropic.gap(pool.counts(pool.cells[rows]))
+    found = entropic.direction(bits)
+    return {
+        "x": pool.classes[0][x],
+        "y": pool.classes[1][y],
+        "attribute_x": [pool.pair[0]] * len(rows),
+        "attribute_y": [pool.pair[1]] * len(rows),
+        "relation": np.full(len(rows), int(GRAPHS[graph].relation if network else found)),
+        "entropic_relation": np.full(len(rows), int(found)),
+        "strength": np.full(len(rows), round(abs(bits), 4)),
+        "label_table": [_as_json(pool, network) if network else "", *[""] * (len(rows) - 1)],
+    }
+
+
+def _as_json(pool: Pool, network: Network) -> str:
+    """By attribute and not by x and y, so that it holds for the swapped split too."""
+    tables = {"p(z)": network.z, "p(a|z)": network.x, "p(b|z,a)": network.y}
+    named = zip("ab", pool.pair, pool.classes, strict=True)
+    return json.dumps(
+        {key: {"attribute": name, "classes": classes.tolist()} for key, name, classes in named}
+        | {key: table.round(6).tolist() for key, table in tables.items()}
+    )

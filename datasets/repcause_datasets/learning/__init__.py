@@ -1,0 +1,1 @@
+"""Encoders, and the representations that they learn."""
