@@ -1,6 +1,7 @@
 """Splits a text file into rows of cells, and finds on its first lines where its table lies."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -20,7 +21,7 @@ Row = tuple[int, list[str]]  # a line number and its cells
 class Layout:
     path: Path
     separator: str | None  # None for runs of white space
-    comment: str
+    comment: re.Pattern[str]
     width: int
     above: list[Row]  # titles, and last the header if there is one
     head: list[Row]  # the first rows of data
@@ -44,7 +45,9 @@ class Layout:
             yield line, cells
 
 
-def find_layout(path: Path, comment: str, first_data: Callable[[list[Row], int], int]) -> Layout:
+def find_layout(
+    path: Path, comment: re.Pattern[str], first_data: Callable[[list[Row], int], int]
+) -> Layout:
     """`first_data` gets the first rows and the width, and says which row starts the data."""
     lines = _first_lines(path, comment)
     separator = _find_separator(path, lines)
@@ -53,7 +56,7 @@ def find_layout(path: Path, comment: str, first_data: Callable[[list[Row], int],
         raise InvalidInput(f"{path} is empty.")
     usual, _ = _usual_width(rows)
     # A separator at the end of every line opens no column.
-    width = max(len(trimmed(cells)) for _, cells in rows if len(cells) == usual)
+    width = max(len(trimmed(cells)) for _, cells in rows if len(cells) == usual) or 1
     start = first_data(rows, width)
     return Layout(path, separator, comment, width, rows[:start], rows[start:])
 
@@ -69,18 +72,18 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[:end]
 
 
-def _lines(path: Path, comment: str) -> Iterator[str]:
+def _lines(path: Path, comment: re.Pattern[str]) -> Iterator[str]:
     try:
         with path.open(encoding="utf-8-sig") as file:
             for line in file:
-                yield "\n" if line.lstrip().startswith(comment) else line
+                yield "\n" if comment.match(line) else line
     except UnicodeDecodeError as error:
         raise InvalidInput(
             f"{path} is neither Parquet nor UTF-8 text. Save it as CSV in UTF-8."
         ) from error
 
 
-def _first_lines(path: Path, comment: str) -> list[str]:
+def _first_lines(path: Path, comment: re.Pattern[str]) -> list[str]:
     lines, wanted = [], HEAD_LINES
     for line in _lines(path, comment):
         lines.append(line)

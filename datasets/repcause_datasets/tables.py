@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, islice, takewhile
+from operator import not_
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +19,11 @@ from repcause_datasets.tasks import Array
 
 INDEX_NAME = re.compile(r"id|index|unnamed: \d+|__index_level_\d+__", re.IGNORECASE)
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
-MISSING = re.compile(r"[-+]?(nan|inf|infinity)|#?n/?a|null|none", re.IGNORECASE)
+MISSING = re.compile(r"[-+]?(nan|inf|infinity)|#?n/?a|null|none|#\S+[!?]", re.IGNORECASE)
 INTEGER = re.compile(r"[-+]?\d+")
+# A spreadsheet's error values, such as #DIV/0! and #N/A, are cells and not comments.
+COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")
+TEXT_COMMENT = re.compile(r"#\s")
 BATCH_CELLS = 200_000
 MAX_CELLS = 250_000_000
 
@@ -34,7 +39,7 @@ def read_cells(path: Path, is_data: Callable[[list[str]], bool]) -> pd.DataFrame
         names, columns = table.column_names, [_as_text(column) for column in table.columns]
         frame = pd.DataFrame(dict(enumerate(columns)))
     else:
-        layout = find_layout(path, "# ", lambda rows, width: _first_record(rows, width, is_data))
+        layout = find_layout(path, TEXT_COMMENT, partial(_first_record, is_data=is_data))
         names = _names_above(layout)
         frame = pd.DataFrame([cells for _, cells in layout.body()], dtype=str)
     frame = frame.apply(lambda column: column.str.strip())
@@ -92,7 +97,7 @@ def _names_above(layout: Layout) -> list[str]:
 
 
 def _text_matrix(path: Path) -> Array:
-    layout = _below_numbered_header(find_layout(path, "#", _first_numbers))
+    layout = _below_numbered_header(find_layout(path, COMMENT, _first_numbers))
     if _is_one_column_with_decimal_commas(layout):
         width, rows = 1, ((line, [".".join(cells)]) for line, cells in layout.body())
         return _parse(path, rows, width, [0], decimal_comma=False)
@@ -101,13 +106,9 @@ def _text_matrix(path: Path) -> Array:
     indexes = {at for at, name in enumerate(names) if INDEX_NAME.fullmatch(name)}
     if names and not names[0] and filled(names) == len(trimmed(names)) - 1:
         indexes.add(0)
-    margin = min(next(at for at, cell in enumerate(cells) if cell) for _, cells in _seen(layout))
+    margin = min(len(list(takewhile(not_, cells))) for _, cells in layout.above[-1:] + layout.head)
     kept = [at for at in range(margin, layout.width) if at not in indexes]
     return _parse(path, layout.body(), layout.width, kept, _has_decimal_commas(layout, kept))
-
-
-def _seen(layout: Layout) -> list[Row]:
-    return layout.above[-1:] + layout.head
 
 
 def _is_number(cell: str) -> bool:
@@ -119,15 +120,16 @@ def _first_numbers(rows: list[Row], width: int) -> int:
     for at, (_, cells) in enumerate(rows):
         numbers = sum(map(_is_number, cells))
         is_full = len(trimmed(cells)) == width and _is_number(cells[width - 1])
-        if is_full or numbers > filled(cells) / 2:
-            return at
+        if is_full or numbers > filled(cells) / 2 or not filled(cells):
+            is_below_a_slip = at > 1 and re.search(r"\d\W\d", " ".join(rows[at - 1][1]))
+            return at - 1 if is_below_a_slip and width == 1 else at
     return min(1, len(rows) - 1)
 
 
 def _below_numbered_header(layout: Layout) -> Layout:
     """Step over a header like pandas' default, 0,1,2,…"""
     line, cells = layout.head[0]
-    names = trimmed(cells)
+    names = trimmed(cells) or cells
     has_index = not _is_number(names[0])
     numbers = names[has_index:]
     starts = (0, 1) if len(numbers) > 2 else (0,)
@@ -160,6 +162,8 @@ def _is_one_column_with_decimal_commas(layout: Layout) -> bool:
 
 
 def _has_decimal_commas(layout: Layout, kept: list[int]) -> bool:
+    if not any("," in "".join(row) for _, row in layout.head):
+        return False
     cells = [(n, row[at]) for n, row in layout.head for at in kept if at < len(row)]
     commas = [(line, cell) for line, cell in cells if "," in cell]
     if len(commas) < sum("." in cell for _, cell in cells):
@@ -170,7 +174,7 @@ def _has_decimal_commas(layout: Layout, kept: list[int]) -> bool:
             f"{layout.path}, line {commas[0][0]}: the comma in {commas[0][1]} could mark decimals "
             "or thousands. Save the numbers with decimal points and no grouping."
         )
-    return bool(commas) or layout.separator == ";"
+    return bool(commas)
 
 
 def _parse(
@@ -207,7 +211,7 @@ def _numbers(cells: pa.Array, decimal_comma: bool) -> Array:
 def _not_a_number(place: str, column: object, cell: object) -> InvalidInput:
     text = "" if cell is None else str(cell).strip()
     cause = f"{text[:40]!r} is not a finite number" if text else "the cell is empty"
-    if text and column == 1 and not _is_number(text):
+    if text[:1].isalpha() and column == 1 and not _is_number(text):
         cause += ". If this column only names the rows, head it id"
     return InvalidInput(f"{place}, column {column}: {cause}.")
 

@@ -1,6 +1,7 @@
 """A user's own table of images and categories, or CelebA's `list_attr_celeba.txt`."""
 
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 import pyarrow as pa
@@ -8,6 +9,7 @@ import pyarrow as pa
 from repcause_datasets.attributes.columns import ColumnMap, read_columns, refuse_repeats
 from repcause_datasets.errors import InvalidInput, unknown
 from repcause_datasets.storage import table_from_text
+from repcause_datasets.terminal import say
 
 CELEBA_MARK, CELEBA_IDENTITIES = "5_o_Clock_Shadow", "identity_CelebA.txt"
 
@@ -24,6 +26,8 @@ def read_attributes(path: Path, given: ColumnMap) -> pa.Table:
         if name not in cells:
             raise unknown("attribute", name, cells.columns)
         cells[name] = cells[name].replace(classes)
+    for name in cells.columns.difference(["image", "identity"]):
+        cells[name] = _tidied(cells[name])
     if CELEBA_MARK in cells:
         cells = _celeba(cells, path.with_name(CELEBA_IDENTITIES))
     if len(cells.columns.difference(["image", "identity"])) < 2:
@@ -32,6 +36,21 @@ def read_attributes(path: Path, given: ColumnMap) -> pa.Table:
             f"{', '.join(cells.columns)}."
         )
     return table_from_text(cells)
+
+
+def _tidied(labels: pd.Series) -> pd.Series:
+    """Spellings that look the same become one class; those that only nearly do are pointed out."""
+    tidy = {label: " ".join(normalize("NFC", label).split()) for label in labels.unique()}
+    first_spelling: dict[str, str] = {}
+    for label in tidy.values():
+        other = first_spelling.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)
+        if other != label:
+            say(
+                f"{labels.name} has both {other!r} and {label!r}, which stay two classes. "
+                "To join such, import with --map ATTRIBUTE:CODE=CLASS."
+            )
+            break
+    return labels.map(tidy)
 
 
 def _celeba(cells: pd.DataFrame, identities: Path) -> pd.DataFrame:
