@@ -8,10 +8,12 @@ import pyarrow as pa
 
 from repcause_datasets import catalog
 from repcause_datasets.catalog import LOCAL
-from repcause_datasets.errors import DamagedData, InvalidInput
+from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput
 from repcause_datasets.files import home
 from repcause_datasets.storage import content_hash, read_parquet, write_parquet
 
+# Of a cache file, and of the columns of the splits and representations in it.
+FORMAT_KEY, FORMAT = b"repcause.format", 1
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 
@@ -49,14 +51,18 @@ def keep(name: str, table: pa.Table) -> Dataset:
 
 
 def store(dataset: Dataset) -> Dataset:
-    write_parquet(dataset.table, path_of(dataset.name, dataset.version))
+    marked = dataset.table.replace_schema_metadata({FORMAT_KEY: str(FORMAT)})
+    write_parquet(marked, path_of(dataset.name, dataset.version))
     return dataset
 
 
 def read(name: str, version: str, expected: str) -> Dataset:
     path = path_of(name, version)
     try:
-        return verified(name, version, read_parquet(path), expected, str(path))
+        table = read_parquet(path)
+        if int((table.schema.metadata or {}).get(FORMAT_KEY, FORMAT)) > FORMAT:
+            raise DatasetUnavailable(f"{path} was written by a newer release. Upgrade repcause.")
+        return verified(name, version, table.replace_schema_metadata(), expected, str(path))
     except DamagedData as error:
         raise DamagedData(
             f"{error} If it was edited, replace it: repcause data pull {name}@{version}, "

@@ -87,7 +87,8 @@ def from_pin_or_origin(entry: Entry) -> Dataset:
         return download.at_commit(pin.repo, pin.commit, entry.name, entry.version, entry.hash)
     except (DatasetUnavailable, DamagedData) as error:
         if entry.origin == "build":
-            raise
+            hint = f" To make your own: {entry.command}" if entry.has_mirrors else ""
+            raise type(error)(f"{error}{hint}") from error
         say(f"{error} Taking {entry.label} from its {entry.origin} instead.")
     return from_origin(entry)
 

@@ -37,15 +37,15 @@ def read_cells(path: Path, is_data: Callable[[list[str]], bool]) -> pd.DataFrame
     if _is_parquet(path):
         table = read_parquet(path)
         names, columns = table.column_names, [_as_text(column) for column in table.columns]
-        frame = pd.DataFrame(dict(enumerate(columns)))
     else:
         layout = find_layout(path, TEXT_COMMENT, partial(_first_record, is_data=is_data))
         names = _names_above(layout)
-        frame = pd.DataFrame([cells for _, cells in layout.body()], dtype=str)
-    frame = frame.apply(lambda column: column.str.strip())
+        cells = list(chain.from_iterable(cells for _, cells in layout.body()))
+        columns = [pd.Series(cells[at :: layout.width], dtype=str) for at in range(layout.width)]
+    frame = pd.DataFrame({at: column.str.strip() for at, column in enumerate(columns)})
     if frame.empty:
         raise InvalidInput(f"{path} holds no rows of data.")
-    is_header_again = (frame == names).all(axis=1)
+    is_header_again = np.all([frame[at] == name for at, name in enumerate(names)], axis=0)
     frame.columns = [name.strip() or str(number) for number, name in enumerate(names, start=1)]
     if len(twice := frame.columns[frame.columns.duplicated()]):
         raise InvalidInput(f"{path} has two columns named {twice[0]!r}. Rename one.")
@@ -79,7 +79,11 @@ def _as_text(column: pa.ChunkedArray) -> pd.Series:
 def _first_record(rows: list[Row], width: int, is_data: Callable[[list[str]], bool]) -> int:
     full = [at for at, (_, cells) in enumerate(rows) if filled(cells) >= max(width - 1, 2)]
     recognised = (at for at, (_, cells) in enumerate(rows) if is_data(cells))
-    return next(recognised, full[0] + 1 if full else 1)
+    start = next(recognised, full[0] + 1 if full else 1)
+    # Between a header and the first row recognised, a row with a gap is data too.
+    while start > 1 and filled(rows[start - 1][1]) < filled(rows[start - 2][1]) == width:
+        start -= 1
+    return start
 
 
 def _names_above(layout: Layout) -> list[str]:
@@ -108,6 +112,8 @@ def _text_matrix(path: Path) -> Array:
         indexes.add(0)
     margin = min(len(list(takewhile(not_, cells))) for _, cells in layout.above[-1:] + layout.head)
     kept = [at for at in range(margin, layout.width) if at not in indexes]
+    if not kept:
+        return np.empty((0, 0))
     return _parse(path, layout.body(), layout.width, kept, _has_decimal_commas(layout, kept))
 
 
@@ -119,7 +125,8 @@ def _first_numbers(rows: list[Row], width: int) -> int:
     """A title may hold a year; a first row of data with a stray word must not pass for one."""
     for at, (_, cells) in enumerate(rows):
         numbers = sum(map(_is_number, cells))
-        is_full = len(trimmed(cells)) == width and _is_number(cells[width - 1])
+        has_fraction = any(NUMBER.fullmatch(c) and not INTEGER.fullmatch(c) for c in cells)
+        is_full = len(trimmed(cells)) == width and (has_fraction or _is_number(cells[width - 1]))
         if is_full or numbers > filled(cells) / 2 or not filled(cells):
             is_below_a_slip = at > 1 and re.search(r"\d\W\d", " ".join(rows[at - 1][1]))
             return at - 1 if is_below_a_slip and width == 1 else at

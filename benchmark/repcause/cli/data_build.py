@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from repcause_datasets import inventory
 from repcause_datasets.cache import Dataset
+from repcause_datasets.errors import InvalidInput
 from repcause_datasets.importing import import_dataset
 from repcause_datasets.settings import ARCHITECTURES, Settings
 
@@ -71,6 +72,8 @@ def build(
     from repcause_datasets import building
 
     source_name, product = building.parse_name(name)
+    if product == "representations" and not images and source_name not in building.BUILT_IN:
+        raise InvalidInput(f"Give the folder of the {source_name} images with --images PATH.")
     source = building.open_source(source_name, images, attributes)
     usual = source.settings
     settings = replace(

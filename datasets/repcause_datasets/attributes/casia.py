@@ -18,6 +18,7 @@ from repcause_datasets.terminal import say
 
 FILE = "CASIA-WebFace-Annotation/casia.csv"
 GIT_BLOB = "8d57c41ec833a4d391c284f9e9e5c2efeba5c7fa"
+MAX_CLASSES = 20
 # Classes are in the order of the authors' code book, from 0.
 COUNTS = {
     "hair_colour": {
@@ -90,8 +91,8 @@ def _locate(path: Path, cells: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     file = image.str.replace(r"^.*/", "", regex=True)
     if image.str.contains("/").all():
         identity = image.str.replace(r"^(?:.*/)?([^/]*)/[^/]*$", r"\1", regex=True)
-    elif "identity" in cells:
-        identity = cells["identity"].str.zfill(7)
+    elif many := [name for name in cells if name == "identity"] or _people_columns(cells):
+        identity = cells[many[0]].str.zfill(7)
     else:
         raise InvalidInput(
             f"{path} names an image {image[image == file].iloc[0]}, without its identity's "
@@ -100,15 +101,16 @@ def _locate(path: Path, cells: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     return identity + "/" + file, identity
 
 
+def _people_columns(cells: pd.DataFrame) -> list[str]:
+    """Those with more values than any attribute has."""
+    return [name for name in cells.columns.drop("image") if cells[name].nunique() > MAX_CLASSES]
+
+
 def _identity_columns(cells: pd.DataFrame, identity: pd.Series) -> list[str]:
     """Those that only repeat the identity, in whatever numbering."""
     people = identity.nunique()
-    return [
-        name
-        for name in cells.columns.drop("image")
-        if name == "identity"
-        or (cells[name].nunique() == people > 10 and (cells[name] + identity).nunique() == people)
-    ]
+    named = ["identity"] if "identity" in cells else []
+    return named + [n for n in _people_columns(cells) if (cells[n] + identity).nunique() == people]
 
 
 def _find_columns(

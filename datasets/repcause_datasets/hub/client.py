@@ -37,9 +37,7 @@ class Repository:
 
     def download(self, path: str, commit: str) -> bytes:
         """Streamed, as `hf_hub_download` can wait minutes for a stalled or rate-limited server."""
-        url = hf_hub_url(
-            self.name, path, repo_type="dataset", revision=commit, endpoint=self._api.endpoint
-        )
+        url = hf_hub_url(self.name, path, repo_type="dataset", revision=commit)
         content = bytearray()
         with (
             self._calling(commit, path),

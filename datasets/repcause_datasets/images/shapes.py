@@ -85,7 +85,7 @@ def _camera(angle: float) -> tuple[Array, Array]:
 
 def _room(eye: Array, rays: Array) -> tuple[Array, Array, Array]:
     """Where each ray meets the floor or a wall: the surface, the point and the normal."""
-    planes = np.where(rays > 0, [[ROOM], [np.inf], [ROOM]], [[-ROOM], [0], [-np.inf]])
+    planes = np.where(rays > 0, np.c_[[ROOM, np.inf, ROOM]], np.c_[[-ROOM, 0, -np.inf]])
     reach = np.abs(planes - eye) / np.abs(rays).clip(1e-9)
     axis, points = reach.argmin(axis=0), eye + rays * reach.min(axis=0)
     surface = np.where(axis == 1, FLOOR, np.where(points[1] > WALL_HEIGHT, SKY, WALL))

@@ -33,7 +33,11 @@ class Network:
 
 
 def draw_network(
-    rng: RandomState, graph: str, classes: tuple[int, int], strength: float
+    rng: RandomState,
+    graph: str,
+    classes: tuple[int, int],
+    strength: float,
+    follows_cause: float = FOLLOWS_CAUSE,
 ) -> Network:
     """A network for G1, G3, G4 or G6, whose x and y have the given numbers of classes."""
     kx, ky = classes
@@ -48,7 +52,7 @@ def draw_network(
         return Network(prior, effect(kz, kx), effect(kz, ky)[:, None].repeat(kx, axis=1))
     if graph == "G4":
         x = COPIES_CONFOUNDER * np.eye(kx) + (1 - COPIES_CONFOUNDER) * prior
-        y = FOLLOWS_CAUSE * effect(kx, ky) + (1 - FOLLOWS_CAUSE) * effect(kz, ky)[:, None]
+        y = follows_cause * effect(kx, ky) + (1 - follows_cause) * effect(kz, ky)[:, None]
         return Network(prior, x, y)
     direct = Network(np.ones(1), prior[None], effect(kx, ky)[None])
     if graph == "G1":

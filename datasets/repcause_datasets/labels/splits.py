@@ -12,7 +12,7 @@ from repcause_datasets import mirrors
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.images.source import ImageSource
 from repcause_datasets.labels import entropic
-from repcause_datasets.labels.networks import Network, draw_network
+from repcause_datasets.labels.networks import FOLLOWS_CAUSE, Network, draw_network
 from repcause_datasets.labels.pool import Pool, pool_of
 from repcause_datasets.seeds import stream
 from repcause_datasets.settings import DEFAULT_STRENGTH, NATURAL, Settings
@@ -23,6 +23,9 @@ PARTS = ("train", "test")
 MIN_CONFOUNDING = 0.05  # bits that X and Y share in G6
 MAX_CELL_USE = 0.8
 ATTEMPTS = 500
+# From many classes to two, G4's confounder hides the direction in every table. Only then is its
+# say in Y cut down.
+FOLLOWS_CAUSE_IF_NEEDED = (0.85, 0.95)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +98,9 @@ def _draw_labels(
 ) -> tuple[Network, list[Array]]:
     """The first label table that shows its graph and fits the supply, and each part's cells."""
     shortages = []
-    for _ in range(ATTEMPTS):
-        network = draw_network(rng, graph, pool.shape, settings.strength)
+    rounds = (FOLLOWS_CAUSE, *FOLLOWS_CAUSE_IF_NEEDED) if graph == "G4" else (FOLLOWS_CAUSE,)
+    for follows_cause in np.repeat(rounds, ATTEMPTS):
+        network = draw_network(rng, graph, pool.shape, settings.strength, follows_cause)
         if not _shows_graph(network.joint, graph, settings.strength):
             continue
         x, y = network.sample(rng, settings.train + settings.test)
@@ -106,16 +110,28 @@ def _draw_labels(
             continue
         shortages.append(_tightest(pool, demand, supply))
         if shortages[-1].use <= MAX_CELL_USE:
+            if follows_cause != FOLLOWS_CAUSE:
+                say(
+                    f"In G4, {pool.pair[1]} follows {pool.pair[0]} with probability "
+                    f"{follows_cause}, as no table was found with the usual {FOLLOWS_CAUSE}."
+                )
             return network, cells
+    raise _why_none(pool, graph, settings.strength, shortages)
+
+
+def _why_none(pool: Pool, graph: str, strength: float, shortages: list[Shortage]) -> InvalidInput:
     if shortages:
         nearest = min(shortages, key=lambda shortage: shortage.use)
-        raise InvalidInput(
-            f"No label table for {graph} fits these images. In the nearest of {ATTEMPTS} draws, "
+        return InvalidInput(
+            f"No label table for {graph} fits these images. In the nearest draw, "
             f"{nearest.message}. Lower --train and --test, or choose another --pair."
         )
-    raise InvalidInput(
-        f"None of {ATTEMPTS} label tables from {pool.pair[0]} to {pool.pair[1]} shows {graph} "
-        f"clearly enough at strength {settings.strength}. Raise --strength or --train."
+    advice = "Raise --strength or --train."
+    if pool.shape[0] == 2 and strength >= DEFAULT_STRENGTH:
+        advice = "An effect that always follows two classes only renames them: lower --strength."
+    return InvalidInput(
+        f"No label table from {pool.pair[0]} to {pool.pair[1]} shows {graph} "
+        f"clearly enough at strength {strength}. {advice}"
     )
 
 
