@@ -1,6 +1,8 @@
 """Datasets kept under `REPCAUSE_HOME`: catalog versions, and what the user built."""
 
+import os
 import re
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,7 +54,9 @@ def keep(name: str, table: pa.Table) -> Dataset:
 
 def store(dataset: Dataset) -> Dataset:
     marked = dataset.table.replace_schema_metadata({FORMAT_KEY: str(FORMAT)})
-    write_parquet(marked, path_of(dataset.name, dataset.version))
+    write_parquet(marked, path := path_of(dataset.name, dataset.version))
+    # Times order the user's versions, and the file system's own clock is coarse.
+    os.utime(path, ns=(now := time.time_ns(), now))
     return dataset
 
 

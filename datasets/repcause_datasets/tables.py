@@ -155,7 +155,7 @@ def _below_numbered_header(layout: Layout) -> Layout:
 
 def _is_one_column_with_decimal_commas(layout: Layout) -> bool:
     has_two_names = bool(layout.above) and len(layout.above[-1][1]) == 2
-    if layout.separator != "," or layout.width != 2 or has_two_names:
+    if layout.separator != "," or layout.width != 2 or has_two_names or not layout.head:
         return False
     rows = [",".join(cells) for _, cells in layout.head]
     if not all(re.fullmatch(r"-?\d+(,\d+(e[-+]?\d+)?)?", row, re.IGNORECASE) for row in rows):

@@ -1,0 +1,229 @@
+import json
+import subprocess
+import sys
+
+import pyarrow as pa
+import pytest
+import yaml
+
+from data.samples import flag_table, task_table
+from data.servers import Reply, Repo
+from repcause_datasets import cache, catalog, loading, storage
+from repcause_datasets.errors import DatasetUnavailable, InvalidInput
+from repcause_datasets.files import home
+from repcause_datasets.hub import pins
+
+REPO = "owner/name"
+
+
+@pytest.fixture
+def freeze(list_in_catalog):
+    def add(version, seed):
+        table = task_table(seed)
+        list_in_catalog("toy", version, hash=storage.content_hash(table))
+        return cache.keep("toy", table)
+
+    return add
+
+
+def test_everything_bundled_goes_up_in_one_commit_and_comes_back_the_same(hub, data, move_home):
+    data("publish", "--repo", REPO)
+    shipped = [entry for entry in catalog.entries() if entry.origin in ("bundle", "recipe")]
+    repo = hub.repos[REPO]
+    assert len(repo.commits) == 2
+    assert repo.refs == dict.fromkeys(
+        ["main", *(f"{e.name}-v1" for e in shipped)], repo.refs["main"]
+    )
+    assert pins.everything() == {
+        e.label: pins.Pin(REPO, repo.refs["main"], e.hash) for e in shipped
+    }
+
+    move_home()
+    data("pull", "--repo", REPO)
+    for entry in shipped:
+        assert (
+            storage.content_hash(storage.read_parquet(cache.path_of(entry.name, "1"))) == entry.hash
+        )
+
+
+READ_WITHOUT_REPCAUSE = """
+import json, os, sys
+
+sys.addaudithook(lambda e, a: e == "socket.getaddrinfo" and a[0] != "127.0.0.1" and os._exit(9))
+from datasets import load_dataset
+
+tasks = load_dataset("owner/name", "toy", revision="toy-v1")["test"]
+table = load_dataset("owner/name", "flags-attributes", revision="toy-v1")["data"]
+x = tasks.with_format("numpy")[:]["x"]
+print(json.dumps([tasks.column_names, tasks.features["relation"].names, x.tolist(), table[0]]))
+"""
+
+
+def test_load_dataset_reads_version_1_after_version_2(hub, data, freeze):
+    first = freeze("1", seed=1)
+    cache.keep("flags-attributes", storage.table_from_text(flag_table(20)))
+    data("publish", "--repo", REPO, "toy", "flags-attributes", "--have-permission")
+    freeze("2", seed=2)
+    data("publish", "--repo", REPO, "toy@2")
+
+    printed = subprocess.check_output([sys.executable, "-c", READ_WITHOUT_REPCAUSE])
+    columns, relations, x, row = json.loads(printed)
+    assert columns == ["id", "x", "y", "relation", "family", "graph"]
+    assert relations == ["none", "x_causes_y", "y_causes_x"]
+    assert x == storage.column_array(first.table, "x").tolist()
+    assert row == flag_table(20).iloc[0].to_dict()
+
+
+def test_version_1_loads_unchanged_after_version_2_online_and_offline(
+    hub, data, freeze, move_home, point_hub_at, closed_port
+):
+    first = freeze("1", seed=1)
+    data("publish", "--repo", REPO, "toy")
+    second = freeze("2", seed=2)
+    data("publish", "--repo", REPO, "toy@2")
+    pin_file = (home() / "pins.json").read_text()
+    (move_home() / "pins.json").write_text(pin_file)
+
+    for _ in ("online", "offline"):
+        assert loading.fetch("toy@2").table.equals(second.table)
+        assert loading.fetch("toy").table.equals(first.table)
+        point_hub_at(closed_port)
+
+
+def test_publishing_again_changes_nothing(hub, data, freeze):
+    freeze("1", seed=1)
+    data("publish", "--repo", REPO, "toy")
+    freeze("2", seed=2)
+    data("publish", "--repo", REPO, "toy@2")
+    pinned = (home() / "pins.json").read_bytes()
+    hub.requests.clear()
+    assert "nothing was changed" in data("publish", "--repo", REPO, "toy@1")
+    assert {method for method, _ in hub.requests} == {"GET"}
+    assert (home() / "pins.json").read_bytes() == pinned
+
+
+def test_other_content_under_a_published_version_is_refused(hub, data, freeze):
+    freeze("1", seed=1)
+    data("publish", "--repo", REPO, "toy")
+    freeze("1", seed=2)
+    with pytest.raises(InvalidInput, match="already published with different content"):
+        data("publish", "--repo", REPO, "toy")
+    assert len(hub.repos[REPO].commits) == 2
+
+
+def test_two_versions_cannot_share_a_commit(hub, data, freeze):
+    freeze("1", seed=1), freeze("2", seed=2)
+    with pytest.raises(InvalidInput, match="one after the other"):
+        data("publish", "--repo", REPO, "toy@1", "toy@2")
+
+
+def test_a_moved_tag_is_refused_and_a_deleted_one_restored(hub, data, freeze):
+    first = freeze("1", seed=1)
+    data("publish", "--repo", REPO, "toy")
+    freeze("2", seed=2)
+    data("publish", "--repo", REPO, "toy@2")
+    repo = hub.repos[REPO]
+    repo.refs["toy-v1"] = repo.refs["toy-v2"]
+    with pytest.raises(InvalidInput, match=r"toy-v1 .* has been moved"):
+        data("publish", "--repo", REPO, "toy")
+    del repo.refs["toy-v1"]
+    data("publish", "--repo", REPO, "toy")
+    assert json.loads(repo.files("toy-v1")["repcause.json"])["releases"][-1]["hash"] == first.hash
+
+
+@pytest.mark.parametrize(
+    ("step", "status", "cause"),
+    [("/batch", 429, "rate limit"), ("/large/", 403, "lacks the right"), ("/commit/", 412, "else")],
+)
+def test_a_failed_publish_pins_nothing_and_works_on_retry(hub, data, freeze, step, status, cause):
+    freeze("1", seed=1)
+    refusal = Reply(status, headers={"Retry-After": 600})
+    hub.fault = lambda method, path, reply: step in path and refusal
+    with pytest.raises(DatasetUnavailable, match=cause):
+        data("publish", "--repo", REPO, "toy")
+    assert not pins.everything()
+    hub.fault = None
+    data("publish", "--repo", REPO, "toy")
+    assert len(hub.repos[REPO].commits) == 2
+    assert pins.everything()["toy@1"].commit == hub.repos[REPO].refs["toy-v1"]
+
+
+@pytest.mark.parametrize("name", ["casia-attributes", "casia-splits", "my-representations"])
+def test_unlicensed_data_needs_a_private_repository_or_permission(hub, data, name):
+    cache.keep(name, storage.table_from_text(flag_table(20)))
+    with pytest.raises(InvalidInput, match="No licence is stated"):
+        data("publish", "--repo", REPO, name)
+    assert not hub.repos
+
+    hub.repos[REPO] = Repo(private=False)
+    with pytest.raises(InvalidInput, match="No licence is stated"):
+        data("publish", "--repo", REPO, name)
+    with pytest.raises(InvalidInput, match="exists and is public"):
+        data("publish", "--repo", REPO, name, "--private")
+    assert not hub.repos[REPO].files()
+
+    data("publish", "--repo", REPO, name, "--have-permission")
+    data("publish", "--repo", "owner/closed", name, "--private")
+    assert hub.repos["owner/closed"].private
+    assert hub.repos["owner/closed"].files().keys() == hub.repos[REPO].files().keys() != set()
+
+
+def test_unlicensed_data_is_left_out_of_publishing_everything(hub, data, freeze, monkeypatch):
+    freeze("1", seed=1)
+    entries = tuple(e for e in catalog.entries() if e.name in ("toy", "casia-attributes"))
+    monkeypatch.setattr(catalog, "entries", lambda: entries)
+    cache.keep("casia-attributes", storage.table_from_text(flag_table(20)))
+    assert "Left out: No licence is stated for casia-attributes" in data("publish", "--repo", REPO)
+    assert set(hub.repos[REPO].files()) == {"README.md", "repcause.json", "data/toy/1.parquet"}
+
+
+def test_a_dry_run_writes_the_tree_that_is_then_committed(hub, data, freeze, tmp_path):
+    for version in "12":
+        freeze(version, seed=int(version))
+        hub.requests.clear()
+        folder = tmp_path / version
+        data("publish", "--repo", REPO, f"toy@{version}", "--dry-run", folder)
+        assert {method for method, _ in hub.requests} <= {"GET"}
+        assert f"toy@{version}" not in pins.everything()
+        data("publish", "--repo", REPO, f"toy@{version}")
+        written = {str(f.relative_to(folder)): f.read_bytes() for f in folder.rglob("*.*")}
+        assert len(written) == 3
+        assert written.items() <= hub.repos[REPO].files().items()
+    with pytest.raises(InvalidInput, match="new or empty folder"):
+        data("publish", "--repo", REPO, "toy", "--dry-run", tmp_path)
+
+
+def test_the_card_covers_configs_terms_and_faces_and_keeps_text_as_text(data, freeze, tmp_path):
+    freeze("1", seed=1)
+    faces = cache.keep("casia-attributes", pa.table({"image": ["a"], "<b>|\n# x": ["b"]}))
+    data("publish", "--repo", REPO, "toy", "casia-attributes", "--private", "--dry-run", "tree")
+    _, header, body = (tmp_path / "tree/README.md").read_text().split("---\n", 2)
+    assert yaml.safe_load(header)["license"] == "other"
+    assert yaml.safe_load(header)["configs"][0] == {
+        "config_name": "toy",
+        "data_files": [{"split": "test", "path": "data/toy/1.parquet"}],
+    }
+    for part in ("## Limits", "## Citation", "intended use", "Licence: none stated", "Lan Wang"):
+        assert part in body
+    assert f"casia-attributes-{faces.version}" in body
+    assert r"| x | float16\[5, 3\] |" in body
+    assert r"| \<b\>\| \# x | text |" in body
+
+
+def test_pins_go_to_the_package_only_within_its_checkout(hub, data, freeze, tmp_path, monkeypatch):
+    freeze("1", seed=1)
+    checkout = tmp_path / "checkout"
+    checkout.mkdir()
+    (checkout / "pyproject.toml").touch()
+    monkeypatch.setattr(pins, "SHIPPED", checkout / "datasets/repcause_datasets/hub/pins.json")
+    assert str(home() / "pins.json") in data("publish", "--repo", REPO, "toy")
+    assert not pins.SHIPPED.exists()
+    monkeypatch.chdir(checkout)
+    assert "Commit that file" in data("publish", "--repo", REPO, "toy")
+    assert json.loads(pins.SHIPPED.read_text())["pins"]["toy@1"]["repo"] == REPO
+
+
+@pytest.mark.parametrize("repo", ["name", "a/b/c", "https://example.invalid/datasets/a/b"])
+def test_a_repository_is_owner_and_name(data, repo):
+    with pytest.raises(InvalidInput, match="OWNER/NAME"):
+        data("publish", "--repo", repo)
