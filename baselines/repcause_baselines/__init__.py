@@ -1,0 +1,1 @@
+"""The built-in methods and controls. They use only the public names of `repcause`."""
