@@ -25,9 +25,11 @@ class NotOnHub(DatasetUnavailable):
 
 
 class Repository:
-    def __init__(self, name: str) -> None:
+    """A dataset repository; a method's weights are downloaded from one of the kind "model"."""
+
+    def __init__(self, name: str, kind: str = "dataset") -> None:
         check_name(name)
-        self.name, self._api = name, HfApi()
+        self.name, self._kind, self._api = name, kind, HfApi()
 
     def commit_of(self, revision: str) -> str:
         return str(self._info(revision).sha)
@@ -37,7 +39,7 @@ class Repository:
 
     def download(self, path: str, commit: str) -> bytes:
         """Streamed, as `hf_hub_download` can wait minutes for a stalled or rate-limited server."""
-        url = hf_hub_url(self.name, path, repo_type="dataset", revision=commit)
+        url = hf_hub_url(self.name, path, repo_type=self._kind, revision=commit)
         content = bytearray()
         with (
             self._calling(commit, path),

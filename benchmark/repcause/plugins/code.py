@@ -1,0 +1,122 @@
+"""A method's code: which files belong to it, and their hash. Nothing here imports a method."""
+
+import ast
+import hashlib
+import importlib.util
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from repcause_datasets.errors import InvalidInput
+from repcause_datasets.seeds import digest
+
+METADATA_FILE = "submission.toml"
+MAX_MEGABYTES = 200
+DATA_SUFFIXES = {".bin", ".csv", ".json", ".npy", ".npz", ".onnx", ".pt", ".pth", ".safetensors"}
+
+
+@dataclass(frozen=True)
+class Code:
+    """`module` is an import name if `installed`, else the name of one of `files`."""
+
+    module: str
+    class_name: str
+    files: dict[str, bytes] = field(repr=False)
+    installed: bool = False
+
+    @cached_property
+    def hash(self) -> str:
+        hashes = {name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()}
+        return digest(self.class_name, hashes)
+
+
+def folder_files(folder: Path) -> dict[str, bytes]:
+    """Every file of a submission but its metadata, hidden files and Python's caches."""
+    return _read(folder, (p for p in _walk(folder) if p != folder / METADATA_FILE))
+
+
+def script_files(script: Path) -> dict[str, bytes]:
+    """A file, the modules beside it that it imports, and the data files that they name."""
+    return _read(script.parent, _closure(script, script.parent, package=None))
+
+
+def installed_code(module: str, class_name: str) -> Code:
+    """A module, what it imports from its own package, and the data files that they name."""
+    root, file = locate(module)
+    files = _read(root, _closure(file, root, package=module.partition(".")[0]))
+    return Code(module, class_name, files, installed=True)
+
+
+def locate(module: str) -> tuple[Path, Path]:
+    """The import root and the file of an installed module."""
+    top = importlib.util.find_spec(module.partition(".")[0])
+    places = (top.submodule_search_locations or [str(top.origin)]) if top else []
+    for root in (Path(place).parent for place in places):
+        for file in _candidates(root.joinpath(*module.split("."))):
+            return root, file
+    raise InvalidInput(f"The module {module} is not installed here.")
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for path in folder.iterdir():
+        if not path.name.startswith(".") and path.name != "__pycache__":
+            yield from _walk(path) if path.is_dir() else [path]
+
+
+def _read(root: Path, paths: Iterable[Path]) -> dict[str, bytes]:
+    files, size = {}, 0
+    for path in paths:
+        size += path.stat().st_size
+        if size > MAX_MEGABYTES * 10**6:
+            raise InvalidInput(
+                f"The method's files in {root} exceed {MAX_MEGABYTES} MB at {path.name}. "
+                f"List large weights under [[weights]] in {METADATA_FILE}."
+            )
+        files[path.relative_to(root).as_posix()] = path.read_bytes()
+    return files
+
+
+def _closure(start: Path, root: Path, package: str | None) -> set[Path]:
+    found, pending = set(), [start]
+    while pending:
+        file = pending.pop()
+        if file not in found:
+            found.add(file)
+            if file.suffix == ".py":
+                pending += _references(file, root, package)
+    return found
+
+
+def _references(file: Path, root: Path, package: str | None) -> Iterator[Path]:
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):
+        return  # The job that imports the file reports it, with the line.
+    for node in ast.walk(tree):
+        for parts in _imported(node, file.relative_to(root).parts):
+            if parts and package in (None, parts[0]):
+                for depth in range(1, len(parts) + 1):
+                    yield from _candidates(root.joinpath(*parts[:depth]))
+        if isinstance(node, ast.Constant) and _names_data(node.value):
+            yield from filter(Path.is_file, [file.parent / str(node.value)])
+
+
+def _imported(node: ast.AST, importer: tuple[str, ...]) -> list[list[str]]:
+    if isinstance(node, ast.Import):
+        return [alias.name.split(".") for alias in node.names]
+    if isinstance(node, ast.ImportFrom):
+        base = [*importer[: -node.level], *(node.module.split(".") if node.module else [])]
+        return [[*base, alias.name] for alias in node.names]
+    return []
+
+
+def _names_data(value: object) -> bool:
+    if not isinstance(value, str) or len(value) > 200:
+        return False
+    path = Path(value)
+    return path.suffix in DATA_SUFFIXES and not path.is_absolute() and ".." not in path.parts
+
+
+def _candidates(stem: Path) -> Iterator[Path]:
+    return filter(Path.is_file, [stem / "__init__.py", stem.with_name(f"{stem.name}.py")])

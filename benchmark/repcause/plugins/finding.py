@@ -1,0 +1,107 @@
+"""From what the user typed (a name, a folder or file.py:Class) to a plugin."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from repcause.plugins.about import About, Settings, checked_name, read_about
+from repcause.plugins.code import (
+    METADATA_FILE,
+    Code,
+    folder_files,
+    installed_code,
+    locate,
+    script_files,
+)
+from repcause.plugins.weights import fetch_weights
+from repcause_datasets.errors import InvalidInput, unknown
+
+GROUP = "repcause.methods"
+MAIN_FILE = "method.py"
+# The harness passes these itself, to a constructor that declares them.
+HARNESS_SETTINGS = ("device", "quick")
+
+
+@dataclass(frozen=True)
+class Plugin:
+    name: str
+    code: Code
+    about: About
+    about_file: Path | None
+    overrides: Settings
+
+    @property
+    def settings(self) -> Settings:
+        return self.about.settings | self.overrides
+
+    @property
+    def label(self) -> str:
+        """The name of its row, which shows the settings that the user changed."""
+        changed = ", ".join(f"{k}={json.dumps(v)}" for k, v in sorted(self.overrides.items()))
+        return f"{self.name}({changed})" if changed else self.name
+
+
+def installed_names() -> list[str]:
+    return sorted(entry_points(group=GROUP).names)
+
+
+def find(spec: str | Path, overrides: Mapping[str, object] | None = None) -> Plugin:
+    name, code, about_file = _resolve(spec)
+    about = read_about(about_file) if about_file else About()
+    files = code.files | {weights.file: fetch_weights(weights) for weights in about.weights}
+    code = Code(code.module, code.class_name or about.class_name, files, code.installed)
+    changed = {k: v for k, v in _as_json(overrides).items() if about.settings.get(k, ...) != v}
+    return Plugin(checked_name(name), code, about, about_file, changed)
+
+
+def _resolve(spec: str | Path) -> tuple[str, Code, Path | None]:
+    if not isinstance(spec, str | Path):
+        raise InvalidInput(f"Give a method as a name, a folder or 'file.py:Class', not {spec!r}.")
+    text, installed = str(spec), {name.lower(): name for name in installed_names()}
+    if isinstance(spec, str) and text.lower() in installed:
+        entry = entry_points(group=GROUP)[installed[text.lower()]]
+        beside = locate(entry.module)[1].with_suffix(".toml")
+        return entry.name, installed_code(entry.module, entry.attr), _if_present(beside)
+
+    file, _, class_name = text.partition(".py:")
+    path = Path(f"{file}.py" if class_name else text).expanduser().absolute()
+    if not path.exists() and Path("submissions", text).is_dir():
+        path = Path("submissions", text).absolute()
+    if path.name in (MAIN_FILE, METADATA_FILE) and path.with_name(METADATA_FILE).exists():
+        path = path.parent
+    if path.is_dir():
+        found = _submission(path.resolve(), class_name)
+    elif path.is_file() and path.suffix == ".py":
+        code = Code(path.name, class_name, script_files(path))
+        found = class_name or path.stem, code, _if_present(path.with_suffix(".toml"))
+    elif "/" in text or ".py" in text:
+        raise InvalidInput(f"{path} is neither a submission folder nor a Python file.")
+    else:
+        raise unknown("method", text, installed.values())
+    require_free_name(found[0])
+    return found
+
+
+def require_free_name(name: str) -> None:
+    if name.lower() in map(str.lower, installed_names()):
+        raise InvalidInput(f"{name} is the name of an installed method; give yours another.")
+
+
+def _submission(folder: Path, class_name: str) -> tuple[str, Code, Path | None]:
+    if not (folder / MAIN_FILE).is_file():
+        raise InvalidInput(f"{folder} has no {MAIN_FILE}. `repcause new NAME` starts a submission.")
+    code = Code(MAIN_FILE, class_name, folder_files(folder))
+    return folder.name, code, _if_present(folder / METADATA_FILE)
+
+
+def _if_present(path: Path) -> Path | None:
+    return path if path.is_file() else None
+
+
+def _as_json(settings: Mapping[str, object] | None) -> Settings:
+    try:
+        return json.loads(json.dumps(dict(settings or {}), allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise InvalidInput(f"Settings must be of JSON types: {error}.") from error

@@ -1,0 +1,91 @@
+"""Imports a method's code into this process and constructs the method."""
+
+import atexit
+import importlib
+import importlib.util
+import inspect
+import shutil
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from repcause.plugins.code import Code
+from repcause.protocol import CausalMethod
+from repcause_datasets.errors import InvalidInput, unknown
+
+FOLDER_PREFIX = "repcause-method-"
+
+
+def import_class(code: Code) -> type:
+    module = importlib.import_module(code.module) if code.installed else _import_copy(code)
+    methods = {
+        name: value
+        for name, value in vars(module).items()
+        if inspect.isclass(value) and issubclass(value, CausalMethod)
+    }
+    if code.class_name:
+        if code.class_name in methods:
+            return methods[code.class_name]
+        raise InvalidInput(f"{code.module} has no class {code.class_name} with fit and predict.")
+    own = [
+        value
+        for value in methods.values()
+        if value.__module__ == module.__name__ and not inspect.isabstract(value)
+    ]
+    if len(own) != 1:
+        raise InvalidInput(
+            f"{code.module} defines {len(own)} classes with fit and predict (or ScoreMethod "
+            'subclasses with score). Define one, or name it: class = "Name" in submission.toml.'
+        )
+    return own[0]
+
+
+def construct(
+    cls: type, settings: Mapping[str, Any], offered: Mapping[str, Any]
+) -> tuple[CausalMethod, dict[str, Any]]:
+    """The method, and its settings with defaults filled in.
+
+    What is `offered` goes only to a constructor that declares it.
+    """
+    parameters = inspect.signature(cls).parameters.values()
+    declared = {
+        p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
+    }
+    if not any(p.kind is p.VAR_KEYWORD for p in parameters):
+        for name in sorted(settings.keys() - declared.keys()):
+            if not declared:
+                raise InvalidInput(f"{cls.__name__} takes no settings, so it has no {name!r}.")
+            raise unknown("setting", name, declared)
+    given = {name: value for name, value in offered.items() if name in declared} | dict(settings)
+    resolved = declared | given
+    if unset := [name for name, value in resolved.items() if value is inspect.Parameter.empty]:
+        raise InvalidInput(f"Every setting of {cls.__name__} needs a default: {', '.join(unset)}.")
+    return cls(**given), resolved
+
+
+def _import_copy(code: Code) -> ModuleType:
+    """Import from a copy of the files, so that what runs is exactly what was hashed."""
+    folder = Path(tempfile.mkdtemp(prefix=FOLDER_PREFIX))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    for name, data in code.files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+
+    # Two methods may each have a helper of the same name.
+    for name, loaded in list(sys.modules.items()):
+        is_copy = FOLDER_PREFIX in str(inspect.getattr_static(loaded, "__file__", ""))
+        if is_copy and not name.startswith(FOLDER_PREFIX):
+            del sys.modules[name]
+    sys.path.insert(0, str(folder))
+
+    spec = importlib.util.spec_from_file_location(
+        folder.name, folder / code.module, submodule_search_locations=[str(folder)]
+    )
+    assert spec is not None
+    assert spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

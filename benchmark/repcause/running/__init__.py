@@ -1,0 +1,1 @@
+"""Turning methods and tracks into jobs, and jobs into results."""

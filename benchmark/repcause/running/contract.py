@@ -1,0 +1,125 @@
+"""Tests a method's behaviour, inside its job's process."""
+
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from repcause.plugins.importing import construct
+from repcause.protocol import CausalMethod, checked_probabilities
+from repcause.running.findings import FAIL, NOTE, Finding, verdict
+from repcause.running.job import Fit, Job, describe
+from repcause.running.watch import Watch
+from repcause.tracks import ROW_COUNTS
+from repcause_datasets.generator import balanced_test_set
+from repcause_datasets.seeds import stream
+from repcause_datasets.tasks import FAMILIES, Array, standardise
+
+# Single-precision sums differ by about this much when a batch is cut differently.
+TOLERANCE = 1e-3
+
+
+def examine(cls: type, job: Job, watch: Watch) -> list[Finding]:
+    def fitted(fit: Fit) -> CausalMethod:
+        watch.allowed = fit.families
+        method, _ = construct(cls, job.settings, job.offered)
+        method.fit(fit.source(), fit.seed)
+        return method
+
+    tasks = balanced_test_set("synthetic", stream("contract"), per_graph=1)
+    probe = Probe(fitted(job.fit), tasks.x, tasks.y)
+    findings = [_attempt("valid probabilities", probe.validity)]
+    if findings[0].verdict == FAIL:
+        return findings
+    findings += [
+        _attempt("inputs left unchanged", probe.inputs),
+        _attempt("same answer for the same seed", lambda: probe.repeat(fitted(job.fit))),
+        _attempt("no dependence on other tasks", probe.batches),
+        _attempt("few rows, many rows and constant columns", probe.edges),
+        *probe.symmetries(),
+    ]
+    # Between the two fits every family is held out once, so the watch sees any of them named.
+    fitted(replace(job.fit, families=tuple(f for f in FAMILIES if f not in job.fit.families)))
+    return findings
+
+
+def _attempt(requirement: str, test: Callable[[], str]) -> Finding:
+    try:
+        fault = test()
+    except Exception as error:
+        fault = _explain(error)
+    return verdict(requirement, fault)
+
+
+def _explain(error: Exception) -> str:
+    traceback.print_exc()
+    return describe(error)
+
+
+class Probe:
+    """Each test returns what is wrong, or an empty string."""
+
+    def __init__(self, method: CausalMethod, x: Array, y: Array) -> None:
+        self.method, self.x, self.y = method, x, y
+
+    def validity(self) -> str:
+        self.answer = _ask(self.method, self.x, self.y)
+        return ""
+
+    def inputs(self) -> str:
+        x, y = self.x.copy(), self.y.copy()
+        self.method.predict(x, y)
+        if np.array_equal(x, self.x) and np.array_equal(y, self.y):
+            return ""
+        return "predict changed x or y in place. Work on a copy: x = x - 1, not x -= 1."
+
+    def repeat(self, twin: CausalMethod) -> str:
+        advice = "between two fits with one seed. Draw all randomness from the seed given to fit."
+        return self._fault(_ask(twin, self.x, self.y), advice)
+
+    def batches(self) -> str:
+        backwards = _ask(self.method, self.x[::-1], self.y[::-1])[::-1]
+        parts = np.split(np.arange(len(self.x)), [1, 2, 9])
+        apart = np.concatenate([_ask(self.method, self.x[p], self.y[p]) for p in parts])
+        advice = (
+            "when tasks come in another order or batch. Use no statistic over the batch, "
+            "put networks in eval mode, and draw nothing at random for each task."
+        )
+        return self._fault(apart, advice) or self._fault(backwards, advice)
+
+    def edges(self) -> str:
+        constant = self.x[:3].copy()
+        constant[:, :, 0] = 0
+        few, many = min(ROW_COUNTS), max(ROW_COUNTS)
+        long = balanced_test_set("synthetic", stream("contract"), 1, many, ["linear"])[:2]
+        cases = {
+            f"{few} rows": (standardise(self.x[:, :few]), standardise(self.y[:, :few])),
+            f"{many} rows": (long.x, long.y),
+            "a constant column": (constant, self.y[:3]),
+        }
+        for case, (x, y) in cases.items():
+            try:
+                _ask(self.method, x, y)
+            except Exception as error:
+                return f"With {case}, which the tracks contain: {_explain(error)}"
+        return ""
+
+    def symmetries(self) -> Iterator[Finding]:
+        order = stream("contract", "rows").permutation(self.x.shape[1])
+        swapped = _ask(self.method, self.y, self.x)[:, [0, 2, 1]]
+        shuffled = _ask(self.method, self.x[:, order], self.y[:, order])
+        yield Finding(NOTE, "swap of x and y", self._describe(swapped, "the answer is mirrored"))
+        yield Finding(NOTE, "row order", self._describe(shuffled, "it does not matter"))
+
+    def _describe(self, other: Array, if_equal: str) -> str:
+        changed = np.mean(other.argmax(axis=1) != self.answer.argmax(axis=1))
+        return self._fault(other, f"and {changed:.0%} of the answers change") or if_equal
+
+    def _fault(self, other: Array, circumstance: str) -> str:
+        gap = np.abs(other - self.answer).max()
+        return f"Probabilities differ by up to {gap:.3f} {circumstance}" if gap > TOLERANCE else ""
+
+
+def _ask(method: CausalMethod, x: Array, y: Array) -> Array:
+    return checked_probabilities(method.predict(x.copy(), y.copy()), len(x))

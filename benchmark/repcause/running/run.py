@@ -1,0 +1,105 @@
+"""A whole run: from what the user asked for to an up-to-date leaderboard."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from repcause.board.build import rebuild
+from repcause.board.collect import version_label
+from repcause.board.scores import COLUMNS
+from repcause.folder import OutputFolder
+from repcause.plugins.finding import HARNESS_SETTINGS, Plugin, find, installed_names
+from repcause.results import MAX_SEEDS
+from repcause.running.exams import Exam, choose_exams
+from repcause.running.planning import plan
+from repcause.running.runner import run_all
+from repcause.tracks import SEEDS, TIMEOUT_SECONDS
+from repcause_datasets import catalog
+from repcause_datasets.errors import InvalidInput, RepcauseError
+
+
+@dataclass(frozen=True)
+class Request:
+    methods: Sequence[str | Path] = ()
+    tracks: Sequence[str] = ()
+    datasets: Sequence[str] = ()
+    seeds: int | None = None
+    quick: bool = False
+    dev: bool = False
+    settings: Mapping[str, object] = field(default_factory=dict)
+    refresh: bool = False
+    out: str | Path | None = None
+    jobs: int | None = None
+    timeout: float = TIMEOUT_SECONDS
+    device: str = "cpu"
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.seeds is not None and not 1 <= self.seeds <= MAX_SEEDS:
+            raise InvalidInput(f"seeds must be from 1 to {MAX_SEEDS}, not {self.seeds}.")
+        if (self.jobs is not None and self.jobs < 1) or not self.timeout > 0:
+            raise InvalidInput("jobs and timeout must be positive.")
+
+    @property
+    def folder(self) -> OutputFolder:
+        default = Path("runs", "dev" if self.dev else "quick" if self.quick else "full")
+        return OutputFolder(Path(self.out or default).expanduser())
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """The scores of the methods and datasets that were asked for."""
+
+    scores: pd.DataFrame
+    failed: list[str]
+    out: OutputFolder
+
+    def raise_for_failures(self) -> None:
+        if self.failed:
+            counts = ", ".join(f"{n} of {label}" for label, n in Counter(self.failed).items())
+            raise RepcauseError(
+                f"Jobs failed: {counts}. Their logs are in {self.out.root / 'logs'}. "
+                "Finished jobs are kept; the same command runs the rest."
+            )
+
+
+def execute(request: Request, plugins: Sequence[Plugin] = (), exams: Sequence[Exam] = ()) -> Report:
+    """`plugins` and `exams` stand in for the request's methods and datasets."""
+    plugins, out = plugins or find_plugins(request), request.folder
+    exams = exams or choose_exams(
+        request.tracks, request.datasets, quick=request.quick, dev=request.dev
+    )
+    out.prepare()
+    for exam in exams:
+        entry = catalog.find(exam.dataset.name, exam.dataset.version)
+        if entry is None or entry.key_hash is None:
+            out.save_key(exam.dataset.hash, exam.key)
+    seeds = request.seeds or (1 if request.quick or request.dev else SEEDS)
+    failed = run_all(
+        plan(plugins, exams, seeds, out, request.refresh),
+        out,
+        jobs=request.jobs,
+        timeout=request.timeout,
+        device=request.device,
+        scheduler=request.scheduler,
+    )
+    scores = rebuild(out) if out.result_files() else pd.DataFrame(columns=COLUMNS)
+    tables = [(e.dataset.name, version_label(e.dataset.version, e.quick)) for e in exams]
+    asked = pd.MultiIndex.from_frame(scores[["dataset", "version"]]).isin(tables)
+    asked &= scores["method"].isin([plugin.label for plugin in plugins]).to_numpy()
+    return Report(scores[asked].reset_index(drop=True), failed, out)
+
+
+def find_plugins(request: Request) -> list[Plugin]:
+    plugins: dict[str, Plugin] = {}
+    for spec in request.methods or installed_names():
+        plugin = find(spec, request.settings)
+        if reserved := sorted(plugin.settings.keys() & set(HARNESS_SETTINGS)):
+            raise InvalidInput(f"{reserved[0]} is not a setting of a run: use --{reserved[0]}.")
+        twin = plugins.setdefault(plugin.label.lower(), plugin)
+        if (twin.code.hash, twin.settings) != (plugin.code.hash, plugin.settings):
+            raise InvalidInput(f"Two different methods are named {plugin.name}; rename one.")
+    return list(plugins.values())

@@ -1,0 +1,89 @@
+"""Runs assignments side by side, saves each as it ends, and reports progress."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from statistics import mean
+
+from repcause.folder import OutputFolder
+from repcause.running.executors import executor
+from repcause.running.job import Outcome
+from repcause.running.planning import Assignment
+from repcause_datasets.files import write_text
+from repcause_datasets.terminal import progress, say
+
+
+def run_all(
+    assignments: Sequence[Assignment],
+    out: OutputFolder,
+    *,
+    jobs: int | None,
+    timeout: float,
+    device: str,
+    scheduler: str | None,
+) -> list[str]:
+    """Returns the label of the method for each job that failed."""
+    if not assignments:
+        say("Nothing to run.")
+        return []
+    stop = threading.Event()
+    failed = []
+    with executor(scheduler) as place, progress() as bar:
+        slots = min(jobs or place.slots, len(assignments))
+        say(f"Running {len(assignments)} job{'s' * (len(assignments) > 1)}, {slots} at a time.")
+        clock, counter = Clock(assignments, slots), bar.add_task("jobs", total=len(assignments))
+
+        def carry_out(assignment: Assignment) -> Outcome:
+            outcome = place.run(assignment.job(device), timeout, stop.is_set)
+            if not outcome.failure:
+                out.save(assignment.plugin, list(assignment.results(outcome)))
+            return outcome
+
+        pool = ThreadPoolExecutor(slots)
+        try:
+            pending = {pool.submit(carry_out, assignment): assignment for assignment in assignments}
+            for number, future in enumerate(as_completed(pending), start=1):
+                assignment, outcome = pending[future], future.result()
+                left = clock.finish(assignment, outcome.wall_seconds)
+                say(f"[{number}/{len(pending)}] {_report(assignment, outcome, out)}{left}")
+                bar.advance(counter)
+                if outcome.failure:
+                    failed.append(assignment.plugin.label)
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+    return failed
+
+
+def _report(assignment: Assignment, outcome: Outcome, out: OutputFolder) -> str:
+    job = f"{assignment.plugin.label} {assignment.fit.name}"
+    log = out.log_file(assignment.plugin, assignment.fit.name)
+    if not outcome.failure:
+        log.unlink(missing_ok=True)
+        return f"{job}: {_duration(outcome.wall_seconds)}"
+    write_text(log, f"{outcome.log}\n{job} failed: {outcome.failure}\n")
+    return f"{job} FAILED: {outcome.failure}\n    log: {log} "
+
+
+class Clock:
+    """Estimates the time left from each method's own jobs, as far as some have ended."""
+
+    def __init__(self, assignments: Sequence[Assignment], slots: int) -> None:
+        self.waiting, self.slots = set(assignments), slots
+        self.seconds: dict[str, list[float]] = defaultdict(list)
+
+    def finish(self, assignment: Assignment, seconds: float) -> str:
+        self.waiting.remove(assignment)
+        self.seconds[assignment.plugin.label].append(seconds)
+        if not self.waiting:
+            return ""
+        usual = {label: mean(times) for label, times in self.seconds.items()}
+        left = sum(usual.get(other.plugin.label, mean(usual.values())) for other in self.waiting)
+        return f", about {_duration(left / self.slots)} left"
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

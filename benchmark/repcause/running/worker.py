@@ -1,0 +1,102 @@
+"""The process of one job: `python -m repcause.running.worker FOLDER`."""
+
+import os
+import platform
+import random
+import sys
+import traceback
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from repcause.plugins.code import installed_code
+from repcause.plugins.importing import construct, import_class
+from repcause.protocol import checked_probabilities
+from repcause.running.contract import examine
+from repcause.running.exchange import read_job, write_outcome
+from repcause.running.job import Job, Outcome, describe
+from repcause.running.watch import Watch
+from repcause_datasets.errors import InvalidInput
+
+LIBRARIES = {
+    "repcause": "repcause",
+    "numpy": "numpy",
+    "scipy": "scipy",
+    "torch": "torch",
+    "sklearn": "scikit-learn",
+}
+
+
+def work(job: Job) -> Outcome:
+    code = job.code
+    if code.installed and not _is_installed_alike(job):
+        raise InvalidInput(
+            f"The source of {code.module} on {platform.node()} differs from the one that the "
+            "run started with. Install the same version everywhere."
+        )
+    watch = Watch(job.fit.families)
+    _seed_global_generators(job.fit.seed)
+    cls = import_class(code)
+    _seed_global_generators(job.fit.seed)
+    outcome = Outcome(findings=examine(cls, job, watch)) if job.contract else _predict(cls, job)
+    outcome.trespasses = sorted(watch.trespasses)
+    outcome.libraries = {"python": platform.python_version()} | {
+        package: version(package) for module, package in LIBRARIES.items() if module in sys.modules
+    }
+    outcome.hardware = _hardware(outcome.resolved_settings.get("device", "cpu"))
+    return outcome
+
+
+def _predict(cls: type, job: Job) -> Outcome:
+    started = _cpu_seconds()
+    method, resolved = construct(cls, job.settings, job.offered)
+    method.fit(job.fit.source(), job.fit.seed)
+    outcome = Outcome(resolved_settings=resolved, fit_cpu_seconds=_cpu_seconds() - started)
+    for x, y in job.inputs:
+        # So that one dataset's answers do not depend on which others the job was given.
+        _seed_global_generators(job.fit.seed)
+        started = _cpu_seconds()
+        outcome.probabilities.append(checked_probabilities(method.predict(x, y), len(x)))
+        outcome.predict_cpu_seconds.append(_cpu_seconds() - started)
+    return outcome
+
+
+def _is_installed_alike(job: Job) -> bool:
+    here = installed_code(job.code.module, job.code.class_name).files
+    return here.items() <= job.code.files.items()
+
+
+def _seed_global_generators(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+
+
+def _cpu_seconds() -> float:
+    """Of this process and the children that it has waited for."""
+    return sum(os.times()[:4])
+
+
+def _hardware(device: Any) -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    processor = next(models, platform.processor())
+    return f"{processor}, {platform.system()} {platform.machine()}, device {device}"
+
+
+def main(folder: Path) -> None:
+    try:
+        outcome = work(read_job(folder))
+    except Exception as error:
+        traceback.print_exc()
+        outcome = Outcome(describe(error))
+    write_outcome(outcome, folder)
+    os._exit(0)  # A thread that the method left running must not hold the job open.
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

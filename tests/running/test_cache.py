@@ -1,0 +1,124 @@
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import repcause
+from plugins import LEARNED, LEARNED_FIT, ONE_JOB, claim, submission
+from repcause.folder import OutputFolder
+from repcause.plugins.finding import find
+from repcause.results import read_result
+from repcause.running.exams import choose_exams
+from repcause.running.planning import plan
+
+
+def jobs_left(out, method, seeds=1, refresh=False, quick=False, **settings):
+    exams = choose_exams([], ["synthetic"], quick=quick, dev=False)
+    return len(plan([find(method, settings)], exams, seeds, OutputFolder(out), refresh))
+
+
+def probabilities(folder):
+    (file,) = folder.glob("*.parquet")
+    return read_result(file).probabilities
+
+
+@pytest.fixture
+def method(tmp_path):
+    folder = submission(tmp_path, fit="import helper", toml="[settings]\nlevel = 1", helper="A = 1")
+    np.save(folder / "weights.npy", np.zeros(3))
+    claim(tmp_path / "out", folder, 0.5)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "jobs"),
+    [
+        ("helper.py", "A = 2", 5),
+        ("weights.npy", "other weights", 5),
+        ("submission.toml", "[settings]\nlevel = 2", 5),
+        ("submission.toml", "authors = ['A Lab']\n[settings]\nlevel = 1", 0),
+        (".DS_Store", "litter", 0),
+    ],
+)
+def test_only_what_can_change_an_answer_recomputes(tmp_path, method, file, text, jobs):
+    (method / file).write_text(text)
+    assert jobs_left(tmp_path / "out", method) == jobs
+
+
+def test_more_seeds_other_settings_and_quick_runs_are_other_jobs(tmp_path, method):
+    out = tmp_path / "out"
+    assert [jobs_left(out, method, seeds=3), jobs_left(out, method, quick=True)] == [10, 5]
+    assert [jobs_left(out, method, level=2), jobs_left(out, method, level=1)] == [5, 0]
+
+
+def test_moving_the_method_and_the_results_changes_nothing(tmp_path, method):
+    (tmp_path / "elsewhere").mkdir()
+    moved = [shutil.move(path, tmp_path / "elsewhere") for path in (tmp_path / "out", method)]
+    assert jobs_left(*moved) == 0
+
+
+def test_a_single_file_is_hashed_with_what_it_imports_and_names(tmp_path):
+    (tmp_path / "one.py").write_text(
+        "from lib import deep\nW = 'w.npy'\nclass A: ...\nclass B: ..."
+    )
+    (tmp_path / "lib").mkdir()
+    for name in ("lib/__init__.py", "lib/deeper.py", "w.npy", "unrelated.py"):
+        (tmp_path / name).touch()
+    (tmp_path / "lib/deep.py").write_text("from . import deeper")
+    a, b = (find(f"{tmp_path}/one.py:{name}").code for name in "AB")
+    assert set(a.files) == {"one.py", "lib/__init__.py", "lib/deep.py", "lib/deeper.py", "w.npy"}
+    assert a.hash != b.hash
+
+
+def test_a_baseline_is_hashed_with_the_baseline_modules_that_it_imports():
+    files = {name.split("/")[1] for name in find("anm").code.files}
+    assert files == {"__init__.py", "anm.py", "arrays.py", "kernels.py"}
+
+
+def test_a_row_never_mixes_versions_and_an_undone_edit_costs_nothing(tmp_path, method):
+    out = claim(tmp_path / "out", method, 0.5, seeds=2)
+    (method / "helper.py").write_text("A = 2")
+    claim(out.root, method, 0.9)
+    assert len(out.result_files()) == 5
+    (method / "helper.py").write_text("A = 1")
+    assert jobs_left(out.root, method, seeds=2) == 0
+    hashes = [read_result(file).provenance.source_hash for file in out.result_files()]
+    assert hashes == [find(method).code.hash] * 10
+
+
+def test_records_are_replaced_only_on_request(tmp_path, method, capsys):
+    out = tmp_path / "out"
+    (out / "RECORDS").touch()
+    (method / "helper.py").write_text("A = 2")
+    assert jobs_left(out, method, seeds=2) == 0
+    assert "5 recorded results are outdated" in capsys.readouterr().err
+    assert jobs_left(out, method, refresh=True) == 5
+
+
+def test_a_truncated_result_is_computed_again(tmp_path, method):
+    os.truncate(next(tmp_path.glob("out/results/mine/*.parquet")), 500)
+    assert jobs_left(tmp_path / "out", method) == 1
+
+
+def test_order_workers_and_a_neighbour_that_reseeds_change_no_answer(command, tmp_path):
+    fit = f"{LEARNED_FIT}; self.weights += np.random.rand(3)"
+    method = submission(tmp_path, fit=fit, predict=LEARNED)
+    vandal = submission(tmp_path, "vandal", fit="np.random.seed(1); import random; random.seed(1)")
+    assert command("run", method, vandal, *ONE_JOB, "--out", "a", "--jobs", 2).status == 0
+    assert command("run", vandal, method, *ONE_JOB, "--out", "b", "--jobs", 1).status == 0
+    first, second = (probabilities(tmp_path / out / "results/mine") for out in "ab")
+    np.testing.assert_array_equal(first, second)
+    assert first.std() > 0.01
+
+
+def test_two_runs_into_one_folder_leave_it_whole(command, tmp_path):
+    shared, own = submission(tmp_path, "shared"), submission(tmp_path, "own")
+    options = {"dataset": "shapes-representations", "quick": True, "out": tmp_path / "out"}
+    with ThreadPoolExecutor() as pool:
+        list(
+            pool.map(lambda methods: repcause.evaluate(methods, **options), [shared, [shared, own]])
+        )
+    assert len(OutputFolder(tmp_path / "out").result_files()) == 2
+    assert command("leaderboard", "out", "--check").status == 0

@@ -1,0 +1,67 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import repcause
+from plugins import submission
+from repcause.folder import OutputFolder
+from repcause.plugins.finding import find
+from repcause.running.exams import choose_exams
+from repcause.running.job import Outcome
+from repcause.running.planning import plan
+from repcause_datasets.tasks import FAMILIES, standardise
+
+
+def assignments(tmp_path, datasets=(), dev=False, seeds=1):
+    exams = choose_exams([], datasets, quick=False, dev=dev)
+    return plan([find("reci")], exams, seeds, OutputFolder(tmp_path), refresh=False)
+
+
+def test_a_fit_serves_every_track_that_can_use_it(tmp_path, capsys):
+    planned = assignments(tmp_path, seeds=2)
+    assert "Skipping paper" in capsys.readouterr().err
+    assert len({assignment.fit.seed for assignment in planned}) == len(planned) == 12
+    for assignment in planned:
+        held_out = set(FAMILIES) - set(assignment.fit.families)
+        assert {part.fold for part in assignment.parts} == (held_out or {"all"})
+        tracks = [part.exam.track.name for part in assignment.parts]
+        assert tracks == (["lofo", "samples"] if held_out else ["consistency"] * 2)
+
+
+def test_shuffled_inputs_come_back_to_their_own_ids(tmp_path):
+    assignment = assignments(tmp_path, ["synthetic"])[0]
+    ((x, _),) = assignment.job("cpu").inputs
+    (result,) = assignment.results(Outcome(probabilities=[x[:, 0, :3]], predict_cpu_seconds=[0]))
+    tasks = repcause.load("synthetic")[:600]
+    assert result.ids.tolist() == tasks.meta["id"].tolist()
+    np.testing.assert_array_equal(result.probabilities, tasks.x[:, 0, :3])
+    assert np.mean(x[:, 0, 0] == tasks.x[:, 0, 0]) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("dataset", "suffix", "window", "count"),
+    [
+        ("synthetic-long", "/25", np.s_[:25], 3600),
+        ("shapes-representations", "/3", np.s_[300:400], 4800),
+    ],
+)
+def test_a_question_is_its_rows_standardised_again(dataset, suffix, window, count):
+    (exam,) = choose_exams([], [dataset], quick=False, dev=False)
+    task = repcause.load(dataset)[7]
+    x, y = exam.inputs(exam.questions[exam.questions["id"] == task.meta["id"][0] + suffix])
+    np.testing.assert_array_equal(x, standardise(task.x[:, window]))
+    np.testing.assert_array_equal(y, standardise(task.y[:, window]))
+    assert exam.questions["id"].nunique() == count
+
+
+def test_dev_draws_share_no_task_with_the_frozen_set():
+    (exam,) = choose_exams([], ["synthetic"], quick=False, dev=True)
+    frozen = {row.tobytes() for row in repcause.load("synthetic").x[:, 0]}
+    assert not frozen & {row.tobytes() for row in exam.arrays[0][:, 0].astype(np.float32)}
+
+
+def test_dev_on_the_paper_recipe_needs_no_download_and_is_kept_apart(command, tmp_path):
+    method = submission(tmp_path, fit="assert source.recipe == 'paper'")
+    assert command("run", method, "--dev", "--dataset", "paper").status == 0
+    assert set(pd.read_csv("runs/dev/scores.csv")["version"]) == {"dev"}
+    assert command("leaderboard", "runs/dev", "--check").status == 0
