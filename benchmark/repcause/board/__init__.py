@@ -1,0 +1,1 @@
+"""From stored results to scores, pages and figures."""

@@ -1,0 +1,186 @@
+"""Reads a folder's results, refuses those that cannot be trusted, and marks the rest."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from repcause.folder import ABOUT_FILE, OutputFolder
+from repcause.plugins.about import About, read_about
+from repcause.results import Provenance, Result, read_result
+from repcause.tracks import TRACKS, Track, track_of
+from repcause_datasets import catalog, loading, storage
+from repcause_datasets.cache import LOCAL
+from repcause_datasets.errors import DamagedData
+from repcause_datasets.tasks import Array
+
+# A confident mistake costs at most 13.8, also where float16 rounded its probability to zero.
+LEAST_PROBABILITY = 1e-6
+
+
+@dataclass(eq=False)
+class Marks:
+    """One method on one table. Arrays are (seeds, questions), NaN where a result is missing."""
+
+    correct: Array
+    log_loss: Array
+    cpu_seconds: list[float]
+
+    @property
+    def is_complete(self) -> bool:
+        return not np.isnan(self.correct).any()
+
+
+@dataclass(eq=False)
+class Table:
+    """All that may be compared: one track, one dataset version, and either full or quick."""
+
+    track: Track
+    dataset: str
+    version: str
+    questions: pd.DataFrame
+    marks: dict[str, Marks] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Row:
+    about: About
+    provenances: list[Provenance]
+
+    @property
+    def source_hash(self) -> str:
+        return self.provenances[0].source_hash
+
+
+@dataclass(eq=False)
+class Board:
+    tables: list[Table]
+    rows: dict[str, Row]
+
+
+def version_label(version: str, quick: bool) -> str:
+    return f"{version}-quick" if quick else version
+
+
+def collect(out: OutputFolder) -> Board:
+    found: dict[str, dict[Path, Result]] = defaultdict(dict)
+    for path in out.result_files():
+        result = read_result(path)
+        found[result.provenance.method][path] = result
+
+    rows = {label: _row(results) for label, results in sorted(found.items())}
+    by_table: dict[tuple[str, str, bool], dict[Path, Result]] = defaultdict(dict)
+    for label in rows:
+        for path, result in found[label].items():
+            of = result.provenance
+            by_table[of.dataset, of.version, of.quick][path] = result
+    tables = [_table(out, results) for results in by_table.values()]
+    return Board(sorted(tables, key=_page_order), rows)
+
+
+def _page_order(table: Table) -> tuple[object, ...]:
+    names = [entry.name for entry in catalog.entries()] + [table.dataset]
+    track = list(TRACKS).index(table.track.name)
+    return table.version != "1", track, names.index(table.dataset), table.dataset, table.version
+
+
+def _row(results: dict[Path, Result]) -> Row:
+    (first, reference), *others = ((path, r.provenance) for path, r in results.items())
+    places = {reference.place: first}
+    for path, provenance in others:
+        if (twin := places.setdefault(provenance.place, path)) != path:
+            raise DamagedData(f"{twin} and {path} conflict: both answer one fold and seed.")
+        if provenance.variant != reference.variant:
+            raise DamagedData(
+                f"{first} and {path} conflict: one method's results must share source and settings."
+            )
+    if not (first.parent / ABOUT_FILE).exists():
+        raise DamagedData(
+            f"{first.parent / ABOUT_FILE} is missing: it names the method's division."
+        )
+    return Row(read_about(first.parent / ABOUT_FILE), [reference, *(p for _, p in others)])
+
+
+def _table(out: OutputFolder, results: dict[Path, Result]) -> Table:
+    keys: dict[tuple[object, ...], tuple[Path, Track, pd.DataFrame]] = {}
+    by_method: dict[str, dict[Path, Result]] = defaultdict(dict)
+    for path, result in results.items():
+        of = result.provenance
+        if (claim := (of.track, of.track_version, of.dataset_hash, of.key_hash)) not in keys:
+            keys[claim] = path, _track(of, path), _answer_key(out, of, path)
+        by_method[of.method][path] = result
+    (first, track, key), *others = keys.values()
+    if others:
+        raise DamagedData(f"{first} and {others[0][0]} conflict: their datasets' hashes differ.")
+
+    questions = track.questions(key, of.quick)
+    table = Table(track, of.dataset, version_label(of.version, of.quick), questions)
+    marker = Marker(questions)
+    table.marks = {label: marker.mark(own) for label, own in by_method.items()}
+    return table
+
+
+def _track(of: Provenance, path: Path) -> Track:
+    track = track_of(of.dataset)
+    if track is None or (track.name, track.version) != (of.track, of.track_version):
+        raise DamagedData(
+            f"{path} is of track {of.track} version {of.track_version} on {of.dataset}, "
+            "which this release of repcause does not have."
+        )
+    return track
+
+
+def _answer_key(out: OutputFolder, of: Provenance, path: Path) -> pd.DataFrame:
+    entry = catalog.find(of.dataset, of.version)
+    expected = entry.hash if entry else None
+    if of.version.startswith(LOCAL):
+        expected = of.version.removeprefix(LOCAL)
+    if expected and not of.dataset_hash.startswith(expected):
+        raise DamagedData(
+            f"{path} has the wrong dataset hash: {of.dataset_hash[:12]}, "
+            f"where {of.dataset}@{of.version} has {expected[:12]}."
+        )
+    if entry and entry.key_hash:
+        return loading.catalog_key(entry)
+    file = out.key_file(of.dataset_hash)
+    key = storage.read_parquet(file) if file.exists() else None
+    if key is None or storage.content_hash(key) != of.key_hash:
+        raise DamagedData(f"{path} has the wrong dataset hash, or its answer key {file} is lost.")
+    return key.to_pandas()
+
+
+class Marker:
+    def __init__(self, questions: pd.DataFrame) -> None:
+        self.relation = questions["relation"].to_numpy()
+        self.folds = {
+            fold: (pd.Index(part["id"], dtype=object), part.index.to_numpy())
+            for fold, part in questions.groupby("fold")
+        }
+
+    def mark(self, results: dict[Path, Result]) -> Marks:
+        seeds = max(
+            max(r.provenance.planned_seeds, r.provenance.seed + 1) for r in results.values()
+        )
+        correct, log_loss = np.full((2, seeds, len(self.relation)), np.nan)
+        for path, result in results.items():
+            positions, seed = self._positions(path, result), result.provenance.seed
+            truth = self.relation[positions]
+            chance_of_truth = result.probabilities[np.arange(len(truth)), truth]
+            correct[seed, positions] = result.predicted == truth
+            log_loss[seed, positions] = -np.log(np.maximum(chance_of_truth, LEAST_PROBABILITY))
+        return Marks(correct, log_loss, [r.provenance.cpu_seconds for r in results.values()])
+
+    def _positions(self, path: Path, result: Result) -> Array:
+        if result.provenance.fold not in self.folds:
+            raise DamagedData(f"{path} is of an unknown fold, {result.provenance.fold}.")
+        ids, positions = self.folds[result.provenance.fold]
+        found = ids.get_indexer(pd.Index(result.ids, dtype=object))
+        if (found < 0).any():
+            raise DamagedData(f"{path} has the unknown task id {result.ids[found < 0][0]!r}.")
+        counts = np.bincount(found, minlength=len(ids))
+        for fault, affected in (("doubles", counts > 1), ("is missing", counts == 0)):
+            if affected.any():
+                raise DamagedData(f"{path} {fault} the task id {ids[affected][0]!r}.")
+        return positions[found]

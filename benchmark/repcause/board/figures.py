@@ -1,0 +1,109 @@
+"""The leaderboard's figures: one for each table."""
+
+import io
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from repcause.board.grids import View, slice_title
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_METHODS = 12
+STYLE: Any = {
+    "svg.hashsalt": "repcause",
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "font.size": 9,
+}
+CONTROL_DASHES = ("--", ":", "-.", (0, (6, 1, 1, 1, 1, 1)))
+
+
+def figure_path(view: View) -> str:
+    return f"figures/{view.track.name}-{view.dataset}-{view.version}.svg"
+
+
+def render_figure(view: View) -> str:
+    plot = {"lofo": _cost, "samples": _samples, "consistency": _consistency}[view.track.name]
+    return draw(lambda axes: plot(axes, view), f"{view.dataset}@{view.version}")
+
+
+def draw(plot: Callable[["Axes"], None], title: str) -> str:
+    """A figure as SVG, the same bytes every time."""
+    import matplotlib.style
+    from matplotlib.figure import Figure
+
+    with matplotlib.style.context(["default", STYLE]):
+        figure = Figure(figsize=(8.5, 4.4), layout="constrained")
+        axes = figure.subplots()
+        plot(axes)
+        axes.set_title(title, loc="left")
+        if axes.get_legend_handles_labels()[0]:
+            figure.legend(loc="outside right upper", frameon=False)
+        text = io.StringIO()
+        figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
+    return text.getvalue()
+
+
+def _shown(view: View) -> list[str]:
+    """The best methods, and the controls."""
+    scored = [method for method in view.methods if view.cell(method)]
+    controls = [method for method in scored if view.division[method] == "control"]
+    others = [method for method in scored if method not in controls]
+    return others[:MOST_METHODS] + controls[: len(CONTROL_DASHES)]
+
+
+def _styled(view: View) -> Iterator[tuple[str, dict[str, Any]]]:
+    shown = _shown(view)
+    controls = [method for method in shown if view.division[method] == "control"]
+    for method in shown:
+        index = sorted(set(shown) - set(controls) | {method}).index(method)
+        style: dict[str, Any] = {"color": f"C{index % 10}", "marker": "osD"[index // 10]}
+        if method in controls:
+            index = controls.index(method)
+            style = {"color": "0.55", "marker": "x+1_"[index], "linestyle": CONTROL_DASHES[index]}
+        suffix = "" if view.division[method] == "standard" else f" ({view.division[method]})"
+        yield method, style | {"label": method[:40] + suffix, "markersize": 5}
+
+
+def _cost(axes: "Axes", view: View) -> None:
+    for method, style in _styled(view):
+        cell, seconds = view.cell(method), max(view.cell(method, "cpu_seconds").value, 0.1)
+        axes.vlines(seconds, 100 * cell.low, 100 * cell.high, color=style["color"])
+        axes.plot(seconds, 100 * cell.value, **style)[0].set_linestyle("none")
+        axes.annotate(method[:40], (seconds, 100 * cell.value), (5, -3), textcoords="offset points")
+    axes.set_xscale("log")
+    axes.margins(x=0.12)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.tick_params(which="minor", labelbottom=False)
+    axes.set(xlabel="CPU seconds a fold (0.1 at least)", ylabel="Accuracy (%), with 95% interval")
+
+
+def _samples(axes: "Axes", view: View) -> None:
+    names = view.slices("rows")
+    rows = [int(name) for name in names]
+    for method, style in _styled(view):
+        axes.plot(rows, [100 * view.cell(method, of=name).value for name in names], **style)
+    axes.set(xscale="log", xlabel="Rows a task, m", ylabel="Accuracy (%)")
+    axes.set_xticks(rows, names)
+    axes.minorticks_off()
+
+
+def _consistency(axes: "Axes", view: View) -> None:
+    from matplotlib import colormaps
+
+    names, methods = [*view.slices("graph"), "average"], _shown(view)
+    values = 100 * np.array([[view.cell(m, of=name).value for name in names] for m in methods])
+    axes.pcolormesh(values, cmap=colormaps["Blues"], vmin=0, vmax=100, edgecolors="white")
+    for (row, column), value in np.ndenumerate(values):
+        colour = "white" if value > 60 else "black"
+        axes.text(column + 0.5, row + 0.5, f"{value:.0f}", ha="center", va="center", color=colour)
+    titles = [slice_title(name).replace(", ", "\n").replace(" ", "\n") for name in names]
+    axes.set_xticks(np.arange(len(names)) + 0.5, titles)
+    axes.set_yticks(np.arange(len(methods)) + 0.5, [method[:40] for method in methods])
+    axes.invert_yaxis()
+    axes.set_xlabel("Causal consistency (%)")

@@ -1,0 +1,71 @@
+"""Bootstrap intervals over tasks and seeds, and ranks that respect them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from numpy.random import RandomState
+from scipy.special import ndtri, stdtrit
+
+from repcause_datasets.tasks import Array
+
+DRAWS = 2000
+TAILS = (0.025, 0.975)
+
+
+class TaskBootstrap:
+    """Resamples units within their strata. All methods share the draws, which pairs them."""
+
+    def __init__(self, unit: Array, stratum: Array, rng: RandomState, draws: int = DRAWS) -> None:
+        self._unit, names = pd.factorize(unit)
+        stratum_of_unit = pd.Series(stratum).groupby(self._unit).first()
+        self._excess = np.zeros((draws, len(names)))
+        for members in stratum_of_unit.groupby(stratum_of_unit).indices.values():
+            if (size := len(members)) > 1:
+                # Drawing one unit fewer than there are removes the bootstrap's narrowness.
+                counts = rng.multinomial(size - 1, np.full(size, 1 / size), draws)
+                self._excess[:, members] = counts * size / (size - 1) - 1
+        self._excess *= _widening(len(names) - stratum_of_unit.nunique())
+
+    def deviations(self, shares: Array) -> Array:
+        """Resampled minus observed sums (draws, k) of the columns of `shares` (questions, k)."""
+        by_unit = np.column_stack([np.bincount(self._unit, column) for column in shares.T])
+        return self._excess @ by_unit
+
+
+def seed_deviations(means: Array, rng: RandomState, draws: int = DRAWS) -> Array:
+    """Resampled minus observed mean of the seeds' scores; zero for a single seed."""
+    seeds = len(means)
+    if seeds < 2:
+        return np.zeros(draws)
+    picks = rng.randint(seeds, size=(draws, seeds - 1))
+    return (means[picks].mean(axis=1) - means.mean()) * _widening(seeds - 1)
+
+
+def _widening(degrees_of_freedom: int) -> float:
+    """Student's t over the normal quantile: a spread estimated from few values is uncertain."""
+    return float(stdtrit(max(degrees_of_freedom, 1), TAILS[1]) / ndtri(TAILS[1]))
+
+
+def interval(draws: Array) -> tuple[float, float]:
+    low, high = np.quantile(draws, TAILS)
+    return float(low), float(high)
+
+
+def shared_ranks(values: Mapping[str, float], draws: Mapping[str, Array]) -> dict[str, int]:
+    """Best first. A method shares its group's rank until it is separably behind the leader."""
+    ranks: dict[str, int] = {}
+    leader = None
+    for place, name in enumerate(sorted(values, key=lambda name: (-values[name], name)), start=1):
+        if leader is None or interval(draws[leader] - draws[name])[0] > 1e-12:
+            leader, rank = name, place
+        ranks[name] = rank
+    return ranks
+
+
+def chance_of_shortfall(claimed: Array, fresh: Array) -> float:
+    """One-sided p-value that `fresh` marks (0 or 1) come from as accurate a method as `claimed`."""
+    from scipy.stats import fisher_exact
+
+    counts = [[marks.sum(), len(marks) - marks.sum()] for marks in (fresh, claimed)]
+    return float(fisher_exact(np.array(counts, dtype=int), alternative="less").pvalue)

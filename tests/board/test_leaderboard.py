@@ -1,0 +1,175 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from plugins import claim, submission
+from repcause.board.build import rebuild
+from repcause.board.collect import collect
+from repcause.board.markdown import escape
+from repcause.board.scores import score_board
+from repcause.folder import OutputFolder
+from repcause.plugins.finding import find
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    root = tmp_path_factory.mktemp("board")
+    for name, accuracy, division in [
+        ("best", 0.8, "standard"),
+        ("close", 0.799, "standard"),
+        ("behind", 0.6, "standard"),
+        ("outsider", 0.9, "open"),
+        ("ceiling-like", 0.95, "control"),
+    ]:
+        method = submission(root, name, toml=f"division = '{division}'")
+        out = claim(root / "out", method, accuracy, seeds=2)
+    rebuild(out)
+    return out.root
+
+
+@pytest.fixture
+def board(original, tmp_path):
+    return Path(shutil.copytree(original, tmp_path / "leaderboard"))
+
+
+def generated(folder):
+    files = [folder / "README.md", folder / "scores.csv", *folder.glob("figures/*")]
+    return {file.name: file.read_bytes() for file in files}
+
+
+def metric(folder, name, column="value"):
+    scores = pd.read_csv(folder / "scores.csv").query("slice == 'average' and metric == @name")
+    return dict(zip(scores["method"], scores[column], strict=True))
+
+
+def rewrite(file, change=lambda table: table, **fields):
+    table = pq.read_table(file)
+    metadata = json.loads(table.schema.metadata[b"repcause"]) | fields
+    pq.write_table(change(table).replace_schema_metadata({"repcause": json.dumps(metadata)}), file)
+
+
+def test_ranks_are_shared_within_noise_and_kept_apart_by_division(board):
+    assert metric(board, "rank") == {"best": 1, "close": 1, "behind": 3, "outsider": 1}
+    accuracy = metric(board, "accuracy")
+    assert accuracy["behind"] == pytest.approx(0.6, abs=0.02)
+    share = accuracy["best"]
+    expected_loss = -share * np.log(0.8) - (1 - share) * np.log(0.1)
+    assert metric(board, "log_loss")["best"] == pytest.approx(expected_loss, abs=1e-3)
+    assert 0.15 < metric(board, "gap", "low")["behind"] < metric(board, "gap")["behind"]
+    assert "too few to separate the two" in (board / "README.md").read_text()[:600]
+
+
+def test_a_rebuild_is_byte_identical_whatever_the_order_of_rows(command, board):
+    before = generated(board)
+    for file in board.glob("results/best/*.parquet"):
+        rewrite(file, lambda table: table.take(np.random.RandomState(0).permutation(len(table))))
+    shutil.rmtree(board / "figures")
+    assert command("leaderboard", "--check").status == 1
+    assert command("leaderboard").status == 0
+    assert generated(board) == before
+
+
+def test_check_notices_an_edited_number_and_changes_nothing(command, board):
+    assert command("leaderboard", "--check").status == 0
+    (board / "scores.csv").write_text("bent")
+    ran = command("leaderboard", "--check")
+    assert (ran.status, "scores.csv is out of date" in ran.err) == (1, True)
+    assert (board / "scores.csv").read_text() == "bent"
+
+
+def set_column(name, value):
+    return lambda t: t.set_column(t.column_names.index(name), name, pa.array([value] * len(t)))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda f: rewrite(f, lambda t: t.slice(1)), "is missing the task id 'nn-0000'"),
+        (
+            lambda f: rewrite(f, lambda t: pa.concat_tables([t, t.slice(5, 1)])),
+            "doubles the task id",
+        ),
+        (lambda f: rewrite(f, set_column("id", "other")), "unknown task id"),
+        (lambda f: rewrite(f, set_column("predicted", 1)), "not its most probable"),
+        (lambda f: rewrite(f, set_column("p_none", float("nan"))), "do not sum to one"),
+        (lambda f: rewrite(f, dataset_hash="0" * 64), "wrong dataset hash"),
+        (lambda f: rewrite(f, source_hash="0" * 64), "must share source and settings"),
+        (lambda f: rewrite(f, method="=cmd|' /C calc'!A0"), "damaged metadata"),
+        (lambda f: rewrite(f, format=2), "Upgrade repcause"),
+        (lambda f: shutil.copy(f, f.with_name("copy.parquet")), "both answer one fold and seed"),
+        (lambda f: f.write_bytes(f.read_bytes()[:300]), "not a readable Parquet"),
+    ],
+)
+def test_a_bad_result_is_refused_by_file_name(command, board, damage, message):
+    before, file = generated(board), board / "results/best/lofo-synthetic@1-nn-seed1.parquet"
+    damage(file)
+    ran = command("leaderboard")
+    assert ran.status == 1
+    assert message in ran.err
+    assert file.name in ran.err
+    assert generated(board) == before
+
+
+@pytest.mark.parametrize("lost", ["*-nn-seed0", "*-seed1"])
+def test_a_missing_job_or_seed_costs_the_rank(command, board, lost):
+    for file in board.glob(f"results/best/{lost}.parquet"):
+        file.unlink()
+    assert command("leaderboard").status == 0
+    assert metric(board, "rank") == {"close": 1, "behind": 2, "outsider": 1}
+    assert metric(board, "accuracy", "seeds")["best"] == 1
+
+
+def test_a_quick_run_is_never_ranked_with_full_ones(board, tmp_path):
+    scores = rebuild(claim(board, submission(tmp_path, "hasty"), 1.0, quick=True))
+    assert set(scores.query("method == 'hasty'")["version"]) == {"1-quick"}
+    assert scores.query("method == 'best' and metric == 'rank'")["value"].item() == 1
+
+
+def test_users_text_stays_text(tmp_path):
+    hostile = "a|b <script>alert(1)</script> [x](y) $\\frac$"
+    method = submission(tmp_path, toml=f"authors = ['{hostile}']\nselection = \"one\\n# two\"")
+    out = claim(tmp_path / "out", method, 0.5, settings={"level": hostile})
+    rebuild(out)
+    page = (out.root / "README.md").read_text()
+    assert escape(hostile) in page
+    for text in (page, next(out.root.glob("figures/*")).read_text()):
+        assert not any(raw in text for raw in ("<script", "\n# two"))
+    assert not any(raw in page for raw in ("a|b", "[x]("))
+    assert pd.read_csv(out.root / "scores.csv")["method"].str.startswith("mine(level=").all()
+
+
+@pytest.mark.parametrize("name", ["a|b", "<script>", "=1+1", "-x"])
+def test_a_name_that_is_not_plain_text_is_refused(command, tmp_path, name):
+    assert "cannot name a method" in command("run", submission(tmp_path, name)).err
+    assert "cannot name a method" in command("new", "--", name).err
+
+
+def test_a_constant_scores_exactly_one_third(command):
+    assert command("run", "constant", "--dataset", "synthetic", "--seeds", 1).status == 0
+    scores = pd.read_csv("runs/full/scores.csv", float_precision="round_trip")
+    assert scores.query("slice == 'average' and metric == 'accuracy'")["value"].item() == 1 / 3
+
+
+def test_results_of_format_1_still_open():
+    scores = score_board(collect(OutputFolder(FIXTURES / "results-format-1")))
+    averages = scores.query("slice == 'average' and metric in ('accuracy', 'consistency')")
+    assert dict(zip(averages["dataset"], averages["value"].round(4), strict=True)) == {
+        "synthetic": 0.5517,
+        "paper": 0.5417,
+        "synthetic-long": 0.5486,
+        "shapes-representations": 0.5771,
+    }
+
+
+def test_a_submission_of_format_1_still_opens_with_the_hash_that_its_results_have():
+    (row,) = collect(OutputFolder(FIXTURES / "results-format-1")).rows.values()
+    plugin = find(FIXTURES / "submission-format-1")
+    assert (plugin.code.hash, plugin.about) == (row.source_hash, row.about)

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from scipy.special import ndtr
+
+from repcause.board.statistics import (
+    TaskBootstrap,
+    chance_of_shortfall,
+    interval,
+    seed_deviations,
+    shared_ranks,
+)
+
+
+@pytest.mark.parametrize(
+    ("seeds", "units", "seed_spread", "most"),
+    [
+        (1, 240, 0, 0.975),
+        (5, 240, 0, 0.995),
+        (5, 240, 0.1, 0.995),
+        (5, 240, 0.6, 0.98),
+        (1, 16, 0, 0.985),
+    ],
+)
+def test_intervals_cover_the_truth_about_95_times_in_100(seeds, units, seed_spread, most):
+    """Tasks differ in difficulty and seeds in skill; 16 units are like the label tables."""
+    rng, trials = np.random.RandomState(0), 600
+    unit = np.arange(240) % units
+    stratum_skill = np.linspace(0, 1, 4)[unit % 4]
+    truth = ndtr(stratum_skill / np.sqrt(1 + 0.3**2 + seed_spread**2)).mean()
+    bootstrap = TaskBootstrap(unit, unit % 4, rng, draws=500)
+    covered = 0
+    for _ in range(trials):
+        skill = stratum_skill + rng.randn(units)[unit] + seed_spread * rng.randn(seeds, 1)
+        correct = skill + 0.3 * rng.randn(seeds, 240) > 0
+        by_tasks = bootstrap.deviations(correct.mean(axis=0)[:, None] / 240)[:, 0]
+        low, high = interval(correct.mean() + by_tasks + seed_deviations(correct.mean(1), rng, 500))
+        covered += low <= truth <= high
+    assert 0.92 <= covered / trials <= most
+
+
+def test_pairing_separates_methods_whose_intervals_overlap():
+    shared = np.random.RandomState(0).normal(0, 0.02, 1000)
+    own = np.random.RandomState(1).normal(0, 0.02, 1000)
+    values = {"a": 0.8, "twin": 0.8, "b": 0.79, "c": 0.78}
+    draws = {"a": 0.8 + shared, "twin": 0.8 + shared, "b": 0.79 + shared, "c": 0.78 + own}
+    assert shared_ranks(values, draws) == {"a": 1, "twin": 1, "b": 3, "c": 3}
+
+
+def test_only_a_shortfall_is_significant():
+    claimed = np.arange(600) < 480
+    assert chance_of_shortfall(claimed, np.arange(1800) < 1260) < 1e-4
+    assert chance_of_shortfall(claimed, np.arange(1800) < 1440) > 0.4
+    assert chance_of_shortfall(claimed, np.arange(1800) < 1700) > 0.99
