@@ -1,0 +1,1 @@
+"""Starting, checking and auditing a submission."""

@@ -1,0 +1,56 @@
+"""`repcause check`: does a method keep the contract?"""
+
+from collections.abc import Iterator
+from importlib.metadata import PackageNotFoundError, version
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from repcause.plugins.finding import Plugin
+from repcause.running.findings import FAIL, Finding, verdict
+from repcause.running.isolation import run_isolated
+from repcause.running.job import Fit, Job, Outcome
+from repcause.running.watch import forbidden
+from repcause_datasets.tasks import FAMILIES
+from repcause_datasets.terminal import say
+
+LOG_LINES = 25
+
+
+def check_contract(plugin: Plugin, timeout: float, device: str = "cpu") -> Iterator[Finding]:
+    unmet = "; ".join(filter(None, map(_unmet, plugin.about.requirements)))
+    yield verdict("requirements installed", unmet)
+    if unmet:
+        return
+    fit = Fit("synthetic", FAMILIES[:3], dim=8, seed_index=0)
+    job = Job(plugin.code, plugin.settings, {"device": device, "quick": True}, fit, contract=True)
+    outcome = run_isolated(job, timeout)
+    findings = [verdict("imports, fits and predicts", outcome.failure)]
+    if not outcome.failure:
+        findings += [*outcome.findings, division_finding(plugin, outcome)]
+    if outcome.log.strip() and any(finding.verdict == FAIL for finding in findings):
+        say("\n".join(["The end of its log:", *outcome.log.splitlines()[-LOG_LINES:], ""]))
+    yield from findings
+
+
+def division_finding(plugin: Plugin, outcome: Outcome) -> Finding:
+    division = plugin.about.division
+    fault = " and ".join(forbidden(outcome.trespasses, division))
+    advice = (
+        "Learn from the source given to fit (source.subset narrows it). "
+        'A method with mechanisms of its own needs division = "open"; none may open a test set.'
+    )
+    return verdict(f"rules of the {division} division", fault and f"It {fault}. {advice}")
+
+
+def _unmet(text: str) -> str:
+    try:
+        requirement = Requirement(text)
+        if requirement.marker and not requirement.marker.evaluate():
+            return ""
+        installed = version(requirement.name)
+    except InvalidRequirement:
+        return f"{text!r} is not a requirement such as 'scipy>=1.13'"
+    except PackageNotFoundError:
+        return f"{text} is missing: install it with pip"
+    is_met = requirement.specifier.contains(installed, prereleases=True)
+    return "" if is_met else f"{text} is needed, but {installed} is installed"

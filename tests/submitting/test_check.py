@@ -1,0 +1,84 @@
+import pytest
+
+import repcause
+from plugins import LEARNED, LEARNED_FIT, ONE_JOB, submission
+
+SOFTMAX = "odds = np.exp(logits); return odds / odds.sum(1, keepdims=True)"
+PEEKS = "repcause.TaskSource(families=['linear'])"
+
+
+def failures(ran):
+    return [line for line in ran.out.splitlines() if line.startswith("FAIL")]
+
+
+def test_a_new_submission_passes_and_is_shown_beside_the_published_rows(command, tmp_path):
+    assert command("new", "idea").status == 0
+    checked = command("check", "submissions/idea")
+    assert checked.status == 0
+    assert "swap of x and y: the answer is mirrored" in checked.out
+    ran = command("run", "submissions/idea", *ONE_JOB)
+    assert ran.status == 0
+    assert all(text in ran.out for text in ("← this run", "ncinet", "published"))
+    assert "exists already" in command("new", "idea").err
+    assert "installed method" in command("new", "RECI").err
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ({"toml": "requirements = ['no-such-package']"}, "no-such-package is missing"),
+        ({"toml": "requirements = ['numpy<1']"}, "numpy<1 is needed"),
+        ({"fit": "import no_such_module"}, "No module named 'no_such_module'"),
+        ({"fit": PEEKS}, "held-out family (linear)"),
+        ({"fit": "repcause.load('synthetic')", "toml": "division = 'open'"}, "loads the dataset"),
+        ({"predict": "return np.ones((len(x), 2)) / 2"}, "shape (30, 2)"),
+        (
+            {"fit": "self.p = np.random.dirichlet([1] * 3)", "predict": "return [self.p] * len(x)"},
+            "same seed",
+        ),
+        ({"predict": f"logits = x[:, 0, :3] - x[:, 0, :3].mean(0); {SOFTMAX}"}, "other tasks"),
+        ({"predict": "x *= 2; return np.full((len(x), 3), 1 / 3)"}, "in place"),
+        ({"predict": f"logits = x[:, 0, :3] / x.std(1)[:, :3]; {SOFTMAX}"}, "a constant column"),
+    ],
+)
+def test_each_breach_is_the_one_failure_reported(command, tmp_path, code, message):
+    ran = command("check", submission(tmp_path, **code))
+    assert ran.status == 1
+    (failure,) = failures(ran)
+    assert message in failure
+
+
+def test_the_open_division_may_draw_on_any_family_and_asymmetry_is_only_noted(command, tmp_path):
+    method = submission(
+        tmp_path, fit=f"{PEEKS}; {LEARNED_FIT}", predict=LEARNED, toml="Division = 'Open'"
+    )
+    ran = command("check", method)
+    assert ran.status == 0
+    assert "note  row order: Probabilities differ" in ran.out
+
+
+@pytest.mark.parametrize(
+    ("toml", "message"),
+    [
+        ("autors = []", "autors: unknown key"),
+        ("division = 'best'", "'standard', 'open' or 'control'"),
+        ("authors = [", "not valid TOML"),
+        (
+            "[[weights]]\nrepository = 'a/b'\ncommit = 'main'\nfile = '../w'",
+            "inside the repository",
+        ),
+    ],
+)
+def test_bad_metadata_is_named(command, tmp_path, toml, message):
+    ran = command("check", submission(tmp_path, toml=toml))
+    assert (ran.status, message in ran.err, "submission.toml" in ran.err) == (1, True, True)
+
+
+def test_two_methods_keep_their_own_helpers_in_one_process(tmp_path):
+    levels = []
+    for name in ("a", "b"):
+        folder = submission(tmp_path, name, helper=f"NAME = '{name}'")
+        code = (folder / "method.py").read_text().replace("= level", "= helper.NAME * level")
+        (folder / "method.py").write_text(f"import helper\n{code}")
+        levels.append(repcause.method(folder, level=2, device="cpu").level)
+    assert levels == ["aa", "bb"]
