@@ -1,0 +1,1 @@
+"""Janus: the same statistics looking both ways, and a small model of their differences."""

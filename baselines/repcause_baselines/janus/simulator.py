@@ -1,0 +1,189 @@
+"""A broad simulator of cause-effect pairs, on which the pretrained Janus learns.
+
+Beyond the benchmark's families it has other functions and noise shapes, weak dependence, unequal
+and scalar dimensions, redundant coordinates, and clusters like those of a classifier's embedding.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import RandomState
+
+from repcause_baselines.arrays import Array, standardise
+
+DIMENSIONS = (1, 1, 1, 2, 2, 3, 4, 5, 6, 8, 8, 8, 12, 16, 16)
+# `repcause infer` reduces wider inputs to this many components.
+REDUCED_DIM = 16
+ACTIVATIONS: tuple[Callable[[Array], Array], ...] = (
+    lambda v: np.maximum(v, 0),
+    lambda v: np.logaddexp(0, 2 * v),
+    lambda v: v + v**2 * v / 3,
+    lambda v: np.exp(np.minimum(v, 4) / 1.5),
+    np.tanh,
+    np.tanh,
+    np.sin,
+    np.abs,
+    np.square,
+)
+MONOTONE: tuple[Callable[[Array], Array], ...] = (np.tanh, np.arcsinh, *ACTIVATIONS[1:4])
+
+
+def simulate(rng: RandomState, graph: str, rows: int, dx: int, dy: int) -> tuple[Array, Array]:
+    """One task of graph G1, G3, G4 or G6."""
+    world = Labels(rng, rows) if rng.rand() < 0.12 else Continuous(rng, rows)
+    size_x, size_y = world.sizes(dx, dy)
+    if graph == "G3":
+        x, y = world.root(size_x), world.root(size_y)
+    elif graph == "G1":
+        x = world.root(size_x)
+        y = world.effect([x], size_y)
+    else:
+        z = world.root(rng.choice([size_x, size_y, world.sizes(*rng.choice(DIMENSIONS, 2))[0]]))
+        x = world.effect([z], size_x)
+        y = world.effect([x, z] if graph == "G4" else [z], size_y)
+    return world.observe(x, dx), world.observe(y, dy)
+
+
+class Continuous:
+    """Vectors that follow functions of their parents. Most edges of a task are of one kind."""
+
+    def __init__(self, rng: RandomState, rows: int) -> None:
+        self.rng, self.rows = rng, rows
+        self.kind, self.noise_level = rng.randint(7), self._log_uniform(0.02, 1.2)
+        self.roots_are_effects = rng.rand() < 0.4
+
+    def sizes(self, dx: int, dy: int) -> tuple[int, int]:
+        """How many directions really vary; wide embeddings mostly have fewer than columns."""
+        x, y = (
+            self.rng.randint(1, dim + 1)
+            if self.rng.rand() < (0.7 if dim == REDUCED_DIM else 0.15)
+            else dim
+            for dim in (dx, dy)
+        )
+        return (x, x) if dx == dy and self.rng.rand() < 0.6 else (x, y)
+
+    def root(self, dim: int) -> Array:
+        rng = self.rng
+        values = self._noise(dim)
+        if rng.rand() < 0.4:
+            clusters = rng.randint(2, 9)
+            which = rng.choice(clusters, self.rows, p=rng.dirichlet(np.full(clusters, 3.0)))
+            centres = self._log_uniform(0.7, 5) * rng.randn(clusters, dim)
+            values = centres[which] + rng.uniform(0.4, 1.6, (clusters, dim))[which] * values
+        if rng.rand() < 0.4:
+            values = values @ (rng.randn(dim, dim) + rng.uniform(0, 3) * np.eye(dim))
+        return self.effect([_scaled(values)], dim) if self.roots_are_effects else _scaled(values)
+
+    def effect(self, parents: list[Array], dim: int) -> Array:
+        rng = self.rng
+        weights = [1.0, self._log_uniform(0.3, 1.5)]
+        inputs = np.hstack(
+            [w * p / np.sqrt(p.shape[1]) for w, p in zip(weights, parents, strict=False)]
+        )
+        noise = self._noise(dim) * self.noise_level * self._log_uniform(0.6, 1.6)
+        placement = rng.choice(["added", "scaled", "inside", "before"], p=[0.64, 0.14, 0.08, 0.14])
+        if placement == "inside":
+            inputs, noise = np.hstack([inputs, noise / np.sqrt(dim)]), 0.05 * noise
+        signal = _scaled(self._function(inputs, dim))
+        if placement == "scaled":
+            noise *= np.logaddexp(0, 0.5 + _scaled(self._linear(inputs, dim)))
+        values = _scaled(signal + noise)
+        return _scaled(self._pick(MONOTONE)(values)) if placement == "before" else values
+
+    def observe(self, values: Array, dim: int) -> Array:
+        rng = self.rng
+        if values.shape[1] == dim:
+            return values
+        # As `infer` would see it: a wide layer, cut down to its leading components and rotated.
+        width = rng.choice([48, 96]) if dim == REDUCED_DIM else dim
+        wide = _scaled(self._linear(values, width))
+        if rng.rand() < 0.4:
+            wide = _scaled(self._pick((ACTIVATIONS[0], np.tanh))(wide + 0.5 * rng.randn(width)))
+        wide = wide + self._log_uniform(0.002, 0.3) * rng.randn(self.rows, width)
+        if width == dim:
+            return wide
+        axes = np.linalg.eigh(wide.T @ wide)[1][:, -dim:]
+        return wide @ axes @ np.linalg.qr(rng.randn(dim, dim))[0]
+
+    def _function(self, inputs: Array, dim: int) -> Array:
+        rng = self.rng
+        kind = self.kind if rng.rand() < 0.75 else rng.randint(7)
+        mixed = _scaled(self._linear(inputs, dim))
+        if kind == 0:
+            return mixed
+        if kind == 1:  # quadratic
+            return rng.uniform(0, 2) * mixed + mixed * _scaled(self._linear(inputs, dim))
+        if kind == 2:  # one unit for each output
+            return self._pick(ACTIVATIONS)(
+                self._log_uniform(0.7, 2.5) * mixed + 0.4 * rng.randn(dim)
+            )
+        if kind == 3:  # a draw from a Gaussian process
+            angles = self._log_uniform(0.4, 2.5) * inputs @ rng.randn(inputs.shape[1], 40)
+            return np.cos(angles + rng.uniform(0, 2 * np.pi, 40)) @ rng.randn(40, dim)
+        if kind == 4:  # a sum of curves
+            return self._linear(self._pick(ACTIVATIONS)(_scaled(inputs)), dim) + rng.rand() * mixed
+        if kind == 5:  # each output follows one input, and the others only a little
+            own = _scaled(inputs)[:, np.resize(rng.permutation(inputs.shape[1]), dim)]
+            return _scaled(self._pick(ACTIVATIONS)(own)) + rng.uniform(0, 0.5) * mixed
+        activation = self._pick((ACTIVATIONS[0], ACTIVATIONS[1], np.tanh, np.tanh, np.sin))
+        for width in rng.randint(6, 40, rng.randint(1, 4)):
+            gain = self._log_uniform(0.8, 2.5)
+            inputs = activation(
+                gain * _scaled(self._linear(inputs, width)) + 0.5 * rng.randn(width)
+            )
+        return self._linear(inputs, dim)
+
+    def _linear(self, inputs: Array, dim: int) -> Array:
+        return inputs @ self.rng.randn(inputs.shape[1], dim)
+
+    def _noise(self, dim: int) -> Array:
+        rng, shape = self.rng, (self.rows, dim)
+        draws = (
+            lambda: rng.standard_normal(shape),
+            lambda: rng.uniform(size=shape),
+            lambda: rng.laplace(size=shape),
+            lambda: rng.standard_t(3, shape),
+            lambda: rng.exponential(size=shape),
+        )
+        return _scaled(draws[rng.choice(len(draws), p=[0.42, 0.25, 0.13, 0.08, 0.12])]())
+
+    def _pick(self, functions: tuple[Callable[[Array], Array], ...]) -> Callable[[Array], Array]:
+        return functions[self.rng.randint(len(functions))]
+
+    def _log_uniform(self, low: float, high: float) -> float:
+        return float(np.exp(self.rng.uniform(np.log(low), np.log(high))))
+
+
+class Labels:
+    """Classes that follow a noisy table of their parents, each seen as a cluster of points."""
+
+    def __init__(self, rng: RandomState, rows: int) -> None:
+        self.rng, self.rows, self.strength = rng, rows, rng.uniform(0.6, 1)
+        self.blur = np.exp(rng.uniform(np.log(0.05), np.log(0.6)))
+
+    def sizes(self, dx: int, dy: int) -> tuple[int, int]:
+        x, y = self.rng.randint(3, 13, 2)
+        return (x, x) if self.rng.rand() < 0.6 else (x, y)
+
+    def root(self, classes: int) -> Array:
+        shares = self.rng.dirichlet(np.full(classes, self.rng.choice([1.0, 4.0, 16.0])))
+        return self.rng.choice(classes, self.rows, p=shares)
+
+    def effect(self, parents: list[Array], classes: int) -> Array:
+        rng = self.rng
+        first, *others = (rng.randint(classes, size=p.max() + 1)[p] for p in parents)
+        for other in others:
+            first = np.where(rng.rand(self.rows) < rng.uniform(0.5, 0.85), first, other)
+        return np.where(
+            rng.rand(self.rows) < self.strength, first, rng.randint(classes, size=self.rows)
+        )
+
+    def observe(self, labels: Array, dim: int) -> Array:
+        rng = self.rng
+        centres = rng.randn(labels.max() + 1, dim)
+        confidence = 1 + self.blur * rng.randn(self.rows, 1) / 2
+        return confidence * centres[labels] + self.blur * rng.randn(self.rows, dim)
+
+
+def _scaled(values: Array) -> Array:
+    return standardise(values[None])[0]
