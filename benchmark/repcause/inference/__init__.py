@@ -1,0 +1,1 @@
+"""A verdict on a user's own pair of representations."""

@@ -1,0 +1,165 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from safetensors.torch import save_file
+
+import repcause
+from repcause import Relation
+from repcause.inference.dependence import independence_p_value
+from repcause.inference.judging import wilson_interval
+from repcause.inference.preparation import live_columns
+
+RNG = np.random.RandomState(0)
+X = RNG.uniform(-2, 2, (600, 4)).astype(np.float32)
+Y = (np.cos(X @ RNG.randn(4, 3)) + 0.1 * RNG.randn(600, 3)).astype(np.float32)
+
+
+@pytest.fixture(scope="module")
+def verdict():
+    return repcause.infer(X, Y)
+
+
+def test_it_finds_the_direction_and_mirrors_a_swap(verdict):
+    assert (verdict.relation, verdict.dependent, verdict.undecided) == (
+        Relation.X_CAUSES_Y,
+        True,
+        False,
+    )
+    assert (verdict.subsets, verdict.shares[1]) == (6, 1)
+    np.testing.assert_allclose(repcause.infer(Y, X).probabilities, verdict.probabilities[[0, 2, 1]])
+
+
+def test_sorted_rows_give_the_same_verdict(verdict):
+    order = np.argsort(Y[:, 0])
+    np.testing.assert_array_equal(
+        repcause.infer(X[order], Y[order]).probabilities, verdict.probabilities
+    )
+
+
+def test_independent_sides_have_no_relation():
+    found = repcause.infer(X, Y[::-1])
+    assert (found.relation, found.dependent) == (Relation.NONE, False)
+
+
+def test_one_subset_is_thin_evidence():
+    assert repcause.infer(X[:60], Y[:60]).undecided
+
+
+def test_wide_embeddings_with_dead_units_are_reduced():
+    rng = np.random.RandomState(1)
+    x, y = (np.maximum(v @ rng.randn(v.shape[1], d) + 1, 0) for v, d in ((X, 300), (Y, 128)))
+    x[:, :20] = 0
+    found = repcause.infer(x, y)
+    assert found.relation == Relation.X_CAUSES_Y
+    assert "Reduced x from 280 columns to 16 principal components." in found.notes
+
+
+WRITERS = {
+    "npy": np.save,
+    "npz": lambda path, v: np.savez(path, embeddings=v),
+    "safetensors": lambda path, v: save_file({"z": torch.tensor(v)}, path),
+    "parquet": lambda path, v: pd.DataFrame(v).add_prefix("d").to_parquet(path),
+    "csv": lambda path, v: pd.DataFrame(v).to_csv(path),
+    "tsv": lambda path, v: pd.DataFrame(v).to_csv(path, sep="\t", header=False, index=False),
+    "txt": lambda path, v: np.savetxt(path, v, header="my embeddings"),
+}
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_every_file_type_gives_the_arrays_verdict(command, verdict, suffix):
+    for name, values in (("x", X), ("y", Y)):
+        WRITERS[suffix](f"{name}.{suffix}", values)
+    found = json.loads(command("infer", f"x.{suffix}", f"y.{suffix}", "--json").out)
+    assert found["relation"] == "x_causes_y"
+    np.testing.assert_allclose(found["probabilities"], verdict.probabilities, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda v: torch.tensor(v, requires_grad=True),
+        lambda v: pd.DataFrame(v).reset_index(),
+        lambda v: pd.Series(list(v)),
+        lambda v: v.tolist(),
+    ],
+)
+def test_every_container_gives_the_arrays_verdict(verdict, convert):
+    found = repcause.infer(convert(X), convert(Y))
+    np.testing.assert_allclose(found.probabilities, verdict.probabilities, atol=1e-4)
+
+
+def test_scalars_by_name_from_one_archive_with_another_method(command):
+    np.savez("both.npz", a=X[:, 0], b=X[:, 0] ** 2 + 0.1 * X[:, 1])
+    assert "Choose one: both.npz:NAME" in command("infer", "both.npz", "both.npz").err
+    ran = command("infer", "both.npz:b", "both.npz:a", "--method", "reci")
+    assert ran.out.startswith("Verdict: Y causes X")
+    assert ran.out.count("Observational data") == 1
+    assert "Fitting reci" in ran.err
+
+
+def test_a_method_of_fixed_dimension_gets_sides_of_that_dimension():
+    found = repcause.infer(X, Y, method="ncc", settings={"steps": 3})
+    assert found.notes == ("Reduced x from 4 columns to 3 principal components.",)
+
+
+def with_cell(value, dtype=float):
+    values = Y.astype(dtype)
+    values[17, 2] = value
+    return values
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        (Y[:599], "x has 600 rows and y has 599"),
+        (Y.T, "transposed"),
+        (with_cell(np.nan), "y has NaN at row 17, column 2"),
+        (with_cell(np.inf), "y has inf at row 17, column 2"),
+        (
+            pd.DataFrame(with_cell("n/a", object), columns=list("abc")),
+            "'n/a' at row 17, column 'c'",
+        ),
+        (X, "identical"),
+        (np.ones((600, 2)), "y is constant"),
+        (Y.reshape(600, 3, 1), "one row of numbers an item"),
+        (Y * 1j, "not real numbers"),
+        ("missing.npy", "missing.npy is missing"),
+    ],
+)
+def test_bad_input_is_named_with_its_place(y, message):
+    with pytest.raises(repcause.RepcauseError, match=message):
+        repcause.infer(X, y)
+
+
+def test_too_few_rows_and_misaligned_frames_are_refused():
+    with pytest.raises(ValueError, match="Too few rows: x has 5"):
+        repcause.infer(X[:5], Y[:5])
+    with pytest.raises(ValueError, match="different orders"):
+        repcause.infer(pd.DataFrame(X), pd.DataFrame(Y)[::-1])
+
+
+def test_a_pickle_is_never_loaded(command, tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    np.save("x.npy", np.array([Trap()]))
+    np.savez("x.npz", np.array([Trap()]))
+    torch.save(Trap(), "x.pt")
+    for file in ("x.npy", "x.npz", "x.pt"):
+        assert "pickle" in command("infer", file, file).err
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_independence_test_keeps_its_level_and_sees_uncorrelated_dependence():
+    rng = np.random.RandomState(0)
+    p_values = [independence_p_value(*map(live_columns, rng.randn(2, 60, 3))) for _ in range(100)]
+    assert 0.04 <= np.mean(np.array(p_values) <= 0.1) <= 0.18
+    assert independence_p_value(live_columns(X), live_columns(X**2)) == 0.005
+
+
+def test_the_wilson_interval_on_a_known_value():
+    assert wilson_interval(0.8, 10) == pytest.approx((0.490, 0.943), abs=1e-3)
