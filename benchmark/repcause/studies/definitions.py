@@ -1,0 +1,77 @@
+"""The studies on images. Each turns a source and its settings into points on a curve."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from repcause.tracks import LAST_EPOCHS
+from repcause_datasets.learning.representations import Learned
+from repcause_datasets.settings import ARCHITECTURES, NATURAL, Settings
+
+Learn = Callable[[Settings], Learned]
+WINDOWS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    value: object
+    representations: pa.Table
+    part: str = "held-out"
+
+
+@dataclass(frozen=True)
+class Study:
+    axis: str
+    points: Callable[[Learn, Settings, Sequence[Any]], Iterator[Point]]
+    values: tuple[object, ...] = ()
+    # Where the study departs from the source's usual settings.
+    defaults: tuple[tuple[str, int], ...] = ()
+
+
+def varying(setting: str, axis: str, *usual: object) -> Study:
+    def points(learn: Learn, settings: Settings, values: Sequence[Any]) -> Iterator[Point]:
+        # All are checked before the first is trained.
+        for value, changed in [(value, replace(settings, **{setting: value})) for value in values]:
+            yield Point(value, learn(changed).test)
+
+    return Study(axis, points, usual)
+
+
+def epochs(learn: Learn, settings: Settings, _: Sequence[Any]) -> Iterator[Point]:
+    learned = learn(replace(settings, kept_epochs=settings.epochs))
+    yield from _windows(learned.test, settings.epochs, "held-out")
+
+
+def overfitting(learn: Learn, settings: Settings, _: Sequence[Any]) -> Iterator[Point]:
+    learned = learn(replace(settings, kept_epochs=settings.epochs, with_train=True))
+    yield from _windows(learned.test, settings.epochs, "held-out")
+    yield from _windows(learned.train, settings.epochs, "training")
+
+
+def natural(learn: Learn, settings: Settings, _: Sequence[Any]) -> Iterator[Point]:
+    learned = learn(replace(settings, graphs=(NATURAL,), tables=1))
+    x, y = (learned.splits[f"attribute_{side}"][0] for side in "xy")
+    yield Point(f"X: {x}, Y: {y}", learned.test)
+
+
+def _windows(table: pa.Table, count: int, part: str) -> Iterator[Point]:
+    """Consecutive runs of epochs, as the paper averages them."""
+    width = min(math.ceil(count / WINDOWS), LAST_EPOCHS)
+    for first in range(1, count + 1, width):
+        last = min(first + width - 1, count)
+        chosen = table.filter((pc.field("epoch") >= first) & (pc.field("epoch") <= last))
+        yield Point(f"{first}–{last}" if last > first else first, chosen, part)
+
+
+STUDIES = {
+    "epochs": Study("Epochs", epochs),
+    "overfitting": Study("Epochs", overfitting, defaults=(("train", 300), ("epochs", 100))),
+    "dimension": varying("dim", "Dimension", 2, 4, 8, 16, 32),
+    "architecture": varying("architecture", "Architecture", *ARCHITECTURES),
+    "strength": varying("strength", "Causal strength", 0.0, 0.2, 0.4, 0.6, 0.8, 1.0),
+    "natural": Study("Attributes", natural),
+}

@@ -1,0 +1,61 @@
+import pandas as pd
+import pytest
+
+from plugins import submission
+
+TINY = ["--train", 200, "--test", 200, "--size", 16, "--method", "constant"]
+
+
+def averages(name):
+    table = pd.read_csv(f"runs/studies/{name}/study.csv", dtype={"value": str})
+    return table[table["slice"] == "average"].set_index(["method", "part", "value"])["share"]
+
+
+def test_overfitting_scores_both_parts_beside_the_encoders_and_resumes(command, tmp_path):
+    assert command("study", "overfitting", *TINY, "--epochs", 2).status == 0
+    found = averages("overfitting")
+    assert list(found["constant"].index) == [(p, e) for p in ("held-out", "training") for e in "12"]
+    assert found["constant"].tolist() == pytest.approx([1 / 3] * 4, abs=1e-5)
+    assert found["encoder accuracy", "training", "2"] > found["encoder accuracy", "training", "1"]
+    assert "<svg" in (tmp_path / "runs/studies/overfitting/study.svg").read_text()
+    assert "Nothing to run" in command("study", "overfitting", *TINY, "--epochs", 2).err
+
+
+def test_each_dimension_gets_a_fit_of_its_own(command, tmp_path):
+    says_none_in_3d = "return np.eye(3)[[0 if x.shape[2] == self.dim == 3 else 1] * len(x)]"
+    method = submission(tmp_path, fit="self.dim = source.dim", predict=says_none_in_3d)
+    ran = command(
+        "study", "dimension", *TINY[:6], "--method", method, "--epochs", 1, "--values", "3,5"
+    )
+    assert ran.status == 0
+    table = pd.read_csv("runs/studies/dimension/study.csv").query("method == 'mine' and share == 1")
+    assert table.groupby("value")["slice"].agg(set).to_dict() == {3: {"G3", "G6"}, 5: {"G1", "G4"}}
+
+
+def test_natural_attributes_are_compared_with_their_labels(command):
+    ran = command("study", "natural", *TINY, "--epochs", 1)
+    assert "labels (entropic gap" in ran.out
+    assert ["constant", "100", "0", "0"] in [line.split() for line in ran.out.splitlines()]
+
+
+def test_ncinets_three_losses_are_followed_over_training(command):
+    assert command("study", "losses", "--quick").status == 0
+    table = pd.read_csv("runs/studies/losses/study.csv")
+    assert list(table) == ["Steps", "classification", "regression", "adversary"]
+    assert table["classification"].iloc[-1] < table["classification"].iloc[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["epoch"], "Did you mean 'epochs'"),
+        (["strength", "--values", "0.5,2"], "strength must be from 0 to 1"),
+        (["dimension", "--values", "big"], "look like 2"),
+        (["epochs", "--values", "1"], "takes no --values"),
+        (["epochs", "--test", 50], "at least 100"),
+        (["epochs", "--method", "nothing"], "Unknown method"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_training(command, arguments, message):
+    ran = command("study", *arguments)
+    assert (ran.status, message in ran.err, len(ran.err.splitlines())) == (1, True, 1)
