@@ -1,0 +1,25 @@
+"""Tell cause from effect between two learned representations, and compare methods that do."""
+
+from repcause.api import evaluate, infer, method
+from repcause.protocol import CausalMethod, UnsupportedShape
+from repcause.score_method import ScoreMethod
+from repcause.verdict import Verdict
+from repcause_datasets.errors import RepcauseError
+from repcause_datasets.loading import load
+from repcause_datasets.source import TaskSource
+from repcause_datasets.tasks import Relation, TaskSet
+
+__all__ = [
+    "CausalMethod",
+    "Relation",
+    "RepcauseError",
+    "ScoreMethod",
+    "TaskSet",
+    "TaskSource",
+    "UnsupportedShape",
+    "Verdict",
+    "evaluate",
+    "infer",
+    "load",
+    "method",
+]

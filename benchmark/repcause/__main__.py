@@ -1,0 +1,3 @@
+from repcause.cli.main import main
+
+main()

@@ -1,0 +1,85 @@
+"""The functions of the public surface. They import late, which keeps `import repcause` quick."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from repcause.protocol import CausalMethod
+from repcause.tracks import TIMEOUT_SECONDS
+from repcause.verdict import Verdict
+
+DEFAULT_METHOD = "janus-pretrained"
+
+
+def method(spec: str | Path, /, **settings: object) -> CausalMethod:
+    """An unfitted method: an installed name, a submission folder or "file.py:Class"."""
+    from repcause.plugins.finding import HARNESS_SETTINGS, find
+    from repcause.plugins.importing import construct, import_class
+
+    offered = {name: settings.pop(name) for name in HARNESS_SETTINGS if name in settings}
+    plugin = find(spec, settings)
+    return construct(import_class(plugin.code), plugin.settings, offered)[0]
+
+
+def evaluate(
+    *methods: str | Path | Iterable[str | Path],
+    track: str | Iterable[str] = (),
+    dataset: str | Iterable[str] = (),
+    seeds: int | None = None,
+    quick: bool = False,
+    dev: bool = False,
+    settings: Mapping[str, object] | None = None,
+    refresh: bool = False,
+    out: str | Path | None = None,
+    jobs: int | None = None,
+    timeout: float = TIMEOUT_SECONDS,
+    device: str = "cpu",
+    scheduler: str | None = None,
+) -> pd.DataFrame:
+    """`repcause run` from Python: returns the methods' rows of scores.csv.
+
+    If a job fails, the others still run and are saved; then this raises RepcauseError.
+    """
+    from repcause.running.run import Request, execute
+
+    report = execute(
+        Request(
+            methods=[spec for given in methods for spec in _listed(given)],
+            tracks=_listed(track),
+            datasets=_listed(dataset),
+            seeds=seeds,
+            quick=quick,
+            dev=dev,
+            settings=settings or {},
+            refresh=refresh,
+            out=out,
+            jobs=jobs,
+            timeout=timeout,
+            device=device,
+            scheduler=scheduler,
+        )
+    )
+    report.raise_for_failures()
+    return report.scores
+
+
+def infer(
+    x: Any,
+    y: Any,
+    *,
+    method: str | Path = DEFAULT_METHOD,
+    settings: Mapping[str, object] | None = None,
+) -> Verdict:
+    """Whether x causes y, y causes x, or neither.
+
+    Each is an array, tensor, DataFrame or file with one row an item.
+    """
+    from repcause.inference.judging import judge
+
+    return judge(x, y, method, settings or {})
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -1,0 +1,109 @@
+"""The commands that run the benchmark and rebuild its leaderboard."""
+
+from pathlib import Path
+from typing import Annotated
+
+import pandas as pd
+from typer import Argument, Option
+
+from repcause.cli.options import (
+    DeviceOption,
+    JobsOption,
+    SetOption,
+    TimeoutOption,
+    parse_settings,
+    split_commas,
+)
+from repcause.folder import OutputFolder
+from repcause.plugins.finding import find, installed_names
+from repcause.tracks import TIMEOUT_SECONDS
+from repcause_datasets.errors import RepcauseError
+from repcause_datasets.terminal import say
+
+
+def run(
+    methods: Annotated[
+        list[str] | None,
+        Argument(help="Names, submission folders or file.py:Class. Default: all installed."),
+    ] = None,
+    track: Annotated[list[str] | None, Option(help="lofo, samples or consistency.")] = None,
+    dataset: Annotated[list[str] | None, Option(help="Default: the catalog's, if at hand.")] = None,
+    seeds: Annotated[int | None, Option(help="Default: 5, or 1 with --quick or --dev.")] = None,
+    quick: Annotated[bool, Option("--quick", help="Short training, a part of the tasks.")] = False,
+    dev: Annotated[bool, Option("--dev", help="Score on fresh draws, for tuning.")] = False,
+    settings: SetOption = None,
+    refresh: Annotated[bool, Option("--refresh", help="Replace outdated records.")] = False,
+    out: Annotated[Path | None, Option(help="Default: runs/full, runs/quick or runs/dev.")] = None,
+    jobs: JobsOption = None,
+    timeout: TimeoutOption = TIMEOUT_SECONDS,
+    device: DeviceOption = "cpu",
+    scheduler: Annotated[str | None, Option(help="Address of a Dask scheduler.")] = None,
+) -> None:
+    """Evaluate methods, and write their results and leaderboard."""
+    from repcause.running.run import Request, execute
+
+    request = Request(
+        methods=methods or [],
+        tracks=split_commas(track),
+        datasets=split_commas(dataset),
+        seeds=seeds,
+        quick=quick,
+        dev=dev,
+        settings=parse_settings(settings),
+        refresh=refresh,
+        out=out,
+        jobs=jobs,
+        timeout=timeout,
+        device=device,
+        scheduler=scheduler,
+    )
+    try:
+        report = execute(request)
+    except KeyboardInterrupt:
+        say("Interrupted. Finished jobs are kept; the same command runs the rest.")
+        raise
+    if len(report.scores):
+        _print_tables(report.scores)
+        print(f"Leaderboard: {report.out.root / 'README.md'}")
+    report.raise_for_failures()
+
+
+def _print_tables(scores: pd.DataFrame) -> None:
+    from repcause.board.grids import views
+    from repcause.board.published import published_views, side_by_side
+
+    published = published_views()
+    for view in views(scores):
+        print(f"\n{view.title}: {view.track.metric} in percent\n")
+        print(view.by_slice(view.track.sliced_by[0]).plain(), end="\n\n")
+        beside = published.get(view.dataset)
+        if beside and not set(view.methods) <= set(beside.methods):
+            print(side_by_side(view, beside).plain(), end="\n\n")
+
+
+def leaderboard(
+    folder: Annotated[Path, Argument(metavar="DIR")] = Path("leaderboard"),
+    check: Annotated[bool, Option("--check", help="Change nothing; fail if out of date.")] = False,
+) -> None:
+    """Rebuild DIR/README.md, DIR/scores.csv and the figures from DIR/results."""
+    from repcause.board.build import rebuild, require_up_to_date
+
+    out = OutputFolder(folder)
+    if not out.result_files():
+        raise RepcauseError(f"{out.results} holds no results. `repcause run` makes them.")
+    if check:
+        require_up_to_date(out)
+        print(f"{folder} is up to date.")
+    else:
+        out.prepare()
+        rebuild(out)
+        print(f"Wrote {folder / 'README.md'} and {folder / 'scores.csv'}.")
+
+
+def methods() -> None:
+    """List the installed methods and controls."""
+    from repcause.board.grids import Grid
+
+    plugins = map(find, installed_names())
+    rows = [[plugin.name, plugin.about.division, plugin.about.description] for plugin in plugins]
+    print(Grid(["Method", "Division", "What it is"], rows).plain())

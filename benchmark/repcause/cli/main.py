@@ -1,0 +1,31 @@
+"""The `repcause` command."""
+
+import sys
+
+import typer
+
+from repcause.cli import benchmark, data, infer, study, submissions
+from repcause_datasets.errors import RepcauseError
+from repcause_datasets.terminal import say
+
+app = typer.Typer(
+    help="Tell cause from effect between two learned representations, and compare methods that do.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    *(benchmark.run, benchmark.leaderboard, benchmark.methods),
+    *(submissions.new, submissions.check, submissions.audit, infer.infer, study.study),
+):
+    app.command()(command)
+app.add_typer(data.app, name="data")
+
+
+def main() -> None:
+    try:
+        app()
+    except (RepcauseError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(1)

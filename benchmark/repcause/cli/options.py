@@ -1,0 +1,40 @@
+"""Options that several commands share."""
+
+import json
+from typing import Annotated
+
+from typer import Option
+
+from repcause_datasets.errors import InvalidInput
+
+SetOption = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")
+]
+TimeoutOption = Annotated[float, Option(help="Seconds after which a job is stopped.")]
+DeviceOption = Annotated[str, Option(help="Where neural networks run, such as cuda.")]
+JobsOption = Annotated[int | None, Option(help="Jobs at a time. Default: one a core.")]
+LITERALS = {"true": True, "false": False, "null": None, "none": None}
+
+
+def parse_settings(pairs: list[str] | None) -> dict[str, object]:
+    settings = {}
+    for pair in pairs or []:
+        key, has_value, text = (part.strip() for part in pair.partition("="))
+        if not (has_value and key.isidentifier()):
+            raise InvalidInput(f"--set takes KEY=VALUE, not {pair!r}.")
+        settings[key] = _value(text)
+    return settings
+
+
+def _value(text: str) -> object:
+    """JSON, or a number or truth value as Python writes it; anything else is text."""
+    for parse in (json.loads, float):
+        try:
+            return parse(text)
+        except ValueError:
+            continue
+    return LITERALS.get(text.lower(), text)
+
+
+def split_commas(values: list[str] | None) -> list[str]:
+    return [part.strip() for value in values or [] for part in value.split(",") if part.strip()]
