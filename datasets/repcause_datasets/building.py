@@ -1,5 +1,6 @@
 """Opens an image source by name, and keeps what is built from it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from repcause_datasets import cache, loading
@@ -28,9 +29,14 @@ def parse_name(name: str) -> tuple[str, str]:
 
 
 def open_source(
-    name: str, images: Path | None = None, attributes: Path | None = None
+    name: str,
+    images: Path | None = None,
+    attributes: Path | None = None,
+    mapping: Sequence[str] = (),
 ) -> ImageSource:
     """A built-in source, or a folder of images with the table `<name>-attributes`."""
+    if mapping and not attributes:
+        raise InvalidInput("--map describes the table given with --attributes.")
     if name in BUILT_IN and attributes:
         raise InvalidInput(f"{name} has its own attributes. Give your images another name.")
     if name == "shapes":
@@ -50,7 +56,7 @@ def open_source(
     from repcause_datasets.images.folder import ImageFolder
 
     if attributes:
-        table = import_dataset(f"{name}-attributes", attributes)
+        table = import_dataset(f"{name}-attributes", attributes, mapping)
     elif f"{name}-attributes" in loading.names():
         table = loading.fetch(f"{name}-attributes")
     else:

@@ -96,3 +96,10 @@ def test_fairface(data, outside_data):
     assert table.shape == (10_954, 5)
     assert {"9-Mar", "19-Oct"} < set(table["age"])
     assert len(loading.load("fairface-splits")) == 24 * 1500
+
+
+def test_a_class_can_be_left_out_and_a_mistyped_one_is_refused(read):
+    text = "image,a,b\n1.jpg,cat,x\n2.jpg,dog,y\n"
+    assert read(text, "--map", "a:cat=")["a"] == ["", "dog"]
+    with pytest.raises(InvalidInput, match="Did you mean 'cat'"):
+        read(text, "--map", "a:cta=dog")

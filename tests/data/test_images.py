@@ -139,3 +139,12 @@ def test_qmnist_splits_keep_writers_apart(data, outside_data):
     assert splits.groupby(["graph", "table", "identity"])["part"].nunique().max() == 1
     directed = splits[splits["relation"] > 0]
     assert directed["entropic_relation"].equals(directed["relation"])
+
+
+@pytest.mark.parametrize("shade", [0, 255])
+def test_a_drawing_on_a_transparent_ground_stays_visible(shade):
+    drawing = np.full((8, 8, 4), shade, np.uint8)
+    drawing[..., 3] = 255 * np.eye(8)
+    Image.fromarray(drawing).save("drawing.png")
+    picture = np.asarray(ImageFolder("mine", pd.DataFrame(), Path()).picture("drawing.png"))
+    assert (picture[0, 0, 0], picture[0, 1, 0]) == (shade, 128)

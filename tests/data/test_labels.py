@@ -165,3 +165,17 @@ def test_an_image_without_a_label_is_not_drawn():
 def test_settings_that_cannot_work(changes, cause):
     with pytest.raises(InvalidInput, match=cause):
         splits_of(flag_table(), **changes)
+
+
+def test_the_pair_named_the_other_way_round_draws_the_same_splits():
+    table, options = grid(4, 4, 300), {"tables": 2, "graphs": ("G1",)}
+    usual, turned = (splits_of(table, pair=tuple(pair), **options) for pair in ("ab", "ba"))
+    columns = ["image", "x", "y", "attribute_x"]
+    assert np.array_equal(usual.query("table == 1")[columns], turned.query("table == 0")[columns])
+
+
+def test_a_stray_label_is_named_as_a_class_to_leave_out():
+    table = grid(4, 4, 300)
+    table.loc[0, "a"] = 7
+    with pytest.raises(InvalidInput, match=r"a = '7'.*Leave a rare class out"):
+        splits_of(table, graphs=("G1",), tables=1)

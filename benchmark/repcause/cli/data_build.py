@@ -6,22 +6,24 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from repcause.tracks import SUBSET_ROWS
 from repcause_datasets import inventory
 from repcause_datasets.cache import Dataset
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.importing import import_dataset
 from repcause_datasets.settings import ARCHITECTURES, Settings
+from repcause_datasets.terminal import say
 
 SPLITS, ENCODERS = "Splits", "Encoders"
+MapOption = Annotated[
+    list[str] | None, Option("--map", help="NAME=COLUMN, or NAME:CODE=CLASS. May be repeated.")
+]
 
 
 def import_(
     name: Annotated[str, Argument(help="paper, casia-attributes, or SOURCE-attributes.")],
     path: Annotated[Path, Argument(help="A clone of the authors' repository, or a table.")],
-    mapping: Annotated[
-        list[str] | None,
-        Option("--map", help="NAME=COLUMN, or NAME:CODE=CLASS. May be repeated."),
-    ] = None,
+    mapping: MapOption = None,
 ) -> None:
     """Take the authors' data, or a table of images and attributes, from a file or folder."""
     _report(import_dataset(name, path, mapping or []))
@@ -31,6 +33,7 @@ def build(
     name: Annotated[str, Argument(help="SOURCE-splits or SOURCE-representations.")],
     images: Annotated[Path | None, Option(help="The folder or HDF5 file of images.")] = None,
     attributes: Annotated[Path | None, Option(help="A table to import first.")] = None,
+    mapping: MapOption = None,
     pair: Annotated[
         tuple[str, str] | None, Option(help="The two attributes.", rich_help_panel=SPLITS)
     ] = None,
@@ -74,7 +77,7 @@ def build(
     source_name, product = building.parse_name(name)
     if product == "representations" and not images and source_name not in building.BUILT_IN:
         raise InvalidInput(f"Give the folder of the {source_name} images with --images PATH.")
-    source = building.open_source(source_name, images, attributes)
+    source = building.open_source(source_name, images, attributes, mapping or [])
     usual = source.settings
     settings = replace(
         usual,
@@ -97,6 +100,10 @@ def build(
         print(inventory.split_summary(splits.table))
         _report(splits)
         return
+    if test < SUBSET_ROWS:
+        say(
+            f"With fewer than {SUBSET_ROWS} held-out images, the consistency track cannot score this."
+        )
     built = building.build_representations(source, settings)
     for dataset in built:
         _report(dataset)

@@ -65,7 +65,9 @@ def study(
             "epochs": epochs,
         }
         given |= {"architecture": architecture, "tables": tables, "device": device}
-        changes = dict(chosen.defaults) | {k: v for k, v in given.items() if v is not None}
+        changes: dict[str, Any] = dict(chosen.defaults) | {
+            k: v for k, v in given.items() if v is not None
+        }
         settings = replace(opened.settings, **changes)
         findings = run_study(chosen, opened, settings, _parse(name, values, chosen.values), request)
         sizes = ", ".join(f"{setting} {getattr(settings, setting)}" for setting in SHOWN)

@@ -23,12 +23,12 @@ class ColumnMap:
 
 
 def parse_map(items: Iterable[str]) -> ColumnMap:
-    """From texts of the forms NAME=COLUMN and NAME:CODE=CLASS."""
+    """From texts of the forms NAME=COLUMN and NAME:CODE=CLASS; no class means no label."""
     given = ColumnMap()
     for item in items:
-        key, _, value = (part.strip() for part in item.partition("="))
+        key, equals, value = (part.strip() for part in item.partition("="))
         name, _, code = (part.strip() for part in key.partition(":"))
-        if not name or not value:
+        if not (name and equals and (value or code)):
             raise InvalidInput(f"--map takes NAME=COLUMN or NAME:CODE=CLASS, not {item!r}.")
         if code:
             given.classes.setdefault(name, {})[code] = value

@@ -25,6 +25,8 @@ def read_attributes(path: Path, given: ColumnMap) -> pa.Table:
     for name, classes in given.classes.items():
         if name not in cells:
             raise unknown("attribute", name, cells.columns)
+        for code in sorted(classes.keys() - set(cells[name])):
+            raise unknown(f"class of {name}:", code, cells[name].unique()[:20])
         cells[name] = cells[name].replace(classes)
     for name in cells.columns.difference(["image", "identity"]):
         cells[name] = _tidied(cells[name])
@@ -34,6 +36,11 @@ def read_attributes(path: Path, given: ColumnMap) -> pa.Table:
         raise InvalidInput(
             f"{path} needs two attributes beside its images; it has the columns "
             f"{', '.join(cells.columns)}."
+        )
+    if "identity" not in cells:
+        say(
+            "The table has no identity column, so one subject may be both trained and tested on. "
+            "If a column names the subject, add --map identity=COLUMN."
         )
     return table_from_text(cells)
 

@@ -36,6 +36,9 @@ class ImageFolder(ImageSource):
             raise DamagedData(f"{path} is not a readable image: {error}") from error
         if picture.mode.startswith("I;16"):  # Pillow would clip these to 8 bits, not scale them
             picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+        if picture.has_transparency_data:  # on grey, both black and white drawings stay visible
+            ground = Image.new("RGBA", picture.size, "grey")
+            picture = Image.alpha_composite(ground, picture.convert("RGBA"))
         return picture.convert("RGB")
 
     def present(self) -> Array:

@@ -34,6 +34,7 @@ class Shortage:
 
     use: float
     message: str
+    advice: str
 
 
 def draw_splits(
@@ -44,10 +45,15 @@ def draw_splits(
     first = pool_of(attributes, settings.pair, usable)
     # The attributes take turns as x, and so as the cause.
     pools = first, pool_of(attributes, first.pair[::-1], usable)
+    # Seeded by the cause, so that naming the pair the other way round trains nothing new.
+    is_reversed = int(
+        attributes.columns.get_loc(first.pair[0]) > attributes.columns.get_loc(first.pair[1])
+    )
     splits = []
     for graph in mirrors.originals(settings.graphs):
         for number in range(settings.tables):
-            rng, pool = stream("split", name, settings.seed, graph, number), pools[number % 2]
+            rng = stream("split", name, settings.seed, graph, number ^ is_reversed)
+            pool = pools[number % 2]
             rows, network = _draw_rows(rng, pool, graph, settings)
             head = {
                 "graph": [graph] * len(rows),
@@ -55,7 +61,13 @@ def draw_splits(
                 "part": np.repeat(PARTS, (settings.train, settings.test)),
                 "image": attributes["image"].iloc[rows].astype(str).tolist(),
             }
-            splits.append(pa.table(head | _label_columns(pool, rows, graph, network)))
+            labels = _label_columns(pool, rows, graph, network)
+            if labels["relation"][0] and not labels["entropic_relation"][0]:
+                say(
+                    f"{graph}, table {number}: at strength {settings.strength} the labels' entropic "
+                    f"gap is under {entropic.MIN_GAP} bit. The relation stays that of the graph."
+                )
+            splits.append(pa.table(head | labels))
     return mirrors.with_mirrors(pa.concat_tables(splits), settings.graphs)
 
 
@@ -124,7 +136,7 @@ def _why_none(pool: Pool, graph: str, strength: float, shortages: list[Shortage]
         nearest = min(shortages, key=lambda shortage: shortage.use)
         return InvalidInput(
             f"No label table for {graph} fits these images. In the nearest draw, "
-            f"{nearest.message}. Lower --train and --test, or choose another --pair."
+            f"{nearest.message}. {nearest.advice}, or choose another --pair."
         )
     advice = "Raise --strength or --train."
     if pool.shape[0] == 2 and strength >= DEFAULT_STRENGTH:
@@ -149,10 +161,16 @@ def _tightest(pool: Pool, demand: Array, supply: Array) -> Shortage:
     demand, supply = demand.reshape(2, -1), supply.reshape(2, -1)
     use = demand / np.maximum(supply, 0.5)
     part, cell = divmod(int(use.argmax()), use.shape[1])
+    advice = (
+        f"Lower --train and --test to about {MAX_CELL_USE / use[part, cell]:.0%} of their sizes"
+    )
+    if supply[part, cell] < 2:
+        advice = "Leave a rare class out with --map ATTRIBUTE:CLASS= when you import the table"
     return Shortage(
         use[part, cell],
         f"the cell {pool.describe(cell)} runs out: the {PARTS[part]} part needs "
         f"{demand[part, cell]:,} images and may use {MAX_CELL_USE:.0%} of {supply[part, cell]:,}",
+        advice,
     )
 
 

@@ -38,6 +38,8 @@ def learn(source: ImageSource, settings: Settings) -> Learned:
     for number, ((graph, table), split) in enumerate(groups, start=1):
         pixels = source.pixels(split["image"].tolist(), settings.size)
         head = split.iloc[0]
+        if not np.ptp(pixels, axis=0).any():
+            raise InvalidInput(f"The images drawn, such as {head['image']}, are all the same.")
         x, y = (
             train_encoder(pixels, pd.factorize(split[v])[0], head[f"attribute_{v}"], settings)
             for v in "xy"
