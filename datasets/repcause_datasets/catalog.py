@@ -83,7 +83,7 @@ def describe(name: str, version: str) -> Entry:
         name=name,
         version=version,
         origin="upstream" if base.origin == "upstream" else "build",
-        summary=f"Made by a user and known by its hash; no catalog version of {name}",
+        summary=f"{source.summary if source else name}, as its maker built or imported it",
         hash=version.removeprefix(LOCAL),
         key_hash=None,
         rows=None,

@@ -15,15 +15,18 @@ def wanted(specs: Sequence[str], repo: str | None) -> list[Entry]:
     if repo:
         return _wanted_from(repo, specs)
     entries = [catalog.describe(*loading.resolve(spec)) for spec in specs or loading.names()]
-    pinned = pins.everything()
-    return [entry for entry in entries if specs or entry.origin != "build" or entry.label in pinned]
+    # What has no licence is pinned to a private repository, which most users cannot read.
+    pinned = [e for e in entries if e.is_shareable and e.label in pins.everything()]
+    return [entry for entry in entries if specs or entry.origin != "build" or entry in pinned]
 
 
 def pull(entry: Entry, repo: str | None = None) -> Dataset:
     """From `repo` alone if it is given; else from the pin, and failing that from the origin."""
     if entry.hash and cache.path_of(entry.name, entry.version).exists():
         try:
-            return cache.read(entry.name, entry.version, entry.hash)
+            cached = cache.read(entry.name, entry.version, entry.hash)
+            say(f"{entry.label} is already in the cache; nothing was fetched.")
+            return cached
         except DamagedData:
             say(f"The cached {entry.label} is damaged or was edited. Fetching it again.")
     if repo:

@@ -227,3 +227,22 @@ def test_pins_go_to_the_package_only_within_its_checkout(hub, data, freeze, tmp_
 def test_a_repository_is_owner_and_name(data, repo):
     with pytest.raises(InvalidInput, match="OWNER/NAME"):
         data("publish", "--repo", repo)
+
+
+def test_a_private_copy_leaves_the_public_pin(hub, data, freeze):
+    freeze("1", seed=0)
+    data("publish", "--repo", REPO, "toy")
+    data("publish", "--repo", "owner/closed", "--private", "toy")
+    assert pins.everything()["toy@1"].repo == REPO
+
+
+def test_a_card_of_the_owners_own_is_not_replaced(hub, data, freeze):
+    freeze("1", seed=0)
+    hub.repos[REPO] = Repo()
+    files = hub.repos[REPO].files()
+    files["README.md"] = b"---\nlicense: mit\n---\n# Mine"
+    with pytest.raises(InvalidInput, match="did not write"):
+        data("publish", "--repo", REPO, "toy")
+    files["README.md"] = b"---\nlicense: mit\n---\n"
+    data("publish", "--repo", REPO, "toy")
+    assert "toy-v1" in hub.repos[REPO].refs

@@ -11,7 +11,7 @@ from repcause_datasets.tasks import GRAPHS
 
 TEMPLATE = Path(__file__).with_name("card.md")
 FACES = Path(__file__).with_name("card-faces.md")
-FACE_WORDS = re.compile(r"casia|celeba|face|gender|race|smiling", re.IGNORECASE)
+FACE_WORDS = re.compile(r"casia|celeba|face|lfw|gender|\bsex\b|race|ethnic|smiling", re.IGNORECASE)
 
 
 def write_card(repo: str, releases: list[Release]) -> str:

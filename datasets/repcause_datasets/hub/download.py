@@ -10,6 +10,10 @@ from repcause_datasets.hub.client import NotOnHub, Repository
 from repcause_datasets.hub.manifest import data_file, tag_of
 
 
+class Truncated(DamagedData):
+    """A fault of the transfer, which says nothing about the repository."""
+
+
 def at_commit(repo: str, commit: str, name: str, version: str, expected: str) -> Dataset:
     path = data_file(name, version)
     content = Repository(repo).download(path, commit)
@@ -17,7 +21,7 @@ def at_commit(repo: str, commit: str, name: str, version: str, expected: str) ->
     try:
         table = pq.ParquetFile(pa.BufferReader(content)).read()
     except (pa.ArrowException, OSError, ValueError) as error:
-        raise DamagedData(f"{where} is truncated or is not Parquet. Try again.") from error
+        raise Truncated(f"{where} is truncated or is not Parquet. Try again.") from error
     return cache.store(cache.verified(name, version, table, expected, where))
 
 
@@ -26,6 +30,8 @@ def at_tag(repo: str, name: str, version: str, expected: str) -> Dataset:
     commit = Repository(repo).commit_of(tag)
     try:
         return at_commit(repo, commit, name, version, expected)
+    except Truncated:
+        raise
     except (NotOnHub, DamagedData) as error:
         raise type(error)(
             f"{error} The tag {tag} may have been moved: it points to {commit[:12]}."

@@ -1,5 +1,6 @@
 """Publishes datasets in one commit, tags each version, and pins the commit."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +40,8 @@ def publish(request: Request) -> tuple[dict[str, Pin], Path]:
     datasets = _allowed(request, datasets, is_private)
     head = repository.commit_of("main")
     earlier = manifest.read(repository, head)
+    if not earlier:
+        _refuse_foreign_card(repository, head)
     _refuse_changes(datasets, earlier)
     commits = {dataset.label: _tagged_commit(repository, dataset) for dataset in datasets}
     new = [dataset for dataset in datasets if not commits[dataset.label]]
@@ -52,6 +55,11 @@ def publish(request: Request) -> tuple[dict[str, Pin], Path]:
     if not new:
         say(f"{request.repo} already holds all of these; nothing was changed.")
     pinned = {d.label: Pin(request.repo, commits[d.label] or head, d.hash) for d in datasets}
+    if is_private:
+        for dataset in filter(_is_shareable, datasets):
+            if (old := pins.everything().get(dataset.label)) and old.repo != request.repo:
+                say(f"{dataset.label} stays pinned to {old.repo}, as {request.repo} is private.")
+                pinned[dataset.label] = old
     return pinned, pins.record(pinned)
 
 
@@ -74,7 +82,10 @@ def rehearse(request: Request, folder: Path) -> list[Path]:
 def _gather(names: Sequence[str]) -> list[Dataset]:
     everything = dict.fromkeys(entry.name for entry in catalog.entries())
     datasets: dict[str, Dataset] = {}
-    for dataset in map(loading.fetch, names or filter(loading.is_at_hand, everything)):
+    absent = [] if names else [name for name in everything if not loading.is_at_hand(name)]
+    if absent:
+        say(f"Not on this machine, and so not published: {', '.join(absent)}.")
+    for dataset in map(loading.fetch, names or [n for n in everything if n not in absent]):
         if datasets.setdefault(dataset.name, dataset).version != dataset.version:
             raise InvalidInput(
                 f"Publish the versions of {dataset.name} one after the other: each needs a commit "
@@ -88,17 +99,35 @@ def _allowed(request: Request, datasets: list[Dataset], is_private: bool) -> lis
         raise InvalidInput(
             f"{request.repo} exists and is public. Make it private on the Hub, or drop --private."
         )
-    closed = [d for d in datasets if not catalog.describe(d.name, d.version).is_shareable]
+    closed = [d for d in datasets if not _is_shareable(d)]
     if is_private or request.has_permission or not closed:
         return datasets
     cause = (
         f"No licence is stated for {', '.join(d.name for d in closed)}, and {request.repo} is "
-        "public. Use a private repository (--private), or --have-permission if the authors gave it."
+        "public, or not visible as private. Use a private repository (--private, logged in), "
+        "or --have-permission if the authors gave it."
     )
     if request.names:
         raise InvalidInput(cause)
     say(f"Left out: {cause}")
     return [dataset for dataset in datasets if dataset not in closed]
+
+
+def _is_shareable(dataset: Dataset) -> bool:
+    return catalog.describe(dataset.name, dataset.version).is_shareable
+
+
+def _refuse_foreign_card(repository: Repository, commit: str) -> None:
+    try:
+        card = repository.download("README.md", commit)
+    except NotOnHub:
+        return
+    # The Hub's own form for a new repository writes a header and nothing below it.
+    if re.sub(rb"(?s)\A---.*?\n---", b"", card).strip():
+        raise InvalidInput(
+            f"{repository.name} has a README.md that repcause did not write, and publishing would "
+            "replace it. Delete that file, or choose another repository."
+        )
 
 
 def _refuse_changes(datasets: list[Dataset], earlier: list[Release]) -> None:
