@@ -51,6 +51,7 @@ def test_pretraining_writes_parameters_shaped_like_the_shipped_ones(tmp_path, mo
     shipped = np.load(pretraining.PARAMETERS)
     monkeypatch.setattr(pretraining, "PARAMETERS", tmp_path / "new.npz")
     monkeypatch.setattr(pretraining, "TASKS", dict.fromkeys(pretraining.TASKS, 60))
+    monkeypatch.setattr(pretraining, "LAYER_TASKS", dict.fromkeys(pretraining.TASKS, 12))
     monkeypatch.setattr(pretraining, "STEPS", 3)
     pretraining.main()
     new = np.load(tmp_path / "new.npz")

@@ -49,7 +49,7 @@ class Continuous:
 
     def __init__(self, rng: RandomState, rows: int) -> None:
         self.rng, self.rows = rng, rows
-        self.kind, self.noise_level = rng.randint(7), self._log_uniform(0.02, 1.2)
+        self.kind, self.noise_level = rng.randint(7), log_uniform(rng, 0.02, 1.2)
         self.roots_are_effects = rng.rand() < 0.4
 
     def sizes(self, dx: int, dy: int) -> tuple[int, int]:
@@ -68,27 +68,27 @@ class Continuous:
         if rng.rand() < 0.4:
             clusters = rng.randint(2, 9)
             which = rng.choice(clusters, self.rows, p=rng.dirichlet(np.full(clusters, 3.0)))
-            centres = self._log_uniform(0.7, 5) * rng.randn(clusters, dim)
+            centres = log_uniform(rng, 0.7, 5) * rng.randn(clusters, dim)
             values = centres[which] + rng.uniform(0.4, 1.6, (clusters, dim))[which] * values
         if rng.rand() < 0.4:
             values = values @ (rng.randn(dim, dim) + rng.uniform(0, 3) * np.eye(dim))
-        return self.effect([_scaled(values)], dim) if self.roots_are_effects else _scaled(values)
+        return self.effect([scaled(values)], dim) if self.roots_are_effects else scaled(values)
 
     def effect(self, parents: list[Array], dim: int) -> Array:
         rng = self.rng
-        weights = [1.0, self._log_uniform(0.3, 1.5)]
+        weights = [1.0, log_uniform(rng, 0.3, 1.5)]
         inputs = np.hstack(
             [w * p / np.sqrt(p.shape[1]) for w, p in zip(weights, parents, strict=False)]
         )
-        noise = self._noise(dim) * self.noise_level * self._log_uniform(0.6, 1.6)
+        noise = self._noise(dim) * self.noise_level * log_uniform(rng, 0.6, 1.6)
         placement = rng.choice(["added", "scaled", "inside", "before"], p=[0.64, 0.14, 0.08, 0.14])
         if placement == "inside":
             inputs, noise = np.hstack([inputs, noise / np.sqrt(dim)]), 0.05 * noise
-        signal = _scaled(self._function(inputs, dim))
+        signal = scaled(self._function(inputs, dim))
         if placement == "scaled":
-            noise *= np.logaddexp(0, 0.5 + _scaled(self._linear(inputs, dim)))
-        values = _scaled(signal + noise)
-        return _scaled(self._pick(MONOTONE)(values)) if placement == "before" else values
+            noise *= np.logaddexp(0, 0.5 + scaled(self._linear(inputs, dim)))
+        values = scaled(signal + noise)
+        return scaled(self._pick(MONOTONE)(values)) if placement == "before" else values
 
     def observe(self, values: Array, dim: int) -> Array:
         rng = self.rng
@@ -96,10 +96,10 @@ class Continuous:
             return values
         # As `infer` would see it: a wide layer, cut down to its leading components and rotated.
         width = rng.choice([48, 96]) if dim == REDUCED_DIM else dim
-        wide = _scaled(self._linear(values, width))
+        wide = scaled(self._linear(values, width))
         if rng.rand() < 0.4:
-            wide = _scaled(self._pick((ACTIVATIONS[0], np.tanh))(wide + 0.5 * rng.randn(width)))
-        wide = wide + self._log_uniform(0.002, 0.3) * rng.randn(self.rows, width)
+            wide = scaled(self._pick((ACTIVATIONS[0], np.tanh))(wide + 0.5 * rng.randn(width)))
+        wide = wide + log_uniform(rng, 0.002, 0.3) * rng.randn(self.rows, width)
         if width == dim:
             return wide
         axes = np.linalg.eigh(wide.T @ wide)[1][:, -dim:]
@@ -108,29 +108,27 @@ class Continuous:
     def _function(self, inputs: Array, dim: int) -> Array:
         rng = self.rng
         kind = self.kind if rng.rand() < 0.75 else rng.randint(7)
-        mixed = _scaled(self._linear(inputs, dim))
+        mixed = scaled(self._linear(inputs, dim))
         if kind == 0:
             return mixed
         if kind == 1:  # quadratic
-            return rng.uniform(0, 2) * mixed + mixed * _scaled(self._linear(inputs, dim))
+            return rng.uniform(0, 2) * mixed + mixed * scaled(self._linear(inputs, dim))
         if kind == 2:  # one unit for each output
             return self._pick(ACTIVATIONS)(
-                self._log_uniform(0.7, 2.5) * mixed + 0.4 * rng.randn(dim)
+                log_uniform(rng, 0.7, 2.5) * mixed + 0.4 * rng.randn(dim)
             )
         if kind == 3:  # a draw from a Gaussian process
-            angles = self._log_uniform(0.4, 2.5) * inputs @ rng.randn(inputs.shape[1], 40)
+            angles = log_uniform(rng, 0.4, 2.5) * inputs @ rng.randn(inputs.shape[1], 40)
             return np.cos(angles + rng.uniform(0, 2 * np.pi, 40)) @ rng.randn(40, dim)
         if kind == 4:  # a sum of curves
-            return self._linear(self._pick(ACTIVATIONS)(_scaled(inputs)), dim) + rng.rand() * mixed
+            return self._linear(self._pick(ACTIVATIONS)(scaled(inputs)), dim) + rng.rand() * mixed
         if kind == 5:  # each output follows one input, and the others only a little
-            own = _scaled(inputs)[:, np.resize(rng.permutation(inputs.shape[1]), dim)]
-            return _scaled(self._pick(ACTIVATIONS)(own)) + rng.uniform(0, 0.5) * mixed
+            own = scaled(inputs)[:, np.resize(rng.permutation(inputs.shape[1]), dim)]
+            return scaled(self._pick(ACTIVATIONS)(own)) + rng.uniform(0, 0.5) * mixed
         activation = self._pick((ACTIVATIONS[0], ACTIVATIONS[1], np.tanh, np.tanh, np.sin))
         for width in rng.randint(6, 40, rng.randint(1, 4)):
-            gain = self._log_uniform(0.8, 2.5)
-            inputs = activation(
-                gain * _scaled(self._linear(inputs, width)) + 0.5 * rng.randn(width)
-            )
+            gain = log_uniform(rng, 0.8, 2.5)
+            inputs = activation(gain * scaled(self._linear(inputs, width)) + 0.5 * rng.randn(width))
         return self._linear(inputs, dim)
 
     def _linear(self, inputs: Array, dim: int) -> Array:
@@ -145,13 +143,10 @@ class Continuous:
             lambda: rng.standard_t(3, shape),
             lambda: rng.exponential(size=shape),
         )
-        return _scaled(draws[rng.choice(len(draws), p=[0.42, 0.25, 0.13, 0.08, 0.12])]())
+        return scaled(draws[rng.choice(len(draws), p=[0.42, 0.25, 0.13, 0.08, 0.12])]())
 
     def _pick(self, functions: tuple[Callable[[Array], Array], ...]) -> Callable[[Array], Array]:
         return functions[self.rng.randint(len(functions))]
-
-    def _log_uniform(self, low: float, high: float) -> float:
-        return float(np.exp(self.rng.uniform(np.log(low), np.log(high))))
 
 
 class Labels:
@@ -159,7 +154,7 @@ class Labels:
 
     def __init__(self, rng: RandomState, rows: int) -> None:
         self.rng, self.rows, self.strength = rng, rows, rng.uniform(0.6, 1)
-        self.blur = np.exp(rng.uniform(np.log(0.05), np.log(0.6)))
+        self.blur = log_uniform(rng, 0.05, 0.6)
 
     def sizes(self, dx: int, dy: int) -> tuple[int, int]:
         x, y = self.rng.randint(3, 13, 2)
@@ -185,5 +180,9 @@ class Labels:
         return confidence * centres[labels] + self.blur * rng.randn(self.rows, dim)
 
 
-def _scaled(values: Array) -> Array:
+def scaled(values: Array) -> Array:
     return standardise(values[None])[0]
+
+
+def log_uniform(rng: RandomState, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
