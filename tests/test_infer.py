@@ -84,6 +84,9 @@ def test_every_file_type_gives_the_arrays_verdict(command, verdict, suffix):
         lambda v: pd.DataFrame(v).reset_index(),
         lambda v: pd.Series(list(v)),
         lambda v: v.tolist(),
+        lambda v: list(torch.tensor(v, requires_grad=True)),
+        lambda v: pd.DataFrame(v).assign(image_id=np.arange(len(v)) * 7),
+        lambda v: np.column_stack([np.arange(len(v))[::-1], v]),
     ],
 )
 def test_every_container_gives_the_arrays_verdict(verdict, convert):
@@ -123,6 +126,8 @@ def with_cell(value, dtype=float):
             "'n/a' at row 17, column 'c'",
         ),
         (X, "identical"),
+        ((2 * X + 1).astype(np.float16), "identical"),
+        (pd.DataFrame({"v": list(Y), "w": 1.0}), "pass that column alone"),
         (np.ones((600, 2)), "y is constant"),
         (Y.reshape(600, 3, 1), "one row of numbers an item"),
         (Y * 1j, "not real numbers"),
@@ -163,3 +168,19 @@ def test_the_independence_test_keeps_its_level_and_sees_uncorrelated_dependence(
 
 def test_the_wilson_interval_on_a_known_value():
     assert wilson_interval(0.8, 10) == pytest.approx((0.490, 0.943), abs=1e-3)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_files_whose_indexes_disagree_are_refused(command, suffix):
+    frames = [pd.DataFrame(v).add_prefix("d").rename(index="item{}".format) for v in (X, Y)]
+    for name, frame in zip("xyz", [*frames, frames[1][::-1]], strict=True):
+        getattr(frame, f"to_{suffix}")(f"{name}.{suffix}")
+    assert command("infer", f"x.{suffix}", f"y.{suffix}").status == 0
+    assert "row 0 is 'item0' in x" in command("infer", f"x.{suffix}", f"z.{suffix}").err
+    assert "drop :d0" in command("infer", f"x.{suffix}:d0", f"y.{suffix}").err
+
+
+def test_a_column_of_classes_may_start_with_zero(command):
+    np.save("x.npy", X)
+    np.savetxt("y.txt", np.digitize(X[:, 0], [X[0, 0] + 1e-3, 1.5]), fmt="%d")
+    assert json.loads(command("infer", "x.npy", "y.txt", "--json").out)["dependent"]

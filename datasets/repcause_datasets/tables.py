@@ -17,7 +17,7 @@ from repcause_datasets.layout import Layout, Row, filled, find_layout, trimmed
 from repcause_datasets.storage import read_parquet
 from repcause_datasets.tasks import Array
 
-INDEX_NAME = re.compile(r"id|index|unnamed: \d+|__index_level_\d+__", re.IGNORECASE)
+INDEX_NAME = re.compile(r"(\w+_)?id|idx|index|unnamed: \d+|__index_level_\d+__", re.IGNORECASE)
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 MISSING = re.compile(r"[-+]?(nan|inf|infinity)|#?n/?a|null|none|#\S+[!?]", re.IGNORECASE)
 INTEGER = re.compile(r"[-+]?\d+")
@@ -54,10 +54,15 @@ def read_cells(path: Path, is_data: Callable[[list[str]], bool]) -> pd.DataFrame
 
 def read_matrix(path: Path) -> Array:
     """Finite float64 values of shape (rows, columns), without any header or index column."""
-    values = _parquet_matrix(path) if _is_parquet(path) else _text_matrix(path)
+    return read_indexed(path)[0]
+
+
+def read_indexed(path: Path) -> tuple[Array, list[str]]:
+    """The matrix, and the rows' names if an index column gives them."""
+    values, names = _parquet_matrix(path) if _is_parquet(path) else _text_matrix(path)
     if not values.size:
         raise InvalidInput(f"{path} holds no numbers.")
-    return values[:, 1:] if values.shape[1] > 1 and is_counter(values[:, 0]) else values
+    return values[:, 1:] if values.shape[1] > 1 and is_counter(values[:, 0]) else values, names
 
 
 def is_counter(values: Array) -> bool:
@@ -100,11 +105,11 @@ def _names_above(layout: Layout) -> list[str]:
     return names[: layout.width]
 
 
-def _text_matrix(path: Path) -> Array:
+def _text_matrix(path: Path) -> tuple[Array, list[str]]:
     layout = _below_numbered_header(find_layout(path, COMMENT, _first_numbers))
     if _is_one_column_with_decimal_commas(layout):
         width, rows = 1, ((line, [".".join(cells)]) for line, cells in layout.body())
-        return _parse(path, rows, width, [0], decimal_comma=False)
+        return _parse(path, rows, width, [0], decimal_comma=False), []
     names = layout.above[-1][1] if layout.above else []
     names = names[: layout.width] if len(names) >= layout.width else []
     indexes = {at for at, name in enumerate(names) if INDEX_NAME.fullmatch(name)}
@@ -113,8 +118,16 @@ def _text_matrix(path: Path) -> Array:
     margin = min(len(list(takewhile(not_, cells))) for _, cells in layout.above[-1:] + layout.head)
     kept = [at for at in range(margin, layout.width) if at not in indexes]
     if not kept:
-        return np.empty((0, 0))
-    return _parse(path, layout.body(), layout.width, kept, _has_decimal_commas(layout, kept))
+        return np.empty((0, 0)), []
+    row_names: list[str] = []
+
+    def noting_names() -> Iterator[Row]:
+        for line, cells in layout.body():
+            row_names.extend(cells[at].strip() for at in sorted(indexes)[-1:])
+            yield line, cells
+
+    values = _parse(path, noting_names(), layout.width, kept, _has_decimal_commas(layout, kept))
+    return values, row_names
 
 
 def _is_number(cell: str) -> bool:
@@ -138,14 +151,19 @@ def _below_numbered_header(layout: Layout) -> Layout:
     line, cells = layout.head[0]
     names = trimmed(cells) or cells
     has_index = not _is_number(names[0])
-    numbers = names[has_index:]
+    numbers = [name for name in names[has_index:] if not INDEX_NAME.fullmatch(name)]
     starts = (0, 1) if len(numbers) > 2 else (0,)
     if not numbers or all(numbers != [str(s + n) for n in range(len(numbers))] for s in starts):
         return layout
     if layout.above and filled(layout.above[-1][1]) == layout.width:
         return layout
     below = layout.without_first_row()
-    if not has_index and all(INTEGER.fullmatch(c) for _, row in below.head for c in trimmed(row)):
+    if numbers == names and all(
+        INTEGER.fullmatch(c) for _, row in below.head for c in trimmed(row)
+    ):
+        # A column of classes. Were its 0 a header, the other side would be a row short.
+        if len(names) == 1:
+            return layout
         raise InvalidInput(
             f"{layout.path}, line {line}: {', '.join(names[:4])} could be a header or a row of "
             "data. Give the file one header, of names that are not numbers."
@@ -228,16 +246,19 @@ def _check_size(path: Path, cells: int) -> None:
         raise InvalidInput(f"{path} holds more than {MAX_CELLS:,} values. Use fewer rows.")
 
 
-def _parquet_matrix(path: Path) -> Array:
+def _parquet_matrix(path: Path) -> tuple[Array, list[str]]:
     table = read_parquet(path)
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    indexes = [name for name in table.column_names if name in index or INDEX_NAME.fullmatch(name)]
+    row_names = list(map(str, table[indexes[0]].to_pylist())) if indexes else []
     blocks = [
         _parquet_block(path, name, column.combine_chunks())
         for name, column in zip(table.column_names, table.columns, strict=True)
-        if len(table) and name not in index and not INDEX_NAME.fullmatch(name)
+        if len(table) and name not in indexes
     ]
     _check_size(path, sum(block.size for block in blocks))
-    return np.concatenate(blocks, axis=1, dtype=np.float64) if blocks else np.empty((0, 0))
+    values = np.concatenate(blocks, axis=1, dtype=np.float64) if blocks else np.empty((0, 0))
+    return values, row_names
 
 
 def _parquet_block(path: Path, name: str, column: pa.Array) -> Array:

@@ -43,7 +43,7 @@ FAULTS = {
     "1,5;2,5\n1.234;4,5\n": "line 2, column 1: '1.234'",
     "1,234\t5\n2,500\t6\n": "line 1: the comma in 1,234",
     "1,5\n2,25\n": "line 1: 1,5 could be one number or two",
-    "0\n2\n1\n": "line 1: 0 could be a header",
+    "0\t1\n2\t5\n1\t3\n": "line 1: 0, 1 could be a header",
     "id\n4\n9\n": "holds no numbers",
     "id,0,\n": "holds no",
     "\n\n": "is empty",

@@ -1,64 +1,87 @@
 """Turns what a user has (arrays, tensors, data frames, files) into two checked matrices."""
 
-import zipfile
-from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from repcause.inference.containers import as_array, read_file
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.tables import is_counter, read_matrix
+from repcause_datasets.tables import INDEX_NAME, is_counter
 from repcause_datasets.tasks import Array
 
 MIN_ROWS = 20
 MAX_COLUMNS = 20_000
 MAX_VALUES = 500_000_000
-PICKLES = (".pt", ".pth", ".pkl", ".pickle", ".joblib")
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    title: str
+    values: Array
+    row_names: list[str]
 
 
 def read_pair(x: Any, y: Any) -> tuple[Array, Array]:
-    name_x, name_y = _name("x", x), _name("y", y)
-    a, b = _matrix(x, name_x), _matrix(y, name_y)
-    if len(a) != len(b):
-        hint = " Is one of them transposed?" if len(a) == b.shape[1] or len(b) == a.shape[1] else ""
+    a, b = _read("x", x), _read("y", y)
+    rows, others = len(a.values), len(b.values)
+    if rows != others:
+        hint = " Does one start with a header that looks like a number?" * (abs(rows - others) == 1)
+        if rows == b.values.shape[1] or others == a.values.shape[1]:
+            hint = " Is one of them transposed?"
         raise InvalidInput(
-            f"{name_x} has {len(a):,} rows and {name_y} has {len(b):,}, "
+            f"{a.title} has {rows:,} rows and {b.title} has {others:,}, "
             f"but row i of both must describe the same item.{hint}"
         )
-    if _are_reordered(x, y):
-        raise InvalidInput("x and y have the same index in different orders. Pass y.loc[x.index].")
-    if len(a) < MIN_ROWS:
-        raise InvalidInput(
-            f"Too few rows: {name_x} has {len(a)}, and at least {MIN_ROWS} are needed."
-        )
-    for values, name in ((a, name_x), (b, name_y)):
-        if (values == values[0]).all():
-            raise InvalidInput(f"{name} is constant: all its rows are the same.")
-    if a.shape == b.shape and np.allclose(a, b, rtol=1e-6, atol=0):
-        raise InvalidInput(f"{name_x} and {name_y} are identical, so they have no direction.")
-    return a, b
+    _refuse_misaligned(a, b)
+    if rows < MIN_ROWS:
+        raise InvalidInput(f"Too few rows: {a.title} has {rows}; at least {MIN_ROWS} are needed.")
+    for side in (a, b):
+        if (side.values == side.values[0]).all():
+            raise InvalidInput(f"{side.title} is constant: all its rows are the same.")
+    return _without_shared_index(a.values, b.values)
 
 
-def _name(side: str, given: Any) -> str:
-    return f"{side} ({given})" if isinstance(given, str | Path) else side
+def _refuse_misaligned(a: Given, b: Given) -> None:
+    """Two indexes that share most names must agree, unless they only count from 0 and from 1."""
+    shared = set(a.row_names) & set(b.row_names)
+    if a.row_names == b.row_names or len(shared) <= len(a.row_names) / 2:
+        return
+    if all(is_counter(pd.to_numeric(side.row_names, errors="coerce")) for side in (a, b)):
+        return
+    row = np.argmax(np.array(a.row_names) != np.array(b.row_names))
+    raise InvalidInput(
+        f"The indexes list their items in different orders: row {row} is {a.row_names[row]!r} in "
+        f"{a.title} and {b.row_names[row]!r} in {b.title}. Join the two on their index first."
+    )
 
 
-def _are_reordered(x: Any, y: Any) -> bool:
-    if not all(isinstance(side, pd.DataFrame | pd.Series) for side in (x, y)):
-        return False
-    return not x.index.equals(y.index) and set(x.index) == set(y.index)
+def _without_shared_index(x: Array, y: Array) -> tuple[Array, Array]:
+    """Distinct whole numbers that open both sides name the rows, and would pass for dependence."""
+    first = x[:, 0]
+    is_shared = min(x.shape[1], y.shape[1]) > 1 and np.array_equal(first, y[:, 0])
+    if is_shared and not (first % 1).any() and len(np.unique(first)) == len(first):
+        return x[:, 1:], y[:, 1:]
+    return x, y
 
 
-def _matrix(given: Any, name: str) -> Array:
-    columns = None
+def _read(side: str, given: Any) -> Given:
+    title, row_names, columns = side, list[str](), None
     if isinstance(given, str | Path):
-        values = _read_file(str(given))
+        title = f"{side} ({given})"
+        values, row_names = read_file(str(given))
     elif isinstance(given, pd.DataFrame | pd.Series):
-        values, columns = _from_frame(pd.DataFrame(given))
+        frame = _indexed(pd.DataFrame(given))
+        row_names = frame.index.astype(str).tolist()
+        values, columns = _from_frame(frame, side)
     else:
-        values = _from_tensor(given) if hasattr(given, "detach") else _as_array(given, name)
+        values = as_array(given, side)
+    return Given(title, _checked(values, title, columns), row_names)
+
+
+def _checked(values: Array, name: str, columns: list[str] | None) -> Array:
     if values.ndim == 1:
         values = values[:, None]
     if values.ndim != 2 or 0 in values.shape:
@@ -89,73 +112,24 @@ def _parse(cells: Array, name: str) -> Array:
     )
 
 
-def _as_array(given: Any, name: str) -> Array:
-    try:
-        return np.asarray(given.toarray() if hasattr(given, "toarray") else given)
-    except ValueError as error:
-        raise InvalidInput(f"The rows of {name} differ in length.") from error
+def _indexed(frame: pd.DataFrame) -> pd.DataFrame:
+    """With the columns that only name the rows moved into the index, as when a file is read."""
+    is_index = np.array([bool(INDEX_NAME.fullmatch(str(name))) for name in frame.columns], bool)
+    if frame.shape[1] > 1 and frame.dtypes.iloc[0].kind in "iu":
+        is_index[0] |= is_counter(frame.iloc[:, 0].to_numpy())
+    if is_index.all() or not is_index.any():
+        return frame
+    return frame.loc[:, ~is_index].set_axis(frame.loc[:, is_index].iloc[:, -1])
 
 
-def _from_tensor(tensor: Any) -> Array:
-    tensor = tensor.detach().cpu()
-    is_half = tensor.is_floating_point() and tensor.element_size() < 4  # NumPy has no bfloat16
-    return (tensor.float() if is_half else tensor).numpy()
-
-
-def _from_frame(frame: pd.DataFrame) -> tuple[Array, list[str] | None]:
-    if frame.shape[1] > 1 and len(frame):
-        first = frame.iloc[:, 0]
-        is_named_index = str(first.name).lower() in ("unnamed: 0", "index", "id")
-        if is_named_index or (first.dtype.kind in "iu" and is_counter(first.to_numpy())):
-            frame = frame.iloc[:, 1:]
-    if frame.shape[1] == 1 and len(frame) and np.ndim(frame.iloc[0, 0]) == 1:
-        return _as_array(frame.iloc[:, 0].tolist(), f"the column {frame.columns[0]!r}"), None
-    return frame.to_numpy(), [repr(name) for name in frame.columns]
-
-
-def _read_file(spec: str) -> Array:
-    """FILE, or FILE:NAME for one array of an .npz or .safetensors file."""
-    file, _, key = (
-        (spec, "", "") if Path(spec).exists() or ":" not in spec else spec.rpartition(":")
-    )
-    path = Path(file).expanduser()
-    if not path.is_file():
-        raise InvalidInput(f"{path} is {'a folder' if path.is_dir() else 'missing'}.")
-    suffix = path.suffix.lower()
-    if suffix in PICKLES:
-        raise InvalidInput(f"{path} is a pickle, which can run code. Save it as .npy instead.")
-    if suffix == ".safetensors":
-        return _read_safetensors(path, key)
-    return _read_numpy(path, key) if suffix in (".npy", ".npz") else read_matrix(path)
-
-
-def _read_numpy(path: Path, key: str) -> Array:
-    try:
-        stored = np.load(path, mmap_mode="r", allow_pickle=False)
-        if isinstance(stored, np.ndarray):
-            return stored
-        with stored:
-            return stored[_choose(path, stored.files, key)]
-    except InvalidInput:
-        raise
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise InvalidInput(
-            f"{path} is damaged, or holds pickled Python objects, which are never loaded."
-        ) from error
-
-
-def _read_safetensors(path: Path, key: str) -> Array:
-    from safetensors import SafetensorError, safe_open
-
-    try:
-        with safe_open(path, framework="pt") as stored:
-            return _from_tensor(stored.get_tensor(_choose(path, stored.keys(), key)))
-    except SafetensorError as error:
-        raise InvalidInput(f"{path} is not a readable safetensors file: {error}") from error
-
-
-def _choose(path: Path, stored: Iterable[str], key: str) -> str:
-    names = list(stored)
-    if key in names or (not key and len(names) == 1):
-        return key or names[0]
-    raise InvalidInput(f"{path} holds the arrays {names}. Choose one: {path}:NAME")
+def _from_frame(frame: pd.DataFrame, side: str) -> tuple[Array, list[str] | None]:
+    vectors = [
+        name
+        for name, cells in frame.head(1).items()
+        if any(getattr(c, "ndim", isinstance(c, list | tuple)) for c in cells)
+    ]
+    if not vectors:
+        return frame.to_numpy(), [repr(name) for name in frame.columns]
+    if frame.shape[1] > 1:
+        raise InvalidInput(f"{side} has vectors in {vectors[0]!r}: pass that column alone.")
+    return as_array(frame.iloc[:, 0].tolist(), side), None

@@ -24,6 +24,7 @@ FITTED_DIM = 8
 DEPENDENCE_DIM = 48
 SIGNIFICANCE = 0.01
 LEAST_PROBABILITY = 0.6
+SAME = 0.005  # standard deviations; half precision rounds by less
 
 
 def judge(x: Any, y: Any, spec: str | Path, settings: Mapping[str, object]) -> Verdict:
@@ -34,6 +35,10 @@ def judge(x: Any, y: Any, spec: str | Path, settings: Mapping[str, object]) -> V
     for side, values in live.items():
         if not values.size:
             raise InvalidInput(f"{side} is constant in the {len(chosen):,} rows drawn from it.")
+    if live["x"].shape == live["y"].shape and np.abs(live["x"] - live["y"]).max() < SAME:
+        raise InvalidInput(
+            "x and y are identical, up to scale and rounding: there is no direction."
+        )
 
     dim = min(FITTED_DIM, *(values.shape[1] for values in live.values()))
     if spec != api.DEFAULT_METHOD:

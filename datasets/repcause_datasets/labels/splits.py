@@ -64,8 +64,8 @@ def draw_splits(
             labels = _label_columns(pool, rows, graph, network)
             if labels["relation"][0] and not labels["entropic_relation"][0]:
                 say(
-                    f"{graph}, table {number}: at strength {settings.strength} the labels' entropic "
-                    f"gap is under {entropic.MIN_GAP} bit. The relation stays that of the graph."
+                    f"{graph}, table {number}: at strength {settings.strength} the labels' "
+                    f"entropic gap is under {entropic.MIN_GAP} bit. It keeps its graph's relation."
                 )
             splits.append(pa.table(head | labels))
     return mirrors.with_mirrors(pa.concat_tables(splits), settings.graphs)
