@@ -44,13 +44,15 @@ def main() -> int:
     if others and any(Path("submissions", name).is_dir() for name in names):
         sys.exit(f"A submission changes only its folder and its results, not {', '.join(others)}.")
 
+    if gone := [name for name in names if not Path("leaderboard/results", name).is_dir()]:
+        sys.exit(f"There are no results of {', '.join(gone)}. Only a maintainer may remove a row.")
+
     statuses = [subprocess.call([*REPCAUSE, "leaderboard", "--check"])]
     for name in names:
         folder = Path("submissions", name)
         if folder.is_dir() and options.install_requirements:
             install_requirements(folder)
-        if folder.is_dir() or Path("leaderboard/results", name).is_dir():
-            statuses.append(subprocess.call([*REPCAUSE, "audit", "--", name]))
+        statuses.append(subprocess.call([*REPCAUSE, "audit", "--", name]))
     return int(any(statuses))
 
 

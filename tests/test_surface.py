@@ -28,7 +28,7 @@ FLAGS = {
     "methods": "",
     "new": "",
     "check": "set timeout device",
-    "audit": "leaderboard reproduce timeout",
+    "audit": "leaderboard reproduce set timeout",
     "infer": "method set json",
     "study": "source images attributes pair method values train test size epochs architecture "
     "tables quick out jobs device",

@@ -14,6 +14,7 @@ from repcause.plugins.about import NAME, Settings, explain
 from repcause.protocol import SUM_TOLERANCE
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.files import atomic
+from repcause_datasets.seeds import digest
 from repcause_datasets.storage import column_array, read_parquet
 from repcause_datasets.tasks import Array, Relation
 
@@ -22,6 +23,8 @@ METADATA_KEY = b"repcause"
 PROBABILITY_COLUMNS = [f"p_{relation.name.lower()}" for relation in Relation]
 MAX_SEEDS = 100
 
+# Dataset, version, quick, fold and seed.
+Place = tuple[str, str, bool, str, int]
 Name = Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
 Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -49,14 +52,15 @@ class Provenance(BaseModel):
     hardware: str
     fit_cpu_seconds: Seconds
     predict_cpu_seconds: Seconds
+    trespasses: list[str] = []
 
     @property
-    def variant(self) -> tuple[str, str]:
+    def variant(self) -> str:
         """What all results of one row must share."""
-        return self.source_hash, json.dumps(self.settings, sort_keys=True)
+        return digest(self.source_hash, self.settings)
 
     @property
-    def place(self) -> tuple[str, str, bool, str, int]:
+    def place(self) -> Place:
         """What no two results of one row may share."""
         return self.dataset, self.version, self.quick, self.fold, self.seed
 

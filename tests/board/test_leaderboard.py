@@ -154,7 +154,7 @@ def test_a_name_that_is_not_plain_text_is_refused(command, tmp_path, name):
 
 def test_a_constant_scores_exactly_one_third(command):
     assert command("run", "constant", "--dataset", "synthetic", "--seeds", 1).status == 0
-    scores = pd.read_csv("runs/full/scores.csv", float_precision="round_trip")
+    scores = pd.read_csv("runs/full/scores.csv", converters={"value": float})
     assert scores.query("slice == 'average' and metric == 'accuracy'")["value"].item() == 1 / 3
 
 

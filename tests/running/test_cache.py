@@ -1,6 +1,7 @@
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -56,7 +57,7 @@ def test_more_seeds_other_settings_and_quick_runs_are_other_jobs(tmp_path, metho
 def test_moving_the_method_and_the_results_changes_nothing(tmp_path, method):
     (tmp_path / "elsewhere").mkdir()
     moved = [shutil.move(path, tmp_path / "elsewhere") for path in (tmp_path / "out", method)]
-    assert jobs_left(*moved) == 0
+    assert jobs_left(*map(Path, moved)) == 0
 
 
 def test_a_single_file_is_hashed_with_what_it_imports_and_names(tmp_path):
@@ -122,3 +123,11 @@ def test_two_runs_into_one_folder_leave_it_whole(command, tmp_path):
         )
     assert len(OutputFolder(tmp_path / "out").result_files()) == 2
     assert command("leaderboard", "out", "--check").status == 0
+
+
+def test_a_namesake_does_not_inherit_a_rows_metadata(tmp_path):
+    claim(tmp_path / "out", submission(tmp_path / "a", toml="division = 'control'"), 0.5)
+    other = submission(tmp_path / "b", helper="")
+    (other / "submission.toml").unlink()
+    claim(tmp_path / "out", other, 0.5)
+    assert 'division = "standard"' in (tmp_path / "out/results/mine/method.toml").read_text()

@@ -144,3 +144,31 @@ def test_a_mistake_gets_one_message(command, tmp_path, arguments, message):
     assert message in ran.err
     assert len(ran.err.splitlines()) == 1
     assert (tmp_path / "README.md").read_text() == "my project"
+
+
+def test_a_failed_seed_costs_the_rank_whatever_ran_before(command, tmp_path):
+    method = submission(tmp_path, fit="assert not os.path.exists('broken')")
+    assert command("run", method, *ONE_JOB).status == 0
+    (tmp_path / "broken").touch()
+    ran = command("run", method, *ONE_JOB, "--seeds", 2)
+    assert (ran.status, "mine lacks a job" in ran.out) == (1, True)
+    assert "rank" not in set(pd.read_csv("runs/quick/scores.csv")["metric"])
+
+
+def test_a_failed_edit_never_shows_the_old_score_as_its_own(command, tmp_path):
+    assert "33.3" in command("run", submission(tmp_path), *ONE_JOB).out
+    ran = command("run", submission(tmp_path, fit="1 / 0"), *ONE_JOB)
+    assert (ran.status, ran.out) == (1, "")
+    assert list(tmp_path.glob("runs/quick/results/mine/*.parquet"))
+
+
+def test_a_mistyped_setting_is_reported_once(command):
+    ran = command("run", "reci", "--set", "degre=2", *FIVE_JOBS, "--jobs", 1)
+    assert (ran.status, ran.err.count("Did you mean 'degree'")) == (1, 1)
+
+
+def test_a_method_that_opens_a_test_set_is_marked_and_its_output_kept(command, tmp_path):
+    method = submission(tmp_path, fit="print(repcause.load('synthetic'))")
+    assert "against the rules" in command("run", method, *FIVE_JOBS).err
+    assert "BREAKS THE RULES" in (tmp_path / "runs/quick/README.md").read_text()[:400]
+    assert "TaskSet" in next(tmp_path.glob("runs/quick/logs/*")).read_text()

@@ -36,7 +36,7 @@ def test_an_honest_row_passes_and_a_maintainer_marks_it(command, tmp_path):
     assert ran.status == 0, ran.out
     assert "| reproduced |" in (tmp_path / "leaderboard/README.md").read_text()
 
-    (method / "helper.py").touch()
+    (method / "submission.toml").write_text(f"{METADATA}\n[settings]\nlevel = 2")
     rebuild(claim(tmp_path / "leaderboard", method, 0.5))
     assert "| self-reported |" in (tmp_path / "leaderboard/README.md").read_text()
 
@@ -44,9 +44,15 @@ def test_an_honest_row_passes_and_a_maintainer_marks_it(command, tmp_path):
 def test_every_gap_in_the_paperwork_is_reported(command, tmp_path):
     method = submit(tmp_path, 0.3, ["synthetic"])
     (method / "submission.toml").write_text("description = 'A test'")
-    (method / "helper.py").touch()
+    (method / "weights.npy").touch()
     (tmp_path / "leaderboard/README.md").write_text("edited")
     ran = command("audit", method)
     assert ran.status == 1
-    for text in ("Fill in authors", "lacking on synthetic-long", "source hash", "out of date"):
+    for text in (
+        "Fill in authors",
+        "FAIL  no weights",
+        "lacking on synthetic-long",
+        "source hash",
+        "out of date",
+    ):
         assert text in ran.out

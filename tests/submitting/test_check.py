@@ -4,6 +4,7 @@ import repcause
 from plugins import LEARNED, LEARNED_FIT, ONE_JOB, submission
 
 SOFTMAX = "odds = np.exp(logits); return odds / odds.sum(1, keepdims=True)"
+CENTRES_ONCE = "logits = x[:, 0, :3] - vars(self).setdefault('mean', x[:, 0, :3].mean(0))"
 PEEKS = "repcause.TaskSource(families=['linear'])"
 
 
@@ -37,6 +38,7 @@ def test_a_new_submission_passes_and_is_shown_beside_the_published_rows(command,
             "same seed",
         ),
         ({"predict": f"logits = x[:, 0, :3] - x[:, 0, :3].mean(0); {SOFTMAX}"}, "other tasks"),
+        ({"predict": f"{CENTRES_ONCE}; {SOFTMAX}"}, "other tasks"),
         ({"predict": "x *= 2; return np.full((len(x), 3), 1 / 3)"}, "in place"),
         ({"predict": f"logits = x[:, 0, :3] / x.std(1)[:, :3]; {SOFTMAX}"}, "a constant column"),
     ],
@@ -82,3 +84,15 @@ def test_two_methods_keep_their_own_helpers_in_one_process(tmp_path):
         (folder / "method.py").write_text(f"import helper\n{code}")
         levels.append(repcause.method(folder, level=2, device="cpu").level)
     assert levels == ["aa", "bb"]
+
+
+def test_randomness_drawn_at_import_is_caught(command, tmp_path):
+    helper = "import numpy; P = numpy.random.default_rng().dirichlet([1] * 3)"
+    method = submission(
+        tmp_path,
+        fit="import helper; self.p = helper.P",
+        predict="return [self.p] * len(x)",
+        helper=helper,
+    )
+    (failure,) = failures(command("check", method))
+    assert "same seed" in failure

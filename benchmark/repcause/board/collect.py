@@ -14,6 +14,7 @@ from repcause.tracks import TRACKS, Track, track_of
 from repcause_datasets import catalog, loading, storage
 from repcause_datasets.cache import LOCAL
 from repcause_datasets.errors import DamagedData
+from repcause_datasets.seeds import digest
 from repcause_datasets.tasks import Array
 
 # A confident mistake costs at most 13.8, also where float16 rounded its probability to zero.
@@ -48,6 +49,8 @@ class Table:
 class Row:
     about: About
     provenances: list[Provenance]
+    # Of the code, the settings and every answer: what a maintainer's reproduction vouches for.
+    fingerprint: str
 
     @property
     def source_hash(self) -> str:
@@ -67,7 +70,10 @@ def version_label(version: str, quick: bool) -> str:
 def collect(out: OutputFolder) -> Board:
     found: dict[str, dict[Path, Result]] = defaultdict(dict)
     for path in out.result_files():
-        result = read_result(path)
+        try:
+            result = read_result(path)
+        except DamagedData as error:
+            raise DamagedData(f"{error} Delete it, or run its method again.") from error
         found[result.provenance.method][path] = result
 
     rows = {label: _row(results) for label, results in sorted(found.items())}
@@ -100,7 +106,15 @@ def _row(results: dict[Path, Result]) -> Row:
         raise DamagedData(
             f"{first.parent / ABOUT_FILE} is missing: it names the method's division."
         )
-    return Row(read_about(first.parent / ABOUT_FILE), [reference, *(p for _, p in others)])
+    answers = sorted(
+        (
+            result.provenance.cache_key,
+            result.predicted[result.ids.astype(str).argsort()].tobytes().hex(),
+        )
+        for result in results.values()
+    )
+    provenances = [result.provenance for result in results.values()]
+    return Row(read_about(first.parent / ABOUT_FILE), provenances, digest(answers))
 
 
 def _table(out: OutputFolder, results: dict[Path, Result]) -> Table:

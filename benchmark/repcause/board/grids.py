@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
-from repcause.tracks import AVERAGE, SLICES, TRACKS
+from repcause.tracks import AVERAGE, SEEDS, SLICES, TRACKS
 from repcause_datasets.tasks import GRAPHS
 
 DIVISIONS = ("standard", "open", "control")
@@ -96,7 +96,9 @@ class View:
 
     def seeds(self, method: str) -> str:
         average = self.cell(method)
-        return str(average.seeds) if average else MISSING
+        if average is None:
+            return MISSING
+        return f"{average.seeds}{' (provisional)' if average.seeds < SEEDS else ''}"
 
     def _behind(self, method: str) -> str:
         is_best = self.ranked(self.division[method])[:1] == [method]

@@ -10,6 +10,7 @@ from repcause.board.figures import figure_path
 from repcause.board.grids import Grid, View, percent, slice_title, views
 from repcause.board.markdown import escape, table
 from repcause.folder import GENERATED
+from repcause.running.watch import forbidden
 from repcause.tracks import SEEDS, TRACKS
 from repcause_datasets.tasks import GRAPHS
 
@@ -43,14 +44,11 @@ LEGEND = (
 
 
 def render_page(board: Board, scores: pd.DataFrame, reproduced: dict[str, str]) -> str:
-    status = {
-        label: "reproduced" if reproduced.get(label) == row.source_hash else "self-reported"
-        for label, row in board.rows.items()
-    }
+    status = {label: _status(row, reproduced.get(label)) for label, row in board.rows.items()}
     shown = views(scores)
     blocks = [GENERATED, "# repcause leaderboard"]
     if headline := next((view for view in shown if view.track.name == "lofo"), None):
-        blocks += [_verdict(headline), table(headline.ranking(status)), LEGEND]
+        blocks += [_verdict(headline, status), table(headline.ranking(status)), LEGEND]
         blocks.append(f"![Accuracy against CPU cost]({figure_path(headline)})")
     questions = {(t.dataset, t.version): t.questions for t in board.tables}
     for track in TRACKS:
@@ -69,7 +67,14 @@ def render_page(board: Board, scores: pd.DataFrame, reproduced: dict[str, str]) 
     return "\n\n".join(blocks) + "\n"
 
 
-def _verdict(view: View) -> str:
+def _status(row: Row, reproduced: str | None) -> str:
+    seen = sorted({what for result in row.provenances for what in result.trespasses})
+    if breaches := forbidden(seen, row.about.division):
+        return f"BREAKS THE RULES: {breaches[0]}"
+    return "reproduced" if reproduced == row.fingerprint else "self-reported"
+
+
+def _verdict(view: View, status: dict[str, str]) -> str:
     """What is best, and by how much."""
     where = f"leave-one-function-out accuracy on `{view.dataset}@{view.version}`"
     ranked = view.ranked("standard")
@@ -84,7 +89,9 @@ def _verdict(view: View) -> str:
             f"{100 * gap.low:.1f} to {100 * gap.high:.1f})"
             + ("." if view.cell(others[0], "rank").value > 1 else ", too few to separate the two.")
         )
-    return f"{text} Chance is 33.3%.{_caveat(view)}"
+    seeds = view.cell(best).seeds
+    provisional = f"provisional, with {seeds} of {SEEDS} seeds; " if seeds < SEEDS else ""
+    return f"{text} Chance is 33.3%. Its row: {provisional}{escape(status[best])}.{_caveat(view)}"
 
 
 def _caveat(view: View) -> str:

@@ -1,4 +1,4 @@
-"""reproduced.toml: the rows that a maintainer ran again, each with the source hash they ran."""
+"""reproduced.toml: the rows that a maintainer ran again, each with the fingerprint it had."""
 
 import json
 import tomllib
@@ -18,6 +18,6 @@ def read_reproduced(out: OutputFolder) -> dict[str, str]:
         raise InvalidInput(f"{path} is not valid TOML: {error}") from error
 
 
-def mark_reproduced(out: OutputFolder, label: str, source_hash: str) -> None:
-    marks = sorted((read_reproduced(out) | {label: source_hash}).items())
+def mark_reproduced(out: OutputFolder, label: str, fingerprint: str) -> None:
+    marks = sorted((read_reproduced(out) | {label: fingerprint}).items())
     write_text(out.root / FILE, "".join(f"{json.dumps(k)} = {json.dumps(v)}\n" for k, v in marks))

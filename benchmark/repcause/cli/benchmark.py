@@ -76,6 +76,8 @@ def _print_tables(scores: pd.DataFrame) -> None:
     for view in views(scores):
         print(f"\n{view.title}: {view.track.metric} in percent\n")
         print(view.by_slice(view.track.sliced_by[0]).plain(), end="\n\n")
+        for method in (m for m in view.methods if view.rank(m) == "incomplete"):
+            print(f"{method} lacks a job of the most seeds that it was ever run with.\n")
         beside = published.get(view.dataset)
         if beside and not set(view.methods) <= set(beside.methods):
             print(side_by_side(view, beside).plain(), end="\n\n")

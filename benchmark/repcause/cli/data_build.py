@@ -101,9 +101,7 @@ def build(
         _report(splits)
         return
     if test < SUBSET_ROWS:
-        say(
-            f"With fewer than {SUBSET_ROWS} held-out images, the consistency track cannot score this."
-        )
+        say(f"With fewer than {SUBSET_ROWS} held-out images, no track can score this.")
     built = building.build_representations(source, settings)
     for dataset in built:
         _report(dataset)

@@ -1,5 +1,6 @@
 """The `repcause` command."""
 
+import signal
 import sys
 
 import typer
@@ -24,6 +25,7 @@ app.add_typer(data.app, name="data")
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     try:
         app()
     except (RepcauseError, OSError) as error:

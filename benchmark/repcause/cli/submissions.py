@@ -44,12 +44,13 @@ def audit(
     reproduce: Annotated[
         bool, Option("--reproduce", help="For maintainers: run it all again, and mark the row.")
     ] = False,
+    settings: SetOption = None,
     timeout: TimeoutOption = TIMEOUT_SECONDS,
 ) -> None:
     """Check a submission as its pull request is checked, with a fresh draw of tasks."""
     from repcause.submitting.audit import Audit
 
-    plugin = find(method)
+    plugin = find(method, parse_settings(settings))
     _report(plugin.label, Audit(plugin, OutputFolder(leaderboard), timeout).findings(reproduce))
 
 

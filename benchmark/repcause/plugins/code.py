@@ -13,7 +13,19 @@ from repcause_datasets.seeds import digest
 
 METADATA_FILE = "submission.toml"
 MAX_MEGABYTES = 200
-DATA_SUFFIXES = {".bin", ".csv", ".json", ".npy", ".npz", ".onnx", ".pt", ".pth", ".safetensors"}
+WEIGHT_SUFFIXES = (
+    ".bin",
+    ".h5",
+    ".joblib",
+    ".npy",
+    ".npz",
+    ".onnx",
+    ".pkl",
+    ".pt",
+    ".pth",
+    ".safetensors",
+)
+DATA_SUFFIXES = (*WEIGHT_SUFFIXES, ".csv", ".json", ".parquet", ".tsv", ".txt", ".yaml", ".yml")
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from repcause.plugins.code import (
 )
 from repcause.plugins.weights import fetch_weights
 from repcause_datasets.errors import InvalidInput, unknown
+from repcause_datasets.seeds import digest
 
 GROUP = "repcause.methods"
 MAIN_FILE = "method.py"
@@ -35,6 +36,11 @@ class Plugin:
     @property
     def settings(self) -> Settings:
         return self.about.settings | self.overrides
+
+    @property
+    def variant(self) -> str:
+        """Equal to that of the results that this code and these settings give."""
+        return digest(self.code.hash, self.settings)
 
     @property
     def label(self) -> str:

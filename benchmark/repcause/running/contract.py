@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from repcause.plugins.importing import construct
+from repcause.plugins.importing import construct, import_class
 from repcause.protocol import CausalMethod, checked_probabilities
 from repcause.running.findings import FAIL, NOTE, Finding, verdict
 from repcause.running.job import Fit, Job, describe
@@ -20,10 +20,10 @@ from repcause_datasets.tasks import FAMILIES, Array, standardise
 TOLERANCE = 1e-3
 
 
-def examine(cls: type, job: Job, watch: Watch) -> list[Finding]:
+def examine(job: Job, watch: Watch) -> list[Finding]:
     def fitted(fit: Fit) -> CausalMethod:
         watch.allowed = fit.families
-        method, _ = construct(cls, job.settings, job.offered)
+        method, _ = construct(import_class(job.code), job.settings, job.offered)
         method.fit(fit.source(), fit.seed)
         return method
 
@@ -32,10 +32,19 @@ def examine(cls: type, job: Job, watch: Watch) -> list[Finding]:
     findings = [_attempt("valid probabilities", probe.validity)]
     if findings[0].verdict == FAIL:
         return findings
+    # A twin that sees other batches first shows both faults; only then are they told apart.
+    twin = fitted(job.fit)
+    batches = _attempt("no dependence on other tasks", lambda: probe.batches(twin))
+    seeds = _attempt(
+        "same answer for the same seed",
+        lambda: batches.explanation and probe.repeat(fitted(job.fit)),
+    )
+    if seeds.verdict == FAIL:
+        batches = _attempt(batches.requirement, lambda: probe.batches(probe.method))
     findings += [
         _attempt("inputs left unchanged", probe.inputs),
-        _attempt("same answer for the same seed", lambda: probe.repeat(fitted(job.fit))),
-        _attempt("no dependence on other tasks", probe.batches),
+        seeds,
+        batches,
         _attempt("few rows, many rows and constant columns", probe.edges),
         *probe.symmetries(),
     ]
@@ -78,10 +87,10 @@ class Probe:
         advice = "between two fits with one seed. Draw all randomness from the seed given to fit."
         return self._fault(_ask(twin, self.x, self.y), advice)
 
-    def batches(self) -> str:
-        backwards = _ask(self.method, self.x[::-1], self.y[::-1])[::-1]
+    def batches(self, method: CausalMethod) -> str:
         parts = np.split(np.arange(len(self.x)), [1, 2, 9])
-        apart = np.concatenate([_ask(self.method, self.x[p], self.y[p]) for p in parts])
+        apart = np.concatenate([_ask(method, self.x[p], self.y[p]) for p in parts])
+        backwards = _ask(method, self.x[::-1], self.y[::-1])[::-1]
         advice = (
             "when tasks come in another order or batch. Use no statistic over the batch, "
             "put networks in eval mode, and draw nothing at random for each task."

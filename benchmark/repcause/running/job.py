@@ -46,6 +46,7 @@ class Job:
 @dataclass(eq=False)
 class Outcome:
     failure: str = ""
+    fails_every_job: bool = False
     log: str = ""
     wall_seconds: float = 0.0
     probabilities: list[Array] = field(default_factory=list)

@@ -1,6 +1,5 @@
 """Works out which jobs a run needs, and turns their outcomes into results."""
 
-import json
 import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ import numpy as np
 
 from repcause.folder import OutputFolder
 from repcause.plugins.finding import Plugin
-from repcause.results import Provenance, Result
+from repcause.results import Place, Provenance, Result
 from repcause.running.exams import Exam
 from repcause.running.job import Fit, Job, Outcome
 from repcause_datasets.generator import RECIPES
@@ -38,7 +37,7 @@ class Part:
         return digest(method, training, exam.track.name, exam.track.version, exam.dataset.hash)
 
     @property
-    def place(self) -> tuple[str, str, bool, str, int]:
+    def place(self) -> Place:
         exam = self.exam
         return exam.dataset.name, exam.dataset.version, exam.quick, self.fold, self.seed
 
@@ -95,6 +94,7 @@ class Assignment:
             hardware=outcome.hardware,
             fit_cpu_seconds=round(outcome.fit_cpu_seconds, 2),
             predict_cpu_seconds=round(predict_seconds, 2),
+            trespasses=outcome.trespasses,
         )
 
 
@@ -121,14 +121,15 @@ def _missing(plugin: Plugin, parts: list[Part], out: OutputFolder, refresh: bool
         stored = list(out.stored(plugin).values())
     keys = {old.cache_key for old in stored if old}
     missing = [part for part in parts if part.cache_key(plugin) not in keys]
-    variant = plugin.code.hash, json.dumps(plugin.settings, sort_keys=True)
     places = {part.place for part in missing}
-    outdated = sum(old is None or old.variant != variant or old.place in places for old in stored)
+    outdated = sum(
+        old is None or old.variant != plugin.variant or old.place in places for old in stored
+    )
     if outdated and out.holds_records and not refresh:
         say(f"{plugin.label}: {outdated} recorded results are outdated; --refresh replaces them.")
         return []
     if outdated and missing:
-        say(f"{plugin.label}: {outdated} results are outdated and move to {out.root}/superseded.")
+        say(f"{plugin.label}: {outdated} results are outdated, and make way for new ones.")
     elif stored:
         out.describe(plugin)
     return missing

@@ -51,7 +51,7 @@ class Request:
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """The scores of the methods and datasets that were asked for."""
+    """The scores of the methods and datasets that were asked for, but for outdated ones."""
 
     scores: pd.DataFrame
     failed: list[str]
@@ -89,7 +89,7 @@ def execute(request: Request, plugins: Sequence[Plugin] = (), exams: Sequence[Ex
     scores = rebuild(out) if out.result_files() else pd.DataFrame(columns=COLUMNS)
     tables = [(e.dataset.name, version_label(e.dataset.version, e.quick)) for e in exams]
     asked = pd.MultiIndex.from_frame(scores[["dataset", "version"]]).isin(tables)
-    asked &= scores["method"].isin([plugin.label for plugin in plugins]).to_numpy()
+    asked &= scores["method"].isin([p.label for p in plugins if out.is_current(p)]).to_numpy()
     return Report(scores[asked].reset_index(drop=True), failed, out)
 
 
@@ -100,6 +100,6 @@ def find_plugins(request: Request) -> list[Plugin]:
         if reserved := sorted(plugin.settings.keys() & set(HARNESS_SETTINGS)):
             raise InvalidInput(f"{reserved[0]} is not a setting of a run: use --{reserved[0]}.")
         twin = plugins.setdefault(plugin.label.lower(), plugin)
-        if (twin.code.hash, twin.settings) != (plugin.code.hash, plugin.settings):
+        if twin.variant != plugin.variant:
             raise InvalidInput(f"Two different methods are named {plugin.name}; rename one.")
     return list(plugins.values())

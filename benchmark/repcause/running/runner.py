@@ -10,6 +10,7 @@ from repcause.folder import OutputFolder
 from repcause.running.executors import executor
 from repcause.running.job import Outcome
 from repcause.running.planning import Assignment
+from repcause.running.watch import forbidden
 from repcause_datasets.files import write_text
 from repcause_datasets.terminal import progress, say
 
@@ -28,16 +29,22 @@ def run_all(
         say("Nothing to run.")
         return []
     stop = threading.Event()
-    failed = []
+    failed, hopeless = [], set[str]()
     with executor(scheduler) as place, progress() as bar:
         slots = min(jobs or place.slots, len(assignments))
         say(f"Running {len(assignments)} job{'s' * (len(assignments) > 1)}, {slots} at a time.")
         clock, counter = Clock(assignments, slots), bar.add_task("jobs", total=len(assignments))
 
-        def carry_out(assignment: Assignment) -> Outcome:
+        def carry_out(assignment: Assignment) -> Outcome | None:
+            if assignment.plugin.label in hopeless:
+                return None
             outcome = place.run(assignment.job(device), timeout, stop.is_set)
             if not outcome.failure:
                 out.save(assignment.plugin, list(assignment.results(outcome)))
+            elif not stop.is_set():
+                out.note_failure(assignment.plugin, [part.place for part in assignment.parts])
+            if outcome.fails_every_job:
+                hopeless.add(assignment.plugin.label)
             return outcome
 
         pool = ThreadPoolExecutor(slots)
@@ -45,10 +52,11 @@ def run_all(
             pending = {pool.submit(carry_out, assignment): assignment for assignment in assignments}
             for number, future in enumerate(as_completed(pending), start=1):
                 assignment, outcome = pending[future], future.result()
-                left = clock.finish(assignment, outcome.wall_seconds)
-                say(f"[{number}/{len(pending)}] {_report(assignment, outcome, out)}{left}")
+                left = clock.finish(assignment, outcome.wall_seconds if outcome else 0)
                 bar.advance(counter)
-                if outcome.failure:
+                if outcome:
+                    say(f"[{number}/{len(pending)}] {_report(assignment, outcome, out, left)}")
+                if outcome is None or outcome.failure:
                     failed.append(assignment.plugin.label)
         finally:
             stop.set()
@@ -56,14 +64,20 @@ def run_all(
     return failed
 
 
-def _report(assignment: Assignment, outcome: Outcome, out: OutputFolder) -> str:
+def _report(assignment: Assignment, outcome: Outcome, out: OutputFolder, left: str) -> str:
     job = f"{assignment.plugin.label} {assignment.fit.name}"
     log = out.log_file(assignment.plugin, assignment.fit.name)
-    if not outcome.failure:
-        log.unlink(missing_ok=True)
-        return f"{job}: {_duration(outcome.wall_seconds)}"
-    write_text(log, f"{outcome.log}\n{job} failed: {outcome.failure}\n")
-    return f"{job} FAILED: {outcome.failure}\n    log: {log} "
+    if outcome.failure:
+        write_text(log, f"{outcome.log}\n{job} failed: {outcome.failure}\n")
+        return f"{job} FAILED: {outcome.failure}\n    log: {log}"
+    log.unlink(missing_ok=True)
+    if outcome.log:
+        write_text(log, outcome.log)
+    breaches = forbidden(outcome.trespasses, assignment.plugin.about.division)
+    warning = "".join(
+        f"\n    WARNING: it {breach}, which is against the rules." for breach in breaches
+    )
+    return f"{job}: {_duration(outcome.wall_seconds)}{left}{warning}"
 
 
 class Clock:

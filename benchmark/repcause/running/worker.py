@@ -37,10 +37,7 @@ def work(job: Job) -> Outcome:
             "run started with. Install the same version everywhere."
         )
     watch = Watch(job.fit.families)
-    _seed_global_generators(job.fit.seed)
-    cls = import_class(code)
-    _seed_global_generators(job.fit.seed)
-    outcome = Outcome(findings=examine(cls, job, watch)) if job.contract else _predict(cls, job)
+    outcome = Outcome(findings=examine(job, watch)) if job.contract else _predict(job)
     outcome.trespasses = sorted(watch.trespasses)
     outcome.libraries = {"python": platform.python_version()} | {
         package: version(package) for module, package in LIBRARIES.items() if module in sys.modules
@@ -49,9 +46,16 @@ def work(job: Job) -> Outcome:
     return outcome
 
 
-def _predict(cls: type, job: Job) -> Outcome:
-    started = _cpu_seconds()
-    method, resolved = construct(cls, job.settings, job.offered)
+def _predict(job: Job) -> Outcome:
+    try:
+        _seed_global_generators(job.fit.seed)
+        cls = import_class(job.code)
+        _seed_global_generators(job.fit.seed)  # again, as the import may have brought torch
+        started = _cpu_seconds()
+        method, resolved = construct(cls, job.settings, job.offered)
+    except Exception as error:
+        traceback.print_exc()
+        return Outcome(f"cannot be set up: {describe(error)}", fails_every_job=True)
     method.fit(job.fit.source(), job.fit.seed)
     outcome = Outcome(resolved_settings=resolved, fit_cpu_seconds=_cpu_seconds() - started)
     for x, y in job.inputs:

@@ -18,7 +18,7 @@ from repcause.running.findings import FAIL, PASS, Finding, verdict
 from repcause.running.isolation import run_isolated
 from repcause.running.planning import Assignment, Part
 from repcause.running.run import Request, execute
-from repcause.submitting.checking import check_contract, division_finding
+from repcause.submitting.checking import check_contract, division_finding, weights_fault
 from repcause.tracks import AVERAGE, SEEDS, recipe_of, track_of
 from repcause_datasets import catalog
 from repcause_datasets.errors import RepcauseError
@@ -57,6 +57,7 @@ class Audit:
         empty = ", ".join(name for name in needed if not getattr(about, name))
         yield verdict("metadata", empty and f"Fill in {empty}.")
         yield from check_contract(self.plugin, self.timeout)
+        yield verdict("no weights in the standard division", weights_fault(self.plugin))
         yield verdict("complete results", self._gaps(board))
         if self.plugin.label in board.rows:
             yield verdict("results are of this code", self._mismatch(board))
@@ -114,7 +115,7 @@ class Audit:
         figures = f"{fresh.mean():.1%} on new tasks, {claim.mean():.1%} claimed (p = {chance:.2g})"
         yield Finding(FAIL if chance < SIGNIFICANCE else PASS, title, figures)
         # `check` fits with quick=True, which may take another path than the real fit.
-        if (rules := division_finding(self.plugin, outcome)).verdict == FAIL:
+        if (rules := division_finding(self.plugin, outcome.trespasses)).verdict == FAIL:
             yield rules
 
     def _reproduce(self, board: Board) -> Finding:
@@ -132,6 +133,6 @@ class Audit:
         figures = "; ".join(f"{k} {again[k]:.1%}, claimed {v:.1%}" for k, v in claims.items())
         if any(abs(again[name] - claim) > REPRODUCTION_TOLERANCE for name, claim in claims.items()):
             return Finding(FAIL, "reproduction", figures)
-        mark_reproduced(self.out, self.plugin.label, self.plugin.code.hash)
+        mark_reproduced(self.out, self.plugin.label, board.rows[self.plugin.label].fingerprint)
         rebuild(self.out)
         return Finding(PASS, "reproduction", figures)

@@ -5,10 +5,11 @@ from importlib.metadata import PackageNotFoundError, version
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from repcause.plugins.code import WEIGHT_SUFFIXES
 from repcause.plugins.finding import Plugin
-from repcause.running.findings import FAIL, Finding, verdict
+from repcause.running.findings import FAIL, NOTE, Finding, verdict
 from repcause.running.isolation import run_isolated
-from repcause.running.job import Fit, Job, Outcome
+from repcause.running.job import Fit, Job
 from repcause.running.watch import forbidden
 from repcause_datasets.tasks import FAMILIES
 from repcause_datasets.terminal import say
@@ -26,15 +27,25 @@ def check_contract(plugin: Plugin, timeout: float, device: str = "cpu") -> Itera
     outcome = run_isolated(job, timeout)
     findings = [verdict("imports, fits and predicts", outcome.failure)]
     if not outcome.failure:
-        findings += [*outcome.findings, division_finding(plugin, outcome)]
+        findings += [*outcome.findings, division_finding(plugin, outcome.trespasses)]
     if outcome.log.strip() and any(finding.verdict == FAIL for finding in findings):
         say("\n".join(["The end of its log:", *outcome.log.splitlines()[-LOG_LINES:], ""]))
     yield from findings
+    if fault := weights_fault(plugin):
+        yield Finding(NOTE, "weights", fault)
 
 
-def division_finding(plugin: Plugin, outcome: Outcome) -> Finding:
+def weights_fault(plugin: Plugin) -> str:
+    declared = [weights.file for weights in plugin.about.weights]
+    files = declared + [name for name in plugin.code.files if name.endswith(WEIGHT_SUFFIXES)]
+    if not files or plugin.about.division != "standard":
+        return ""
+    return f'{files[0]} looks like weights, which need division = "open" on the leaderboard.'
+
+
+def division_finding(plugin: Plugin, trespasses: list[str]) -> Finding:
     division = plugin.about.division
-    fault = " and ".join(forbidden(outcome.trespasses, division))
+    fault = " and ".join(forbidden(trespasses, division))
     advice = (
         "Learn from the source given to fit (source.subset narrows it). "
         'A method with mechanisms of its own needs division = "open"; none may open a test set.'
