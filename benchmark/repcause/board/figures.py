@@ -11,7 +11,9 @@ from repcause.board.grids import View, slice_title
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_METHODS = 12
+MOST_METHODS = 14
+# Matplotlib's cycle without its grey, which is the controls'.
+COLOURS = [f"C{number}" for number in range(10) if number != 7]
 STYLE: Any = {
     "svg.hashsalt": "repcause",
     "svg.fonttype": "none",
@@ -61,8 +63,10 @@ def _styled(view: View) -> Iterator[tuple[str, dict[str, Any]]]:
     shown = _shown(view)
     controls = [method for method in shown if view.division[method] == "control"]
     for method in shown:
-        index = sorted(set(shown) - set(controls) | {method}).index(method)
-        style: dict[str, Any] = {"color": f"C{index % 10}", "marker": "osD"[index // 10]}
+        shape, colour = divmod(
+            sorted({*shown} - {*controls} | {method}).index(method), len(COLOURS)
+        )
+        style: dict[str, Any] = {"color": COLOURS[colour], "marker": "os"[shape]}
         if method in controls:
             index = controls.index(method)
             style = {"color": "0.55", "marker": "x+1_"[index], "linestyle": CONTROL_DASHES[index]}
@@ -74,8 +78,10 @@ def _cost(axes: "Axes", view: View) -> None:
     for method, style in _styled(view):
         cell, seconds = view.cell(method), max(view.cell(method, "cpu_seconds").value, 0.1)
         axes.vlines(seconds, 100 * cell.low, 100 * cell.high, color=style["color"])
-        axes.plot(seconds, 100 * cell.value, **style)[0].set_linestyle("none")
-        axes.annotate(method[:40], (seconds, 100 * cell.value), (5, -3), textcoords="offset points")
+        axes.plot(seconds, 100 * cell.value, color=style["color"], marker=style["marker"])
+        axes.annotate(
+            style["label"], (seconds, 100 * cell.value), (5, -3), textcoords="offset points"
+        )
     axes.set_xscale("log")
     axes.margins(x=0.12)
     axes.xaxis.set_major_formatter("{x:g}")

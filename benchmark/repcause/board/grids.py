@@ -98,7 +98,7 @@ class View:
         average = self.cell(method)
         if average is None:
             return MISSING
-        return f"{average.seeds}{' (provisional)' if average.seeds < SEEDS else ''}"
+        return f"{average.seeds}{'†' if average.seeds < SEEDS else ''}"
 
     def _behind(self, method: str) -> str:
         is_best = self.ranked(self.division[method])[:1] == [method]

@@ -38,8 +38,8 @@ QUOTES = {
 LEGEND = (
     "Intervals are 95% bootstrap intervals over tasks and seeds. Methods marked = share a rank: "
     "a paired test cannot separate them from their group's leader. The *open* division, which may "
-    "have seen the held-out family, is ranked apart, and *controls* are not ranked. A row with "
-    f"fewer than {SEEDS} seeds is provisional; with one seed, its interval covers tasks alone."
+    "have seen the held-out family, is ranked apart, and *controls* are not ranked. † marks a "
+    f"provisional row, of fewer than {SEEDS} seeds; with one seed, its interval covers tasks alone."
 )
 
 
