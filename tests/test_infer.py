@@ -10,7 +10,7 @@ import repcause
 from repcause import Relation
 from repcause.inference.dependence import independence_p_value
 from repcause.inference.judging import wilson_interval
-from repcause.inference.preparation import live_columns
+from repcause.inference.preparation import live_columns, principal_components
 
 RNG = np.random.RandomState(0)
 X = RNG.uniform(-2, 2, (600, 4)).astype(np.float32)
@@ -184,3 +184,16 @@ def test_a_column_of_classes_may_start_with_zero(command):
     np.save("x.npy", X)
     np.savetxt("y.txt", np.digitize(X[:, 0], [X[0, 0] + 1e-3, 1.5]), fmt="%d")
     assert json.loads(command("infer", "x.npy", "y.txt", "--json").out)["dependent"]
+
+
+def test_the_leading_components_are_those_of_a_full_decomposition():
+    rng = np.random.RandomState(0)
+    values = live_columns(rng.randn(300, 5) @ rng.randn(5, 80) + rng.randn(300, 80))
+    scores, sizes, _ = np.linalg.svd(values, full_matrices=False)
+    found = principal_components(values, 4)
+    np.testing.assert_allclose(np.abs(found), np.abs(scores * sizes)[:, :4], atol=1e-2)
+
+
+def test_fewer_rows_than_components_still_get_a_verdict():
+    x, y = np.random.RandomState(0).randn(2, 20, 200)
+    assert repcause.infer(x, y).undecided

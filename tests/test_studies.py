@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from plugins import submission
+from repcause.plugins.finding import find
 
 TINY = ["--train", 200, "--test", 200, "--size", 16, "--method", "constant"]
 
@@ -59,3 +60,14 @@ def test_ncinets_three_losses_are_followed_over_training(command):
 def test_a_mistake_is_refused_before_any_training(command, arguments, message):
     ran = command("study", *arguments)
     assert (ran.status, message in ran.err, len(ran.err.splitlines())) == (1, True, 1)
+
+
+def test_each_adversary_weight_gets_a_row_of_its_own(command, tmp_path, monkeypatch):
+    stand_in = submission(tmp_path, predict="return np.eye(3)[[int(self.level)] * len(x)]")
+    monkeypatch.setattr(
+        "repcause.studies.ncinet.find",
+        lambda _, changed: find(stand_in, {"level": changed["adversary"]}),
+    )
+    assert command("study", "adversary", "--values", "2,0.5", "--quick").status == 0
+    table = pd.read_csv("runs/studies/adversary/study.csv", index_col=0)
+    assert table["Average"].to_dict() == pytest.approx({2: 100 / 3, 0.5: 100 / 3})

@@ -110,6 +110,6 @@ def _consistency(axes: "Axes", view: View) -> None:
         axes.text(column + 0.5, row + 0.5, f"{value:.0f}", ha="center", va="center", color=colour)
     titles = [slice_title(name).replace(", ", "\n").replace(" ", "\n") for name in names]
     axes.set_xticks(np.arange(len(names)) + 0.5, titles)
-    axes.set_yticks(np.arange(len(methods)) + 0.5, [method[:40] for method in methods])
+    axes.set_yticks(np.arange(len(methods)) + 0.5, [style["label"] for _, style in _styled(view)])
     axes.invert_yaxis()
     axes.set_xlabel("Causal consistency (%)")

@@ -6,6 +6,7 @@ from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Array, standardise
 
 HASH_BLOCK = 2_000_000
+SPARE_AXES = 10
 
 
 def random_rows(x: Array, y: Array, most: int) -> Array:
@@ -37,8 +38,16 @@ def reduce(values: Array, dim: int) -> Array:
     """
     if values.shape[1] <= dim:
         return values
-    from sklearn.utils.extmath import randomized_svd
+    components = principal_components(values, dim)  # fewer than `dim` if the rows are
+    rotation, _ = np.linalg.qr(stream("rotation").standard_normal((components.shape[1],) * 2))
+    return standardise(components @ rotation)
 
-    scores, sizes, _ = randomized_svd(values, dim, n_iter=4, random_state=0)
-    rotation, _ = np.linalg.qr(stream("rotation").standard_normal((dim, dim)))
-    return standardise((scores * sizes) @ rotation)
+
+def principal_components(values: Array, dim: int) -> Array:
+    """By subspace iteration; importing scikit-learn for it would double the time of `infer`."""
+    axes = values[: dim + SPARE_AXES].T
+    for _ in range(5):
+        axes, _ = np.linalg.qr(values.T @ (values @ axes))
+    scores, sizes, _ = np.linalg.svd(values @ axes, full_matrices=False)
+    signs = np.where((scores**2 * scores).sum(axis=0) < 0, -1, 1)
+    return (scores * sizes * signs)[:, :dim]
