@@ -57,17 +57,18 @@ def study(
     request.folder.prepare()
     if name in STUDIES:
         chosen, opened = STUDIES[name], open_source(source, images, attributes)
-        given: dict[str, Any] = {
+        given = {
             "pair": pair,
             "train": train,
             "test": test,
             "size": size,
             "epochs": epochs,
+            "architecture": architecture,
+            "tables": tables,
+            "device": device,
         }
-        given |= {"architecture": architecture, "tables": tables, "device": device}
-        changes: dict[str, Any] = dict(chosen.defaults) | {
-            k: v for k, v in given.items() if v is not None
-        }
+        changes: dict[str, Any] = dict(chosen.defaults)
+        changes |= {setting: value for setting, value in given.items() if value is not None}
         settings = replace(opened.settings, **changes)
         findings = run_study(chosen, opened, settings, _parse(name, values, chosen.values), request)
         sizes = ", ".join(f"{setting} {getattr(settings, setting)}" for setting in SHOWN)
