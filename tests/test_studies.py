@@ -1,6 +1,9 @@
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
+import repcause
 from plugins import submission
 from repcause.plugins.finding import find
 
@@ -35,8 +38,30 @@ def test_each_dimension_gets_a_fit_of_its_own(command, tmp_path):
 
 def test_natural_attributes_are_compared_with_their_labels(command):
     ran = command("study", "natural", *TINY, "--epochs", 1)
-    assert "labels (entropic gap" in ran.out
-    assert ["constant", "100", "0", "0"] in [line.split() for line in ran.out.splitlines()]
+    assert "entropic gap" in ran.out
+    # The factors of shapes are independent, however wide the gap in 400 of them.
+    shares = pd.read_csv("runs/studies/natural/study.csv", index_col="method")
+    assert shares["none"].to_dict() == {"labels": 1, "constant": 1}
+
+    other = command("study", "epochs", *TINY, "--out", "runs/studies/natural")
+    assert (other.status, "not of the epochs study" in other.err) == (1, True)
+
+
+def test_a_study_takes_a_users_images_with_their_identities(command, tmp_path):
+    rng = np.random.RandomState(0)
+    table = pd.DataFrame({"wing": rng.choice(list("abc"), 400), "ring": np.arange(400) // 2})
+    table = table.assign(beak=rng.choice(list("de"), 400), image=table.index.map("{}.png".format))
+    table.to_csv("birds.csv", index=False)
+    for name in table["image"]:
+        Image.fromarray(rng.randint(256, size=(16, 16), dtype=np.uint8)).save(tmp_path / name)
+    ran = command(
+        *("study", "natural", "--source=birds", "--images=.", "--attributes=birds.csv"),
+        *("--map=identity=ring", "--pair", "wing", "beak", "--train=100", "--test=100"),
+        *("--size=16", "--epochs=1", "--dim=3", "--architecture=cnn", "--method=constant"),
+    )
+    assert ran.status == 0
+    assert "on birds, with train 100" in (tmp_path / "runs/studies/natural/study.md").read_text()
+    assert repcause.load("birds-attributes")["identity"].nunique() == 200
 
 
 def test_ncinets_three_losses_are_followed_over_training(command):
@@ -54,6 +79,11 @@ def test_ncinets_three_losses_are_followed_over_training(command):
         (["dimension", "--values", "big"], "look like 2"),
         (["epochs", "--values", "1"], "takes no --values"),
         (["epochs", "--test", 50], "at least 100"),
+        (["overfitting", "--train", 60], "--train must be at least 100"),
+        (["natural", "--tables", 3], "takes no --tables"),
+        (["dimension", "--dim", 3], "takes no --dim"),
+        (["adversary", "--source", "outfits"], "takes no --source"),
+        (["losses", "--seed", 0], "takes no --seed"),
         (["epochs", "--method", "nothing"], "Unknown method"),
     ],
 )

@@ -30,8 +30,8 @@ FLAGS = {
     "check": "set timeout device",
     "audit": "leaderboard reproduce set timeout",
     "infer": "method set json",
-    "study": "source images attributes pair method values train test size epochs architecture "
-    "tables quick out jobs device",
+    "study": "source images attributes map pair method values train test size epochs dim seed "
+    "strength architecture tables quick out jobs device",
     "data": "",
 }
 
@@ -72,6 +72,7 @@ def test_imports_point_only_downwards():
     "arguments",
     [
         ["-m", "repcause", "--help"],
+        ["-m", "repcause", "--version"],
         ["-m", "repcause", "data", "list"],
         ["-m", "repcause", "leaderboard", ROOT / "tests/fixtures/results-format-1", "--check"],
         ["-c", "import repcause.running.worker, repcause_baselines.reci"],

@@ -38,7 +38,10 @@ def open_source(
     if mapping and not attributes:
         raise InvalidInput("--map describes the table given with --attributes.")
     if name in BUILT_IN and attributes:
-        raise InvalidInput(f"{name} has its own attributes. Give your images another name.")
+        raise InvalidInput(
+            f"The source {name} has its own attributes. Give your images another name, as in "
+            "`data build birds-representations` or `study NAME --source birds`."
+        )
     if name == "shapes":
         from repcause_datasets.images.shapes import Shapes
 

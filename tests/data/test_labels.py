@@ -50,6 +50,22 @@ def test_the_gap_on_known_answers():
     assert entropic.gap(np.outer([1, 2, 5], [3, 4])) == pytest.approx(0, abs=1e-9)
 
 
+@pytest.mark.parametrize(("classes", "count"), [((10, 3), 4000), ((3, 3), 250)])
+def test_sampling_noise_gives_independent_labels_no_direction(classes, count):
+    rng = np.random.RandomState(0)
+    draws = [[rng.randint(size, size=count) for size in classes] for _ in range(40)]
+    assert sum(entropic.direction(entropic.gap(pd.crosstab(*xy).values)) > 0 for xy in draws) > 10
+    assert sum(entropic.direction_beyond_chance(*xy, rng) > 0 for xy in draws) <= 3
+
+
+def test_a_real_direction_is_beyond_chance():
+    rng = np.random.RandomState(0)
+    x = rng.randint(5, size=2000)
+    y = np.where(rng.rand(2000) < 0.95, x // 3, rng.randint(2, size=2000))
+    assert entropic.direction_beyond_chance(x, y, rng) == Relation.X_CAUSES_Y
+    assert entropic.direction_beyond_chance(y, x, rng) == Relation.Y_CAUSES_X
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_a_coupling_is_a_distribution_within_its_bounds(seed):
     rng = np.random.RandomState(seed)

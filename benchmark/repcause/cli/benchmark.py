@@ -92,7 +92,10 @@ def leaderboard(
 
     out = OutputFolder(folder)
     if not out.result_files():
-        raise RepcauseError(f"{out.results} holds no results. `repcause run` makes them.")
+        raise RepcauseError(
+            f"{out.results} holds no results. `repcause run` makes them; the published ones are "
+            "in a clone of the repository."
+        )
     if check:
         require_up_to_date(out)
         print(f"{folder} is up to date.")

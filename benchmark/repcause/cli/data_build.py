@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from repcause.cli.options import MapOption
 from repcause.tracks import SUBSET_ROWS
 from repcause_datasets import inventory
 from repcause_datasets.cache import Dataset
@@ -15,9 +16,6 @@ from repcause_datasets.settings import ARCHITECTURES, Settings
 from repcause_datasets.terminal import say
 
 SPLITS, ENCODERS = "Splits", "Encoders"
-MapOption = Annotated[
-    list[str] | None, Option("--map", help="NAME=COLUMN, or NAME:CODE=CLASS. May be repeated.")
-]
 
 
 def import_(

@@ -13,6 +13,9 @@ SetOption = Annotated[
 TimeoutOption = Annotated[float, Option(help="Seconds after which a job is stopped.")]
 DeviceOption = Annotated[str, Option(help="Where neural networks run, such as cuda.")]
 JobsOption = Annotated[int | None, Option(help="Jobs at a time. Default: one a core.")]
+MapOption = Annotated[
+    list[str] | None, Option("--map", help="NAME=COLUMN, or NAME:CODE=CLASS. May be repeated.")
+]
 LITERALS = {"true": True, "false": False, "null": None, "none": None}
 
 

@@ -8,9 +8,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from repcause.tracks import LAST_EPOCHS
+from repcause.tracks import LAST_EPOCHS, SUBSET_ROWS
+from repcause_datasets.errors import InvalidInput
 from repcause_datasets.learning.representations import Learned
 from repcause_datasets.settings import ARCHITECTURES, NATURAL, Settings
+from repcause_datasets.terminal import say
 
 Learn = Callable[[Settings], Learned]
 WINDOWS = 5
@@ -30,15 +32,18 @@ class Study:
     values: tuple[object, ...] = ()
     # Where the study departs from the source's usual settings.
     defaults: tuple[tuple[str, int], ...] = ()
+    # The settings that it varies or has no use for.
+    takes_over: tuple[str, ...] = ()
 
 
 def varying(setting: str, axis: str, *usual: object) -> Study:
     def points(learn: Learn, settings: Settings, values: Sequence[Any]) -> Iterator[Point]:
         # All are checked before the first is trained.
         for value, changed in [(value, replace(settings, **{setting: value})) for value in values]:
+            say(f"{axis}: {value}")
             yield Point(value, learn(changed).test)
 
-    return Study(axis, points, usual)
+    return Study(axis, points, usual, takes_over=(setting,))
 
 
 def epochs(learn: Learn, settings: Settings, _: Sequence[Any]) -> Iterator[Point]:
@@ -47,6 +52,8 @@ def epochs(learn: Learn, settings: Settings, _: Sequence[Any]) -> Iterator[Point
 
 
 def overfitting(learn: Learn, settings: Settings, _: Sequence[Any]) -> Iterator[Point]:
+    if settings.train < SUBSET_ROWS:
+        raise InvalidInput(f"--train must be at least {SUBSET_ROWS}, the rows of one subset.")
     learned = learn(replace(settings, kept_epochs=settings.epochs, with_train=True))
     yield from _windows(learned.test, settings.epochs, "held-out")
     yield from _windows(learned.train, settings.epochs, "training")
@@ -73,5 +80,5 @@ STUDIES = {
     "dimension": varying("dim", "Dimension", 2, 4, 8, 16, 32),
     "architecture": varying("architecture", "Architecture", *ARCHITECTURES),
     "strength": varying("strength", "Causal strength", 0.0, 0.2, 0.4, 0.6, 0.8, 1.0),
-    "natural": Study("Attributes", natural),
+    "natural": Study("Attributes", natural, takes_over=("tables", "strength")),
 }

@@ -14,7 +14,7 @@ from repcause.results import read_result
 from repcause.running.exams import Exam
 from repcause.running.run import Request, execute, find_plugins
 from repcause.studies.definitions import Point, Study
-from repcause.studies.report import Findings, line_figure
+from repcause.studies.report import Findings, bar_figure, line_figure
 from repcause.tracks import AVERAGE, NO_FAMILY, SUBSET_ROWS, TRACKS
 from repcause_datasets import cache, storage
 from repcause_datasets.errors import InvalidInput
@@ -39,14 +39,13 @@ def run_study(
     report = execute(request, plugins, exams)
     report.raise_for_failures()
 
+    if NATURAL in set(exams[0].questions["graph"]):
+        labels = [plugin.label for plugin in plugins]
+        return _answers(f"{source.name} ({points[0].value})", exams[0], labels, request.folder)
+
     scores = report.scores.query("metric == 'consistency'")
-    labels = [plugin.label for plugin in plugins]
     lines = [line for pair in zip(points, exams, strict=True) for line in _lines(*pair, scores)]
     table = pd.DataFrame(lines, columns=["value", "part", "method", "slice", "share"])
-    if NATURAL in set(exams[0].questions["graph"]):
-        grid = _answers(str(points[0].value), exams[0], labels, request.folder)
-    else:
-        grid = _by_graph(study.axis, table)
     averages = table[table["slice"] == AVERAGE]
     curves = {
         name if part == "held-out" else f"{name}, {part} images": 100
@@ -54,7 +53,7 @@ def run_study(
         for (part, name), rows in averages.groupby(["part", "method"], sort=False)
     }
     figure = line_figure(curves, source.name, study.axis, "Causal consistency or accuracy (%)")
-    return Findings(table, grid, figure)
+    return Findings(table, _by_graph(study.axis, table), figure)
 
 
 def _exam(source: str, point: Point, quick: bool) -> Exam:
@@ -85,20 +84,27 @@ def _by_graph(axis: str, table: pd.DataFrame) -> Grid:
     return Grid([axis, "Images", "Method", *map(slice_title, names)], rows)
 
 
-def _answers(title: str, exam: Exam, labels: list[str], out: OutputFolder) -> Grid:
+def _answers(title: str, exam: Exam, labels: list[str], out: OutputFolder) -> Findings:
     """With no known graph, the share of subsets for each relation says more than one score."""
     questions = exam.questions
-    answers = {
-        f"labels (entropic gap {questions['strength'].mean():.2f} bits)": questions[
-            "relation"
-        ].to_numpy()
-    }
+    answers = {"labels": questions["relation"].to_numpy()}
     for label in labels:
         version = version_label(exam.dataset.version, exam.quick)
         files = out.row(label).glob(f"*@{version}-{NO_FAMILY}-*.parquet")
         answers[label] = np.concatenate([read_result(file).predicted for file in files])
+    shares = pd.DataFrame(
+        [[np.mean(given == relation) for relation in Relation] for given in answers.values()],
+        index=list(answers),
+        columns=RELATIONS,
+    )
     rows = [
-        [name, *(f"{100 * np.mean(given == relation):.0f}" for relation in Relation)]
-        for name, given in answers.items()
+        [str(name), *(f"{100 * share:.0f}" for share in row)] for name, row in shares.iterrows()
     ]
-    return Grid([f"Share of subsets ({title})", *RELATIONS], rows)
+    gap, x, y = questions[["strength", "accuracy_x", "accuracy_y"]].mean()
+    return Findings(
+        shares.reset_index(names="method"),
+        Grid(["Share of subsets", *RELATIONS], rows),
+        bar_figure(100 * shares, title, "Share of subsets (%)"),
+        note=f"On {title}, encoder accuracy is {x:.0%} for X and {y:.0%} for Y. The labels' "
+        f"entropic gap is {gap:.2f} bits; it counts only if shuffled labels stay below it.",
+    )

@@ -10,6 +10,7 @@ import pandas as pd
 from repcause.board import markdown
 from repcause.board.figures import draw
 from repcause.board.grids import Grid
+from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import write_text
 
 if TYPE_CHECKING:
@@ -21,14 +22,40 @@ class Findings:
     table: pd.DataFrame
     grid: Grid
     figure: str
+    note: str = ""
 
-    def write(self, folder: Path, title: str, method: str) -> None:
-        blocks = [f"# {markdown.escape(title)}", markdown.escape(method), "![](study.svg)"]
+    def write(self, folder: Path, name: str, method: str) -> None:
+        about = markdown.escape(f"{method} {self.note}".strip())
+        blocks = [_heading(name), about, "![](study.svg)"]
         write_text(folder / "study.md", "\n\n".join([*blocks, markdown.table(self.grid)]) + "\n")
         write_text(
             folder / "study.csv", self.table.round(6).to_csv(index=False, lineterminator="\n")
         )
         write_text(folder / "study.svg", self.figure)
+
+
+def check_folder(folder: Path, name: str) -> None:
+    """A study replaces only its own page."""
+    page = folder / "study.md"
+    if page.is_file() and not page.read_bytes().startswith(_heading(name).encode()):
+        raise InvalidInput(f"{page} is not of the {name} study. Choose another --out.")
+
+
+def _heading(name: str) -> str:
+    return f"# Study: {name}"
+
+
+def bar_figure(shares: pd.DataFrame, title: str, measure: str) -> str:
+    """One bar a row, stacked from its columns."""
+
+    def plot(axes: "Axes") -> None:
+        starts = shares.cumsum(axis=1) - shares
+        for name, share in shares.items():
+            axes.barh(list(shares.index), share, left=starts[name], label=name)
+        axes.invert_yaxis()
+        axes.set(xlabel=measure)
+
+    return draw(plot, title)
 
 
 def line_figure(curves: Mapping[str, pd.Series], title: str, axis: str, measure: str) -> str:

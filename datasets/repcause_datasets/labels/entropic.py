@@ -5,11 +5,13 @@ lower total entropy. All entropies are in bits.
 """
 
 import numpy as np
+from numpy.random import RandomState
 
 from repcause_datasets.tasks import Array, Relation
 
 # A smaller gap counts as no direction.
 MIN_GAP = 0.1
+SHUFFLES = 99
 
 
 def entropy(masses: Array) -> float:
@@ -42,6 +44,22 @@ def direction(bits: float) -> Relation:
     if abs(bits) < MIN_GAP:
         return Relation.NONE
     return Relation.X_CAUSES_Y if bits > 0 else Relation.Y_CAUSES_X
+
+
+def direction_beyond_chance(x: Array, y: Array, rng: RandomState) -> Relation:
+    """The direction of two columns of class numbers, if no shuffle of y has as wide a gap.
+
+    Sampling noise gives independent labels a gap too, mostly from the side with fewer classes.
+    """
+    shape = x.max() + 1, y.max() + 1
+
+    def gap_with(other: Array) -> float:
+        return gap(np.bincount(x * shape[1] + other, minlength=np.prod(shape)).reshape(shape))
+
+    bits = gap_with(y)
+    if any(np.sign(bits) * gap_with(rng.permutation(y)) >= abs(bits) for _ in range(SHUFFLES)):
+        return Relation.NONE
+    return direction(bits)
 
 
 def _bits_with_rows_as_cause(joint: Array) -> float:

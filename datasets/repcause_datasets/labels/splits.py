@@ -61,7 +61,7 @@ def draw_splits(
                 "part": np.repeat(PARTS, (settings.train, settings.test)),
                 "image": attributes["image"].iloc[rows].astype(str).tolist(),
             }
-            labels = _label_columns(pool, rows, graph, network)
+            labels = _label_columns(rng, pool, rows, graph, network)
             if labels["relation"][0] and not labels["entropic_relation"][0]:
                 say(
                     f"{graph}, table {number}: at strength {settings.strength} the labels' "
@@ -183,11 +183,11 @@ def _match(pool: Pool, rows: Array, wanted: Array) -> Array:
 
 
 def _label_columns(
-    pool: Pool, rows: Array, graph: str, network: Network | None
+    rng: RandomState, pool: Pool, rows: Array, graph: str, network: Network | None
 ) -> dict[str, Array | list[str]]:
     x, y = np.divmod(pool.cells[rows], pool.shape[1])
     bits = entropic.gap(pool.counts(pool.cells[rows]))
-    found = entropic.direction(bits)
+    found = entropic.direction(bits) if network else entropic.direction_beyond_chance(x, y, rng)
     return {
         "x": pool.classes[0][x],
         "y": pool.classes[1][y],
