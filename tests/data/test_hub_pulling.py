@@ -5,6 +5,7 @@ import threading
 import traceback
 from dataclasses import replace
 
+import pyarrow.parquet as pq
 import pytest
 
 from data.samples import cache_contents, flag_table, task_table
@@ -160,6 +161,23 @@ def test_a_token_is_never_shown(hub, own_table, data, monkeypatch, token):
             data("pull", "--repo", REPO)
         assert token[:8] not in "".join(traceback.format_exception(raised.value))
     assert not any(hub.TOKEN.encode() in content for content in cache_contents().values())
+
+
+def test_arrow_holds_no_python_memory_that_could_abort_the_exit(published, monkeypatch):
+    download, reader, content = client.Repository.download, pq.ParquetFile, bytearray()
+
+    def download_into_content(*arguments):
+        content.extend(download(*arguments))
+        return content
+
+    def clear_and_read(source):
+        content.clear()  # refused while anything holds its memory
+        return reader(source)
+
+    monkeypatch.setattr(client.Repository, "download", download_into_content)
+    monkeypatch.setattr(pq, "ParquetFile", clear_and_read)
+    assert loading.load("toy").x.shape == (6, 5, 3)
+    assert not content
 
 
 def start_pull():

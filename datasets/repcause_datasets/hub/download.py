@@ -16,10 +16,12 @@ class Truncated(DamagedData):
 
 def at_commit(repo: str, commit: str, name: str, version: str, expected: str) -> Dataset:
     path = data_file(name, version)
-    content = Repository(repo).download(path, commit)
+    # Copied, as a reader thread that frees Python's memory while Python exits aborts the process.
+    content = pa.BufferOutputStream()
+    content.write(Repository(repo).download(path, commit))
     where = f"{path} from {repo}"
     try:
-        table = pq.ParquetFile(pa.BufferReader(content)).read()
+        table = pq.ParquetFile(content.getvalue()).read()
     except (pa.ArrowException, OSError, ValueError) as error:
         raise Truncated(f"{where} is truncated or is not Parquet. Try again.") from error
     return cache.store(cache.verified(name, version, table, expected, where))
