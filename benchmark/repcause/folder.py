@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -145,6 +146,12 @@ class OutputFolder:
 
 
 def _provenance(path: Path) -> Provenance | None:
+    status = path.stat()
+    return _read_provenance(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=10_000)  # every job's save looks at its whole row
+def _read_provenance(path: Path, _stamp: tuple[int, ...]) -> Provenance | None:
     try:
         return read_result(path).provenance
     except DamagedData:
