@@ -13,5 +13,5 @@ from repcause.folder import OutputFolder
 
 if __name__ == "__main__":
     (name,), out = sys.argv[1:], OutputFolder(Path("leaderboard"))
-    mark_reproduced(out, name, collect(out).rows[name].fingerprint)
+    mark_reproduced(out, name, collect(out).rows[name])
     rebuild(out)

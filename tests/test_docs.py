@@ -5,6 +5,7 @@ Blocks marked `console` need a network, a checkout or hours.
 
 import json
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -36,6 +37,22 @@ def test_the_examples_run(command, page):
                 assert (program, command(*arguments).status) == ("repcause", 0), line
 
 
+def first_table(page):
+    lines = re.search(r"^\|.*?\n\n", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)[0]
+    plain = re.sub(r"[*`[]|\]\([^)]*\)| \([^)]*\)", "", lines).strip().splitlines()
+    headers, _, *rows = (line.strip("| ").split(" | ") for line in plain)
+    names = [header.split()[-1] for header in headers]
+    cells = (dict(zip(names, row, strict=True)) for row in rows)
+    return {row.pop("Method").partition(",")[0]: row for row in cells}
+
+
+def test_the_readme_quotes_the_leaderboard():
+    quoted, board = first_table("README.md"), first_table("leaderboard/README.md")
+    assert len(quoted) > 3
+    for method, scores in quoted.items():
+        assert scores.items() <= board[method].items(), method
+
+
 def test_the_tutorial_finds_the_arrow_that_it_made(command):
     cells, names = json.loads((ROOT / "docs/tutorial.ipynb").read_text())["cells"], {}
     for lines in (cell["source"] for cell in cells if cell["cell_type"] == "code"):
@@ -45,6 +62,23 @@ def test_the_tutorial_finds_the_arrow_that_it_made(command):
             exec("".join(lines), names)
     assert (names["verdict"].relation, names["verdict"].undecided) == (1, False)
     assert (names["unpaired"].relation, names["unpaired"].dependent) == (0, False)
+
+
+@pytest.mark.parametrize(
+    ("urls", "expected"),
+    [
+        ({}, "`janus` (`docs/methods.md`)"),
+        (
+            {"Repository": "https://example.org/lab/repcause/"},
+            "[`janus`](https://example.org/lab/repcause/blob/main/docs/methods.md#janus)",
+        ),
+    ],
+)
+def test_the_readme_on_pypi_has_no_relative_link(urls, expected):
+    metadata = {"urls": urls}
+    runpy.run_path(ROOT / "scripts/pypi_readme.py")["ReadmeHook"](ROOT, {}).update(metadata)
+    assert expected in metadata["readme"]["text"]
+    assert not re.search(r"\]\((?!https://)", metadata["readme"]["text"])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -8,8 +8,8 @@ from safetensors.torch import save_file
 
 import repcause
 from repcause import Relation
-from repcause.inference.judging import wilson_interval
 from repcause.inference.preparation import live_columns
+from repcause.intervals import wilson_interval
 from repcause_datasets.reduction import principal_axes
 
 RNG = np.random.RandomState(0)

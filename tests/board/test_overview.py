@@ -24,7 +24,7 @@ def table(label, accuracies):
 
 
 def overview(*tables):
-    rows = {method: Row(About(), [], "", "") for method in DIVISIONS}
+    rows = {method: Row(About(), []) for method in DIVISIONS}
     return Overview(Document(list(tables), rows, dict.fromkeys(rows, "")))
 
 

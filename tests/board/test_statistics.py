@@ -4,14 +4,14 @@ from scipy.special import ndtr
 
 from repcause.board.bootstrap import (
     TaskBootstrap,
-    interval,
+    few_units_interval,
     mean_of,
     seed_deviations,
     shared_ranks,
-    wilson_interval,
 )
 from repcause.board.comparison import LEAST_UNITS, paired_interval
 from repcause.board.marking import decision_curves
+from repcause.intervals import interval
 from repcause_datasets.store import catalog, loading
 
 
@@ -67,7 +67,7 @@ def test_weighted_intervals_cover_the_truth_with_few_groups(dataset, tasks, accu
         correct = ndtr(0.8 * rng.randn(group.max() + 1)[group] + 0.6 * rng.randn(tasks)) < accuracy
         share = np.average(correct, weights=weights)
         draws = bootstrap.deviations((correct - share) * weights / weights.sum())
-        low, high = wilson_interval(share, draws, bootstrap.effective_units(weights))
+        low, high = few_units_interval(share, draws, bootstrap.effective_units(weights))
         covered += low <= accuracy <= high
     assert 0.92 <= covered / 600 <= 0.998
 

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from numpy.random import RandomState
-from scipy.special import ndtri, stdtrit
 
+from repcause.intervals import interval, widening, wilson_interval
 from repcause_datasets.tasks import Array
 
 DRAWS = 2000
-TAILS = (0.025, 0.975)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,25 +50,37 @@ class TaskBootstrap:
                 # Drawing one unit fewer than there are removes the bootstrap's narrowness.
                 counts = rng.multinomial(size - 1, np.full(size, 1 / size), draws)
                 self._excess[:, members] = counts * size / (size - 1) - 1
-        self._excess *= _widening(len(names) - stratum_of_unit.nunique())
+        self._excess *= widening(len(names) - stratum_of_unit.nunique())
 
     def estimate(self, marks: Array, weights: Array) -> Estimate:
         """The weighted mean of (seeds, questions) marks, given for the questions with a weight."""
-        inside = weights > 0
-        each = np.broadcast_to(weights[inside], marks.shape)
-        value = math.fsum((marks * each).flat) / math.fsum(each.flat)
-        shares = np.zeros(len(inside))
-        shares[inside] = ((marks - value) * each).sum(axis=0) / each.sum()
-        return Estimate(value, self.deviations(shares), np.average(marks, axis=1, weights=each))
+        return self.estimates([(marks, weights)])[0]
+
+    def estimates(self, slices: Sequence[tuple[Array, Array]]) -> list[Estimate]:
+        """For several pairs of marks and weights, in one pass over the draws."""
+        values, by_seed, shares = [], [], np.zeros((len(slices), len(self._unit)))
+        for share, (marks, weights) in zip(shares, slices, strict=True):
+            inside = weights > 0
+            each = np.broadcast_to(weights[inside], marks.shape)
+            values.append(_exact_sum(marks * each) / _exact_sum(each))
+            by_seed.append(np.average(marks, axis=1, weights=each))
+            share[inside] = ((marks - values[-1]) * each).sum(axis=0) / each.sum()
+        return list(map(Estimate, values, self.deviations(shares), by_seed))
 
     def deviations(self, shares: Array) -> Array:
-        """The resampled minus the observed sum of the questions' shares, for each draw."""
-        return self._excess @ np.bincount(self._unit, shares)
+        """The resampled minus the observed sum of the questions' shares, along the last axis."""
+        by_unit = np.apply_along_axis(partial(np.bincount, self._unit), -1, shares)
+        return by_unit @ self._excess.T
 
     def effective_units(self, weights: Array) -> float:
         """How many equally weighted units would be worth as much (Kish)."""
         by_unit = np.bincount(self._unit, weights)
         return float(by_unit.sum() ** 2 / (by_unit**2).sum())
+
+
+def _exact_sum(values: Array) -> float:
+    """The same on every machine."""
+    return math.fsum(values.ravel().tolist())
 
 
 def seed_deviations(means: Array, rng: RandomState, draws: int = DRAWS) -> Array:
@@ -77,32 +89,18 @@ def seed_deviations(means: Array, rng: RandomState, draws: int = DRAWS) -> Array
     if seeds < 2:
         return np.zeros(draws)
     picks = rng.randint(seeds, size=(draws, seeds - 1))
-    return (means[picks].mean(axis=1) - means.mean()) * _widening(seeds - 1)
+    return (means[picks].mean(axis=1) - means.mean()) * widening(seeds - 1)
 
 
-def _widening(degrees_of_freedom: int) -> float:
-    """Student's t over the normal quantile: a spread estimated from few values is uncertain."""
-    return float(stdtrit(max(degrees_of_freedom, 1), TAILS[1]) / ndtri(TAILS[1]))
+def few_units_interval(share: float, draws: Array, units: float) -> tuple[float, float]:
+    """With few units, percentiles are too narrow and shrink to a point at 100%.
 
-
-def interval(draws: Array) -> tuple[float, float]:
-    low, high = np.quantile(draws, TAILS)
-    return float(low), float(high)
-
-
-def wilson_interval(share: float, draws: Array, units: float) -> tuple[float, float]:
-    """For few units, where percentiles are too narrow and shrink to a point at 100%.
-
-    Its sample size is the one that would give the draws' variance (Korn and Graubard).
+    This is Wilson's, for the count that would give the draws' variance (Korn and Graubard).
     """
-    if 0 < share < 1 and units > 1.5:
-        per_unit = float(draws.var()) / (share * (1 - share))
-    else:
-        per_unit = 1 / units
-    pull = float(ndtri(TAILS[1])) ** 2 * per_unit
-    centre = (share + pull / 2) / (1 + pull)
-    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return centre - reach, centre + reach
+    if not (0 < share < 1 and units > 1.5):
+        return wilson_interval(share, units)
+    variance = float(draws.var())
+    return wilson_interval(share, share * (1 - share) / variance if variance else math.inf)
 
 
 def shared_ranks(values: Mapping[str, float], draws: Mapping[str, Array]) -> dict[str, int]:

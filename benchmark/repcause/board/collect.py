@@ -1,12 +1,10 @@
 """Reads a folder's results, refuses those that cannot be trusted, and marks the rest."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from repcause.board.marking import Marker, Marks
@@ -17,7 +15,6 @@ from repcause.results import Place, Provenance, Result, read_result
 from repcause.tracks import TRACKS, track_named
 from repcause.tracks.track import Track
 from repcause_datasets.errors import DamagedData
-from repcause_datasets.seeds import digest
 from repcause_datasets.store import catalog, loading, parquet
 from repcause_datasets.store.cache import LOCAL
 
@@ -32,6 +29,10 @@ class Table:
     questions: pd.DataFrame
     marks: dict[str, Marks] = field(default_factory=dict)
 
+    @property
+    def label(self) -> str:
+        return f"{self.dataset}@{self.version}"
+
     def holds(self, of: Provenance) -> bool:
         place = of.place.track, of.dataset, version_label(of.version, of.quick)
         return place == (self.track.label, self.dataset, self.version)
@@ -41,9 +42,6 @@ class Table:
 class Row:
     about: About
     results: list[Result]
-    # Of the code, the settings and every answer: what a maintainer's reproduction vouches for.
-    fingerprint: str
-    first_fingerprint: str  # as the first release wrote it, of the predicted classes alone
 
     @property
     def provenances(self) -> list[Provenance]:
@@ -111,17 +109,7 @@ def _row(results: dict[Path, Result]) -> Row:
             f"{first.parent / ABOUT_FILE} names no division, but the method was of the {lost} one. "
             "Restore the file, or state the division in it."
         )
-    return Row(about, list(results.values()), *_fingerprints(results.values()))
-
-
-def _fingerprints(results: Iterable[Result]) -> tuple[str, str]:
-    classes, chances = [], []
-    for result in sorted(results, key=lambda each: each.provenance.cache_key):
-        of, order = result.provenance, result.ids.astype(str).argsort()
-        classes.append((of.cache_key, result.predicted[order].tobytes().hex()))
-        numbers = np.column_stack([result.probabilities, result.lean])[order].astype("<f2")
-        chances.append((of.variant, of.place, hashlib.sha256(numbers.tobytes()).hexdigest()))
-    return digest(classes, chances), digest(classes)
+    return Row(about, list(results.values()))
 
 
 def _other_division(provenances: list[Provenance]) -> str:

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.random import RandomState
 
 from repcause.board.answers import answers_on
-from repcause.board.bootstrap import Estimate, interval, mean_of
+from repcause.board.bootstrap import Estimate, mean_of
 from repcause.board.collect import Board, Table
 from repcause.board.overview import overall_labels
 from repcause.board.scores import Scorer, whole_seeds
+from repcause.intervals import interval
 from repcause.tracks.track import Slice
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Array, Relation
@@ -51,7 +52,7 @@ def compare_rows(board: Board, labels: list[str]) -> Iterator[Comparison]:
 
 def overall_difference(comparisons: list[Comparison]) -> Difference | None:
     """None unless they have every table of the overall rank."""
-    by_label = {f"{c.table.dataset}@{c.table.version}": c.differences[-1] for c in comparisons}
+    by_label = {c.table.label: c.differences[-1] for c in comparisons}
     if not by_label.keys() >= set(overall_labels()):
         return None
     averages = [by_label[label] for label in overall_labels()]
@@ -61,7 +62,7 @@ def overall_difference(comparisons: list[Comparison]) -> Difference | None:
 
 def _difference(scorer: Scorer, part: Slice, correct: list[Array], rng: RandomState) -> Difference:
     bootstrap, inside = scorer.bootstrap, part.weights > 0
-    first, second = (bootstrap.estimate(own[:, inside], part.weights) for own in correct)
+    first, second = bootstrap.estimates([(own[:, inside], part.weights) for own in correct])
     has_enough = bootstrap.effective_units(part.weights) >= LEAST_UNITS
     bounds = paired_interval(first, second, rng) if has_enough else None
     return Difference(part.title, first, second, bounds)

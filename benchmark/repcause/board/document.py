@@ -35,6 +35,10 @@ class Standings:
     averages: dict[str, Estimate] = field(default_factory=dict)  # of the complete methods
 
     @property
+    def label(self) -> str:
+        return f"{self.dataset}@{self.version}"
+
+    @property
     def is_frozen(self) -> bool:
         """Whether it is a full run on a numbered version: not quick, fresh draws or a user's."""
         return self.version.isdecimal()

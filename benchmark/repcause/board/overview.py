@@ -50,7 +50,7 @@ class Overview:
     @cached_property
     def overall_columns(self) -> list[Standings]:
         """Empty unless the folder has them all."""
-        found = [v for v in self.columns if f"{v.dataset}@{v.version}" in overall_labels()]
+        found = [v for v in self.columns if v.label in overall_labels()]
         return found if len(found) == len(overall_labels()) else []
 
     @cached_property

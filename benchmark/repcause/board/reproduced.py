@@ -1,11 +1,16 @@
 """reproduced.toml: the rows that a maintainer ran again, each with the fingerprint it had."""
 
+import hashlib
 import json
 import tomllib
 
+import numpy as np
+
+from repcause.board.collect import Row
 from repcause.folder import OutputFolder
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import write_text
+from repcause_datasets.seeds import digest
 
 FILE = "reproduced.toml"
 
@@ -18,6 +23,21 @@ def read_reproduced(out: OutputFolder) -> dict[str, str]:
         raise InvalidInput(f"{path} is not valid TOML: {error}") from error
 
 
-def mark_reproduced(out: OutputFolder, label: str, fingerprint: str) -> None:
-    marks = sorted((read_reproduced(out) | {label: fingerprint}).items())
+def is_reproduced(row: Row, fingerprint: str | None) -> bool:
+    return fingerprint is not None and fingerprint in _fingerprints(row)
+
+
+def mark_reproduced(out: OutputFolder, label: str, row: Row) -> None:
+    marks = sorted((read_reproduced(out) | {label: _fingerprints(row)[0]}).items())
     write_text(out.root / FILE, "".join(f"{json.dumps(k)} = {json.dumps(v)}\n" for k, v in marks))
+
+
+def _fingerprints(row: Row) -> tuple[str, str]:
+    """Of the code, the settings and every answer; and of the classes alone, as older marks are."""
+    classes, chances = [], []
+    for result in sorted(row.results, key=lambda each: each.provenance.cache_key):
+        of, order = result.provenance, result.ids.astype(str).argsort()
+        classes.append((of.cache_key, result.predicted[order].tobytes().hex()))
+        numbers = np.column_stack([result.probabilities, result.lean])[order].astype("<f2")
+        chances.append((of.variant, of.place, hashlib.sha256(numbers.tobytes()).hexdigest()))
+    return digest(classes, chances), digest(classes)

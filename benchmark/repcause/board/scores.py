@@ -10,13 +10,13 @@ import pandas as pd
 from repcause.board.bootstrap import (
     Estimate,
     TaskBootstrap,
-    interval,
+    few_units_interval,
     mean_of,
     shared_ranks,
-    wilson_interval,
 )
 from repcause.board.collect import Table
 from repcause.board.marking import Marks, decision_curves
+from repcause.intervals import interval
 from repcause.tracks.track import AVERAGE, Slice
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Array
@@ -60,21 +60,15 @@ class Scorer:
 
     def _slices(self, label: str, marks: Marks) -> Iterator[Score]:
         track, rng = self.table.track, stream("bootstrap", self.table.dataset, label)
-        for part in self.slices:
-            inside = part.weights > 0
-            correct = whole_seeds(marks.correct[:, inside])
-            if not len(correct):
-                continue
-            estimate = self.bootstrap.estimate(correct, part.weights)
-            value, draws = estimate.value, estimate.draws(rng)
-            score = Score(
-                label,
-                part.name,
-                track.metric,
-                value,
-                len(correct),
-                *self._interval(value, draws, part),
-            )
+        whole = {part: whole_seeds(marks.correct[:, part.weights > 0]) for part in self.slices}
+        answered = {part: correct for part, correct in whole.items() if len(correct)}
+        if not answered:
+            return
+        estimates = self.bootstrap.estimates([(c, part.weights) for part, c in answered.items()])
+        for (part, correct), estimate in zip(answered.items(), estimates, strict=True):
+            draws = estimate.draws(rng)
+            bounds = self._interval(estimate.value, draws, part)
+            score = Score(label, part.name, track.metric, estimate.value, len(correct), *bounds)
             yield score
             for metric, spread in track.spreads(self.questions_in[part], correct).items():
                 yield Score(label, part.name, metric, _rounded(spread), len(correct))
@@ -100,7 +94,7 @@ class Scorer:
     def _interval(self, value: float, draws: Array, part: Slice) -> tuple[float, float]:
         if not self.table.track.has_few_units:
             return _bounds(draws.clip(0, 1))
-        low, high = wilson_interval(value, draws, self.bootstrap.effective_units(part.weights))
+        low, high = few_units_interval(value, draws, self.bootstrap.effective_units(part.weights))
         return _rounded(low), _rounded(high)
 
     def _costs(self, label: str, marks: Marks) -> Iterator[Score]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from repcause.board.collect import Row
-from repcause.board.reproduced import read_reproduced
+from repcause.board.reproduced import is_reproduced, read_reproduced
 from repcause.folder import OutputFolder
 from repcause.plugins.finding import MAIN_FILE, find, installed_names, own_modules
 
@@ -23,7 +23,7 @@ def statuses(out: OutputFolder, rows: dict[str, Row]) -> dict[str, str]:
         name = label.partition("(")[0]
         if name in installed and find(name).code.hash != row.source_hash:
             return OUTDATED
-        if reproduced.get(label) in (row.fingerprint, row.first_fingerprint):
+        if is_reproduced(row, reproduced.get(label)):
             return "reproduced"
         return MAINTAINED if label in maintained else "self-reported"
 

@@ -78,7 +78,7 @@ def _print_table(table: "Standings") -> None:
     from repcause.board.pages.grids import by_slice, rank, ranking
     from repcause.board.published import published_like, side_by_side
 
-    title = f"{table.track.label} on {table.dataset}@{table.version}"
+    title = f"{table.track.label} on {table.label}"
     print(f"\n{title}: {table.track.metric} in percent\n")
     print(by_slice(table, table.slicings[0]).plain(), end="\n\n")
     if table.track.has_decision_curve or (table.is_dev and len(table.methods) > 1):

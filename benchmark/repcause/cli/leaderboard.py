@@ -75,7 +75,7 @@ def _blocks(comparison: "Comparison", labels: list[str]) -> Iterator[str]:
     from repcause.board.pages.grids import Grid
 
     table, (first, second) = comparison.table, comparison.seeds
-    title = f"{table.track.label} on {table.dataset}@{table.version}"
+    title = f"{table.track.label} on {table.label}"
     yield f"{title}: {table.track.metric} in percent; seeds: {first} and {second}"
     rows = [_cells(difference) for difference in comparison.differences]
     yield Grid(["Slice", *labels, "Difference (95%)"], rows).plain()

@@ -10,6 +10,7 @@ import numpy as np
 from repcause.inference.evidence import Evidence, examine
 from repcause.inference.inputs import read_pair
 from repcause.inference.probing import refuse_other_order, through_probes
+from repcause.intervals import wilson_interval
 from repcause.plugins.finding import find
 from repcause.plugins.live import class_of
 from repcause.plugins.loader import build_method
@@ -149,9 +150,3 @@ def _notes(live: dict[str, Array], dim: int) -> Iterator[str]:
     for side, values in live.items():
         if values.shape[1] > dim:
             yield f"Reduced {side} from {values.shape[1]} columns to {dim} principal components."
-
-
-def wilson_interval(share: float, count: int, z: float = 1.96) -> tuple[float, float]:
-    centre = (share + z**2 / (2 * count)) / (1 + z**2 / count)
-    half = z * np.sqrt(share * (1 - share) / count + z**2 / (4 * count**2)) / (1 + z**2 / count)
-    return max(float(centre - half), 0.0), min(float(centre + half), 1.0)

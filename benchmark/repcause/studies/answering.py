@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import binomtest
 
+from repcause.intervals import wilson_interval
 from repcause.plugins.finding import Plugin
 from repcause.running.isolation import run_isolated
 from repcause.running.job import Fit, Job
@@ -31,9 +31,9 @@ def answers(plugin: Plugin, fit: Fit, inputs: Sequence[Tasks], request: Request)
 
 def accuracy(given: Array, truth: Array) -> dict[str, float]:
     """With Wilson's 95% interval over the tasks."""
-    test = binomtest(int(np.sum(given == truth)), len(truth))
-    low, high = test.proportion_ci(method="wilson")
-    return {"accuracy": test.statistic, "low": low, "high": high}
+    share = float(np.mean(given == truth))
+    low, high = wilson_interval(share, len(truth))
+    return {"accuracy": share, "low": low, "high": high}
 
 
 def in_percent(accuracy: float, low: float, high: float) -> str:

@@ -82,7 +82,7 @@ class Audit:
             if FAIL in verdicts:
                 return
         if reproduce:
-            mark_reproduced(self.out, self.plugin.label, board.rows[self.plugin.label].fingerprint)
+            mark_reproduced(self.out, self.plugin.label, board.rows[self.plugin.label])
             rebuild(self.out)
             yield Finding(PASS, "reproduction", "Every job ran again, and the row is marked.")
 

@@ -46,7 +46,7 @@ def _completeness(plugin: Plugin, out: OutputFolder, board: Board, seeds: int) -
     """Datasets that came after the first release may be absent, so that older rows still pass."""
     own = [table for table in board.tables if plugin.label in table.marks]
     frozen = [t for t in own if (entry := catalog.find(t.dataset, t.version)) and entry.hash]
-    others = ", ".join(f"{t.dataset}@{t.version}" for t in own if t not in frozen)
+    others = ", ".join(t.label for t in own if t not in frozen)
     yield verdict("only full runs on frozen datasets", others and f"Remove those on {others}.")
 
     has = {table.dataset for table in frozen}

@@ -83,7 +83,7 @@ def answer_key(table: pa.Table) -> pa.Table:
 def read_parquet(path: Path) -> pa.Table:
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            return file.read()
+            return file.read(use_threads=False)  # threads cost a small file more than they save
     except (pa.ArrowException, OSError, ValueError) as error:
         raise DamagedData(f"{path} is not a readable Parquet file ({error}).") from error
 

@@ -48,7 +48,7 @@ def detail_pages(overview: Overview) -> dict[str, str]:
 def _track(track: Track, tables: list[Standings], status: dict[str, str]) -> Iterator[str]:
     yield from (f"# {track.title}", BACK, track.caption, LEGEND)
     for view in tables:
-        yield f"## `{view.dataset}@{view.version}`"
+        yield f"## `{view.label}`"
         yield escape(f"{view.entry.summary}. {view.caveat}") if view.entry else ""
         yield table(ranking(view, status))
         yield f"![{track.title} on {escape(view.dataset)}](../{figure_path(view)})"
@@ -62,7 +62,7 @@ def _track(track: Track, tables: list[Standings], status: dict[str, str]) -> Ite
 
 def _datasets(overview: Overview) -> Grid:
     def cells(view: Standings) -> list[str]:
-        name = link(f"{view.dataset}@{view.version}", f"../{track_page(view.track)}")
+        name = link(view.label, f"../{track_page(view.track)}")
         if not (entry := view.entry):
             return [overview.heading(view), name, "Built or imported by a user", "", ""]
         download = "no" if entry.is_shipped else "yes"

@@ -39,7 +39,7 @@ def figure_path(view: Standings) -> str:
 def render_figure(view: Standings) -> str:
     plot = {"intervals": _intervals, "curves": _curves, "heat map": _heat_map}[view.track.figure]
     height = HEIGHT if plot is _curves else 1.4 + 0.21 * len(_shown(view))
-    return draw(lambda axes: plot(axes, view), f"{view.dataset}@{view.version}", height)
+    return draw(lambda axes: plot(axes, view), view.label, height)
 
 
 def draw(plot: Callable[["Axes"], None], title: str, height: float = HEIGHT) -> str:
@@ -139,7 +139,8 @@ def _heat_map(axes: "Axes", view: Standings) -> None:
     axes.pcolormesh(values, cmap=colormaps["Blues"], vmin=0, vmax=100, edgecolors="white")
     for (row, column), value in np.ndenumerate(values):
         colour = "white" if value > 60 else "black"
-        axes.text(column + 0.5, row + 0.5, f"{value:.0f}", ha="center", va="center", color=colour)
+        centre = column + 0.5, row + 0.5
+        axes.text(*centre, f"{value:.0f}", ha="center", va="center", color=colour, in_layout=False)
     titles = [title.replace(", ", "\n").replace(" ", "\n") for title in names.values()]
     axes.set_xticks(np.arange(len(names)) + 0.5, titles)
     axes.set_yticks(np.arange(len(methods)) + 0.5, [_label(view, method) for method in methods])

@@ -64,7 +64,7 @@ def _captioned(document: Document) -> Iterator[tuple[Grid, str]]:
         about = f"Seeds a row: {' or '.join(map(str, seeds))}. {LEGEND}"
         for slicing in view.slicings:
             span = " to ".join(dict.fromkeys(part.title for part in (*slicing[:1], *slicing[-1:])))
-            title = f"{view.track.title} on {view.dataset}@{view.version}: {span}"
+            title = f"{view.track.title} on {view.label}: {span}"
             yield by_slice(view, slicing), f"{title}, in percent. {about}"
 
 
