@@ -9,7 +9,7 @@ run: install
 		--dataset synthetic,synthetic-long,shapes-representations@2,outfits-representations@2
 
 test: install
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: install
 	$(BIN)/ruff check . submissions/nearest-neighbours

@@ -92,3 +92,5 @@ def test_light_commands_load_no_heavy_library(arguments, tmp_path):
     loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert "repcause" in loaded
     assert not loaded & {"torch", "datasets"}
+    if "repcause.running.worker" in loaded:  # every job pays for its imports
+        assert not loaded & {"pydantic", "rich", "bs4", "fsspec", "scipy"}

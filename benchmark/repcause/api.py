@@ -16,7 +16,7 @@ Settings = Mapping[str, object] | None
 
 def method(spec: str | Path, /, **settings: object) -> CausalMethod:
     """An unfitted method: an installed name, a submission folder or "file.py:Class"."""
-    from repcause.plugins.loader import build_method
+    from repcause.plugins.instances import build_method
 
     return build_method(spec, settings)
 

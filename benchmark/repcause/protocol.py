@@ -11,6 +11,8 @@ from repcause_datasets.tasks import Array, Relation
 
 # Loose enough for a softmax computed in half precision.
 SUM_TOLERANCE = 5e-3
+# How a result records the one trespass that is forbidden in the open division too.
+LOADS = "loads the dataset"
 
 
 @runtime_checkable

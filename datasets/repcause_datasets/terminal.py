@@ -3,16 +3,14 @@
 import codecs
 import re
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
 
-from rich.console import Console
-from rich.progress import Progress, ProgressColumn, TextColumn
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.progress import Progress, ProgressColumn
 
 Item = TypeVar("Item")
-
-# Markup is off so that users' names and paths stay text.
-console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
-
 
 PLAIN_SIGNS = "repcause-plain"  # an error handler, for a terminal that has only ASCII
 SIGNS = {"→": "->", "←": "<-", "±": "+-", "×": "x", "–": "-", "†": "*", "⊥": "_|_", "…": "..."}
@@ -36,20 +34,30 @@ def printable(text: str) -> str:
     return UNPRINTABLE.sub("\ufffd", text)
 
 
+@cache
+def _console() -> "Console":
+    """Markup is off so that users' names and paths stay text."""
+    from rich.console import Console
+
+    return Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
 def say(message: str) -> None:
-    console.print(printable(message))
+    _console().print(printable(message))
 
 
-def progress(*columns: ProgressColumn) -> Progress:
+def progress(*columns: "ProgressColumn") -> "Progress":
     """A progress bar that leaves nothing behind, and draws nothing into a log file."""
+    from rich.progress import Progress, TextColumn
+
     _, *usual = Progress.get_default_columns()
     return Progress(
         TextColumn("{task.description}", markup=False),
         *usual,
         *columns,
-        console=console,
+        console=_console(),
         transient=True,
-        disable=not console.is_terminal,
+        disable=not _console().is_terminal,
     )
 
 

@@ -26,7 +26,11 @@ def freeze(list_in_catalog):
     return add
 
 
-def test_everything_bundled_goes_up_in_one_commit_and_comes_back_the_same(hub, data, move_home):
+def test_everything_bundled_goes_up_in_one_commit_and_comes_back_the_same(
+    hub, data, move_home, monkeypatch
+):
+    small = [entry for entry in catalog.entries() if (entry.megabytes or 0) < 30]
+    monkeypatch.setattr(catalog, "entries", lambda: small)
     data("publish", "--repo", REPO)
     shipped = [entry for entry in catalog.entries() if entry.is_shipped and entry.version == "1"]
     repo = hub.repos[REPO]

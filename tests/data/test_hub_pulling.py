@@ -12,6 +12,7 @@ from data.samples import cache_contents, flag_table, task_table
 from data.servers import Reply
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput, RepcauseError
 from repcause_datasets.files import home
+from repcause_datasets.readers.outside import DOWNLOADS
 from repcause_datasets.store import cache, loading, parquet
 from repcause_datasets.store.hub import client, pins
 
@@ -123,7 +124,7 @@ def test_an_edited_cache_file_is_named_and_pulling_mends_it(hub, published, data
 @pytest.mark.parametrize(("name", "origin"), [("synthetic", "bundle"), ("toy", "upstream")])
 def test_an_unreachable_pin_falls_back(data, list_in_catalog, monkeypatch, name, origin):
     list_in_catalog("toy", origin="upstream", hash=parquet.content_hash(task_table()))
-    monkeypatch.setitem(loading.DOWNLOADS, "toy", task_table)
+    monkeypatch.setitem(DOWNLOADS, "toy", task_table)
     pins.record({f"{name}@1": pins.Pin(REPO, "0" * 40, "")})
     printed = data("pull", name)
     assert "No connection" in printed
@@ -133,7 +134,7 @@ def test_an_unreachable_pin_falls_back(data, list_in_catalog, monkeypatch, name,
 
 def test_a_private_pin_of_the_annotations_falls_back_to_upstream(hub, data, move_home, monkeypatch):
     table = parquet.table_from_text(flag_table(20))
-    monkeypatch.setitem(loading.DOWNLOADS, "casia-attributes", lambda: table)
+    monkeypatch.setitem(DOWNLOADS, "casia-attributes", lambda: table)
     data("publish", "--repo", REPO, "casia-attributes", "--private")
     pinned = pins.everything()
     move_home()

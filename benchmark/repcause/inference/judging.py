@@ -12,8 +12,8 @@ from repcause.inference.inputs import read_pair
 from repcause.inference.probing import refuse_other_order, through_probes
 from repcause.intervals import wilson_interval
 from repcause.plugins.finding import find
+from repcause.plugins.instances import build_method
 from repcause.plugins.live import class_of
-from repcause.plugins.loader import build_method
 from repcause.protocol import CausalMethod, MethodSpec, UnsupportedShape, checked_probabilities
 from repcause.verdict import Verdict
 from repcause_datasets.errors import InvalidInput

@@ -15,10 +15,10 @@ from pydantic import (
     model_validator,
 )
 
+from repcause.protocol import LOADS
 from repcause_datasets.errors import InvalidInput
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-LOADS = "loads the dataset"
 Settings = dict[str, JsonValue]
 
 

@@ -99,9 +99,9 @@ def refuse_settings(cls: type, settings: Mapping[str, object]) -> None:
 
 
 def _resolve(spec: str | Path) -> tuple[str, Code, Path | None]:
-    text, installed = str(spec), {name.lower(): name for name in installed_names()}
+    text, installed = str(spec), {e.name.lower(): e for e in entry_points(group=GROUP)}
     if isinstance(spec, str) and text.lower() in installed:
-        entry = entry_points(group=GROUP)[installed[text.lower()]]
+        entry = installed[text.lower()]
         beside = locate(entry.module)[1].with_suffix(".toml")
         return entry.name, installed_code(entry.module, entry.attr), _if_present(beside)
 
@@ -119,7 +119,7 @@ def _resolve(spec: str | Path) -> tuple[str, Code, Path | None]:
     elif "/" in text or ".py" in text:
         raise InvalidInput(f"{path} is neither a submission folder nor a Python file.")
     else:
-        raise unknown("method", text, installed.values())
+        raise unknown("method", text, installed_names())
     require_free_name(found[0])
     return found
 

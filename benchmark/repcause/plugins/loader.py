@@ -4,33 +4,15 @@ import importlib
 import inspect
 import re
 from collections.abc import Mapping
-from copy import deepcopy
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from repcause.plugins.code import Code
 from repcause.plugins.copies import Copy
-from repcause.plugins.finding import HARNESS_SETTINGS, find, refuse_settings
-from repcause.plugins.live import class_of
-from repcause.protocol import CausalMethod, MethodSpec
+from repcause.protocol import CausalMethod
 from repcause_datasets.errors import InvalidInput, unknown
 
 SEVERAL_NUMBERS = re.compile(r"[-+.\de]+([,; ]+[-+.\de]+)+")
-
-
-def build_method(spec: MethodSpec, settings: Mapping[str, object]) -> CausalMethod:
-    """An instance is copied, so that a fit leaves the caller's as it was."""
-    offered = {name: value for name, value in settings.items() if name in HARNESS_SETTINGS}
-    changed = {name: value for name, value in settings.items() if name not in offered}
-    if isinstance(spec, str | Path):
-        plugin = find(spec, changed)
-        return construct(import_class(plugin.code), plugin.settings, offered)[0]
-    cls = class_of(spec)
-    if isinstance(spec, type):
-        return construct(cls, changed, offered)[0]
-    refuse_settings(cls, settings)
-    return deepcopy(spec)
 
 
 def import_class(code: Code) -> type:

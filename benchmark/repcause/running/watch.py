@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from repcause.plugins.about import LOADS
+from repcause.protocol import LOADS
 from repcause_datasets.source import SOURCE_EVENT
 from repcause_datasets.store.loading import LOAD_EVENT
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import fsspec
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from repcause_datasets.errors import InvalidInput
 
@@ -29,8 +30,6 @@ class TextTable:
     def __init__(
         self, path: Path, comment: re.Pattern[str], separator: str = "", may_be_raw: bool = False
     ) -> None:
-        from bs4 import UnicodeDammit  # slow to import, and no job needs it
-
         text = UnicodeDammit(content(path), user_encodings=["utf-8", "cp1252"]).unicode_markup
         lines = ["" if comment.match(line) else line for line in io.StringIO(text, newline=None)]
         try:

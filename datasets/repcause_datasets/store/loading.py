@@ -14,7 +14,6 @@ from repcause_datasets.errors import (
     InvalidInput,
     unknown,
 )
-from repcause_datasets.readers import casia, light_tunnel, paper, tuebingen
 from repcause_datasets.representations import mirrors
 from repcause_datasets.store import cache, catalog, parquet
 from repcause_datasets.store.cache import LOCAL, Dataset
@@ -25,12 +24,6 @@ from repcause_datasets.terminal import say
 
 # Raised through `sys.audit` with the name, so that `repcause check` sees a fit open a dataset.
 LOAD_EVENT = "repcause.load"
-DOWNLOADS = {
-    "paper": paper.download,
-    "casia-attributes": casia.download,
-    "tuebingen": tuebingen.download,
-    "light-tunnel": light_tunnel.download,
-}
 
 
 def load(name: str) -> TaskSet | pd.DataFrame:
@@ -111,6 +104,8 @@ def from_origin(entry: Entry) -> Dataset:
     if entry.origin == "recipe":
         return admit(entry, recipes.draw_dataset(entry, entry.version), "What the recipe gave here")
     if entry.origin == "upstream":
+        from repcause_datasets.readers.outside import DOWNLOADS
+
         return admit(entry, DOWNLOADS[entry.name](), "The download")
     raise DatasetUnavailable(f"{entry.name} is not on this machine. Make it: {entry.command}")
 

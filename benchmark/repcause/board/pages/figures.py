@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -52,6 +53,7 @@ def draw(plot: Callable[["Axes"], None], title: str, height: float = HEIGHT) -> 
     return _svg(fill, height)
 
 
+@cache
 def task_figure() -> str:
     """One task of each relation, with a single column a side."""
     rng = stream("task figure")
