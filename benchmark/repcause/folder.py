@@ -146,7 +146,10 @@ class OutputFolder:
 
 
 def _provenance(path: Path) -> Provenance | None:
-    status = path.stat()
+    try:
+        status = path.stat()
+    except FileNotFoundError:  # a link to nowhere, or a file that another run has just moved
+        return None
     return _read_provenance(path, (status.st_ino, status.st_size, status.st_ctime_ns))
 
 

@@ -61,7 +61,12 @@ def test_a_bare_name_without_a_catalog_hash_means_the_newest_build():
 
 
 @pytest.mark.parametrize(
-    ("spec", "cause"), [("synthetc", "Did you mean 'synthetic'"), ("synthetic@7", "no version 7")]
+    ("spec", "cause"),
+    [
+        ("synthetc", "Did you mean 'synthetic'"),
+        ("synthetic@7", "no version 7"),
+        ("shapes", "The dataset is shapes-representations@2"),
+    ],
 )
 def test_unknown_names_and_versions(spec, cause):
     with pytest.raises(InvalidInput, match=cause):

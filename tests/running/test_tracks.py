@@ -69,3 +69,16 @@ def test_dev_on_the_paper_recipe_needs_no_download_and_is_kept_apart(command, tm
     assert command("run", method, "--dev", "--dataset", "paper").status == 0
     assert set(pd.read_csv("runs/dev/scores.csv")["version"]) == {"dev"}
     assert command("leaderboard", "runs/dev", "--check").status == 0
+
+
+@pytest.mark.parametrize(("suffix", "is_mentioned"), [("", True), ("@1", False), ("@2", False)])
+def test_a_bare_name_mentions_the_ranked_version(capsys, suffix, is_mentioned):
+    choose_exams([], [f"shapes-representations{suffix}"], quick=True, dev=False)
+    assert ("ranks shapes-representations@2" in capsys.readouterr().err) == is_mentioned
+
+
+def test_a_link_to_nowhere_counts_as_a_damaged_result(tmp_path):
+    out, plugin = OutputFolder(tmp_path), find("reci")
+    out.row("reci").mkdir(parents=True)
+    (link := out.row("reci") / "lost.parquet").symlink_to(tmp_path / "gone")
+    assert out.stored(plugin) == {link: None}

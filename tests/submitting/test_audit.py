@@ -146,7 +146,7 @@ def test_every_gap_in_the_paperwork_is_reported(command, tmp_path):
         "with no address",
         "FAIL  no weights",
         "Remove those on synthetic@1-quick",
-        "lacking on synthetic-long",
+        "5 seeds on synthetic-long",
         "source hash",
         "out of date",
     ):

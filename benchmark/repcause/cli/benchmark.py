@@ -28,15 +28,20 @@ def run(
         Argument(help="Names, submission folders or file.py:Class. Default: all installed."),
     ] = None,
     track: Annotated[list[str] | None, Option(help="lofo, samples, consistency or pairs.")] = None,
-    dataset: Annotated[list[str] | None, Option(help="Default: the catalog's, if at hand.")] = None,
+    dataset: Annotated[
+        list[str] | None, Option(help="Default: every built-in one that is on this machine.")
+    ] = None,
     seeds: Annotated[int | None, Option(help="Default: 5, or 1 with --quick or --dev.")] = None,
     quick: Annotated[bool, Option("--quick", help="Short training, a part of the tasks.")] = False,
-    dev: Annotated[bool, Option("--dev", help="Score on fresh draws, for tuning.")] = False,
+    dev: Annotated[bool, Option("--dev", help="Score on development draws, for tuning.")] = False,
     settings: SetOption = None,
     sweep: Annotated[
         list[str] | None, Option(metavar="KEY=V1,V2", help="With --dev: try each; repeatable.")
     ] = None,
-    refresh: Annotated[bool, Option("--refresh", help="Replace outdated records.")] = False,
+    refresh: Annotated[
+        bool,
+        Option("--refresh", help="After an edit, replace protected results, as in leaderboard."),
+    ] = False,
     out: Annotated[Path | None, Option(help="Default: runs/full, runs/quick or runs/dev.")] = None,
     jobs: JobsOption = None,
     timeout: TimeoutOption = TIMEOUT_SECONDS,

@@ -19,7 +19,10 @@ CAVEAT = (
 )
 FileArgument = Annotated[
     str,
-    Argument(help="One row an item: .npy, .npz, .safetensors, .h5, .parquet or text; FILE:NAME."),
+    Argument(
+        help="A matrix with one row an item: .npy, .npz, .safetensors, .h5, .parquet or text. "
+        "FILE:NAME picks one array or column of the file."
+    ),
 ]
 LabelsOption = Annotated[
     str | None,

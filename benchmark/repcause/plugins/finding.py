@@ -99,9 +99,9 @@ def refuse_settings(cls: type, settings: Mapping[str, object]) -> None:
 
 
 def _resolve(spec: str | Path) -> tuple[str, Code, Path | None]:
-    text, installed = str(spec), {e.name.lower(): e for e in entry_points(group=GROUP)}
-    if isinstance(spec, str) and text.lower() in installed:
-        entry = installed[text.lower()]
+    text = str(spec)
+    installed = (each for each in entry_points(group=GROUP) if each.name.lower() == text.lower())
+    if isinstance(spec, str) and (entry := next(installed, None)):
         beside = locate(entry.module)[1].with_suffix(".toml")
         return entry.name, installed_code(entry.module, entry.attr), _if_present(beside)
 

@@ -101,6 +101,7 @@ def choose_exams(
     in_memory = [_in_memory(tasks) for tasks in datasets if isinstance(tasks, TaskSet)]
     given = {(dataset.name, dataset.version): dataset for dataset in in_memory}
     named = [spec for spec in datasets or _default_datasets() if not isinstance(spec, TaskSet)]
+    _mention_newer_versions(named)
     exams = []
     for name, version in dict.fromkeys([*given, *map(loading.resolve, named)]):
         entry = catalog.describe(name, version)
@@ -115,7 +116,7 @@ def choose_exams(
                 Exam(track, drawn_dataset(name, draw_dataset(entry, DEV)), quick, entry.recipe)
             )
         elif dev:
-            say(f"Skipping {name}: it has no fresh draws for --dev.")
+            say(f"Skipping {name}: it has no recipe, so --dev cannot draw tasks like it.")
         elif datasets or loading.is_at_hand(entry.label):
             exams.append(Exam(track, dataset or loading.fetch(entry.label), quick, entry.recipe))
         else:
@@ -128,6 +129,13 @@ def choose_exams(
 def _default_datasets() -> list[str]:
     """The newest of each; a bare name stands for the user's own build."""
     return [entry.label if entry.hash else entry.name for entry in catalog.newest()]
+
+
+def _mention_newer_versions(specs: Sequence[str]) -> None:
+    bare = {spec.strip().lower() for spec in specs}
+    for entry in catalog.newest():
+        if entry.name in bare and entry.version != "1":
+            say(f"{entry.name} means version 1. The leaderboard ranks {entry.label}.")
 
 
 def _in_memory(tasks: TaskSet) -> Dataset:

@@ -127,9 +127,7 @@ def plan(
         own = [twin for exam in exams if (twin := exam.disclosing(plugin.about.given))]
         parts = [Part(exam, f, seed) for seed in range(seeds) for exam in own for f in exam.folds]
         if not parts:
-            say(
-                f"Skipping {plugin.label}: none of these datasets has {plugin.about.given} to give."
-            )
+            say(f"Skipping {plugin.label}: it reads classes, which none of these datasets holds.")
         by_fit: dict[Fit, list[Part]] = {}
         recalled = []
         for part in _missing(plugin, parts, out, refresh):

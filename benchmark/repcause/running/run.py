@@ -87,7 +87,7 @@ class Report:
             counts = ", ".join(f"{n} of {label}" for label, n in Counter(self.failed).items())
             raise RepcauseError(
                 f"Jobs failed: {counts}. Their logs are in {self.out.root / 'logs'}. "
-                "Finished jobs are kept; the same command runs the rest."
+                "Finished jobs are kept. Mend the cause, and run it again for the rest."
             )
 
 

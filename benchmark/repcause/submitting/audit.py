@@ -96,9 +96,8 @@ class Audit:
                     FAIL if reproduce else NOTE, f"{table.dataset} is unchecked", str(error)
                 )
         if not can_forbid_reading():
-            yield Finding(
-                NOTE, "hidden files", "Without Linux's Landlock, a full path reaches them."
-            )
+            gap = "On this system, a method can still open the frozen files by their full path."
+            yield Finding(NOTE, "hidden files", gap)
         rng = stream("audit", secrets.randbits(64))
         chosen = {claim: claim.parts if reproduce else claim.sample(rng) for claim in claims}
         # A reference is shown the labels, so it has nothing to memorise.

@@ -53,7 +53,7 @@ def _completeness(plugin: Plugin, out: OutputFolder, board: Board, seeds: int) -
     gaps = [e.name for e in catalog.entries() if e.is_required and e.name not in has]
     marks = [(table.dataset, table.marks[plugin.label]) for table in frozen]
     gaps += [name for name, m in marks if not m.is_complete or len(m.correct) < seeds]
-    lack = f"{seeds} whole seeds are lacking on {', '.join(gaps)}."
+    lack = f"It needs all jobs of {seeds} seeds on {', '.join(gaps)}."
     yield verdict("complete results", f"{lack} Run it with --out {out.root}." if gaps else "")
     scored = [e.name for e in catalog.newest() if e.hash and track_for(e.kind)]
     if absent := [name for name in scored if name not in {*has, *gaps}]:

@@ -27,7 +27,9 @@ class Consistency(Track):
     title = "Causal consistency"
     caption = (
         "The percentage of 100-row subsets of two learned representations that get "
-        "their labels' relation: mean ± standard deviation over label tables."
+        "their labels' relation: mean ± standard deviation over label tables. A label table "
+        "is one joint distribution of the two labels. Its *strength* is how often the effect "
+        "follows its cause, and its *entropic gap* how much simpler one direction is."
     )
     metric = "consistency"
     figure = "heat map"

@@ -59,6 +59,8 @@ def resolve(spec: str) -> tuple[str, str]:
     if (entry := catalog.find(name, version or "1")) and entry.hash:
         return name, entry.version
     if not (known := versions(name)):
+        if label := {e.heading: e.label for e in catalog.newest() if e.heading}.get(name):
+            raise InvalidInput(f"{name} is a heading on the leaderboard. The dataset is {label}.")
         raise unknown("dataset", name, names())
     if not version:
         return name, next((each for each in known if each.startswith(LOCAL)), "1")

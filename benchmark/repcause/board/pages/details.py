@@ -22,7 +22,8 @@ LEGEND = (
     "have seen the held-out family, is ranked apart, and *controls* are not ranked. † marks a "
     f"provisional row, of fewer than {SEEDS} seeds; with one seed, its interval covers tasks "
     "alone. *Direction only* is how often the likelier arrow is right on the tasks that have one. "
-    "A *fold* is the part of a dataset that one fit of a method answers."
+    "A *fold* is the part of a dataset that one fit of a method answers. G1 to G6 are the "
+    "causal graphs behind the tasks, in which Z is a hidden common cause."
 )
 
 

@@ -30,6 +30,8 @@ def front_page(overview: Overview) -> str:
     tracks = [t for t in TRACKS if any(view.track is t for view in overview.document.tables)]
     links = [link(track.title, track_page(track)).markdown for track in tracks]
     links += [f"[Methods]({METHODS_PAGE})", "[Every number, as CSV](scores.csv)"]
+    if overview.document.code:  # only then do the docs lie beside the folder
+        links.insert(0, "[How the benchmark works](../docs/concepts.md)")
     advice = "\n".join(f"- {line}" for line in _advice(overview))
     return page(
         [
