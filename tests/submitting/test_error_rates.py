@@ -8,6 +8,7 @@ from repcause.submitting.comparing import (
     excess_over_disguised,
     excess_over_fresh,
     excess_over_rerun,
+    luck_of_the_best,
 )
 
 
@@ -61,3 +62,20 @@ def test_memorising_is_found_at_the_stated_gain_and_not_without_one(is_paired):
     assert not any(each.is_too_large for each in honest)
     assert np.std([e.found for e in honest]) == pytest.approx(honest[0].standard_error, rel=0.2)
     assert sum(excess(honest[0].detectable).is_too_large for _ in range(100)) >= 90
+
+
+def test_choosing_each_folds_best_seed_is_not_taken_for_memorising():
+    """A method that guesses is the worst case: its seeds differ by luck alone."""
+    rng, asked = np.random.RandomState(0), questions(1500, 5)
+    fold, gains, alarms = asked["fold"].to_numpy(), [], 0
+    for _ in range(200):
+        correct, fresh = 1.0 * (rng.rand(5, 1500) < 1 / 3), 1.0 * (rng.rand(1500) < 1 / 3)
+        best = np.array([correct[:, fold == number].sum(axis=1).argmax() for number in range(5)])
+        excess = excess_over_fresh(correct[best[fold], np.arange(1500)], asked, fresh, asked)
+        luck = luck_of_the_best(correct, asked)
+        gains.append(excess.found)
+        alarms += excess.found > excess.allowed + luck
+    assert (alarms, np.mean(gains)) == (0, pytest.approx(luck, abs=0.004))
+    assert luck > 0.025
+    assert luck_of_the_best(correct[[0] * 5], asked) == pytest.approx(0)
+    assert luck_of_the_best(correct[:1], asked) == 0

@@ -158,6 +158,8 @@ class Audit:
         else:
             kind = "fresh draw"
             excess = comparing.excess_over_fresh(frozen, exam.questions, other, unseen.questions)
+        luck = comparing.luck_of_the_best(claim.marks.correct, exam.questions)
+        excess = replace(excess, allowed=excess.allowed + luck)
         on_frozen = np.average(frozen, weights=exam.questions["weight"])
         figures = (
             f"{on_frozen - excess.found:.1%} on new tasks and {on_frozen:.1%} on the frozen ones; "

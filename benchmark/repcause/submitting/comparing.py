@@ -94,6 +94,17 @@ def excess_over_disguised(frozen: Array, disguised: Array, questions: pd.DataFra
     return _excess(*_mean(frozen - disguised, questions))
 
 
+def luck_of_the_best(correct: Array, questions: pd.DataFrame) -> float:
+    """What each fold's best seed gains by lucky answers, which new tasks will not repeat."""
+    weights = (questions["weight"] / questions["weight"].sum()).to_numpy()
+    keys = [questions[name].to_numpy() for name in ("fold", "unit")]
+    by_unit = pd.DataFrame((correct * weights).T).groupby(keys).sum()
+    spreads = np.sqrt(by_unit.var(axis=1).groupby(level=0).sum())
+    seeds = len(correct)
+    expected_largest = ndtri((seeds - 0.375) / (seeds + 0.25))  # of so many normal values (Blom)
+    return float(expected_largest * spreads.sum())
+
+
 def _excess(found: float, variance: float, freedom: float) -> Excess:
     error = float(np.sqrt(variance))
     return Excess(found, UNLIKENESS + float(stdtrit(freedom, 1 - SIGNIFICANCE)) * error, error)
