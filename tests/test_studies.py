@@ -36,6 +36,12 @@ def test_each_dimension_gets_a_fit_of_its_own(command, tmp_path):
     assert table.groupby("value")["slice"].agg(set).to_dict() == {3: {"G3", "G6"}, 5: {"G1", "G4"}}
 
 
+def test_a_study_takes_the_timeout_that_its_failure_recommends(command, tmp_path):
+    slow = submission(tmp_path, fit="import time; time.sleep(60)")
+    ran = command("study", "epochs", *TINY[:6], "--method", slow, "--epochs", 1, "--timeout", 0.1)
+    assert (ran.status, "timed out after 0.1 s (--timeout raises" in ran.err) == (1, True)
+
+
 def test_natural_attributes_are_compared_with_their_labels(command):
     ran = command("study", "natural", *TINY, "--epochs", 1)
     assert "entropic gap" in ran.out

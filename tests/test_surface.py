@@ -34,7 +34,7 @@ FLAGS = {
     "infer": "method x-labels y-labels set json",
     "embed": "out column root layers device",
     "study": "source images embeddings attributes map pair method values train test size epochs "
-    "dim seed strength architecture tables quick out jobs device",
+    "dim seed strength architecture tables quick out jobs timeout device",
     "data list": "",
     "data show": "",
     "data pull": "repo",

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from repcause.cli.options import DeviceOption, JobsOption, MapOption, split_commas
+from repcause.cli.options import DeviceOption, JobsOption, MapOption, TimeoutOption, split_commas
 from repcause.tracks.consistency import LAST_EPOCHS
+from repcause.tracks.track import TIMEOUT_SECONDS
 from repcause_datasets.errors import InvalidInput, unknown
 
 NAMES = (
@@ -56,6 +57,7 @@ def study(
     ] = False,
     out: Annotated[Path | None, Option(help="Default: runs/studies/NAME.")] = None,
     jobs: JobsOption = None,
+    timeout: TimeoutOption = TIMEOUT_SECONDS,
     device: DeviceOption = "cpu",
 ) -> None:
     """Vary one thing, and write a table and a figure. Run it again to resume."""
@@ -72,7 +74,13 @@ def study(
     check_folder(folder, name)
     usual = {"layers": on_layers.METHODS, "pools": on_pools.METHODS}.get(name, METHODS)
     request = Request(
-        method or usual, seeds=1, quick=quick, out=folder / "runs", jobs=jobs, device=device
+        method or usual,
+        seeds=1,
+        quick=quick,
+        out=folder / "runs",
+        jobs=jobs,
+        timeout=timeout,
+        device=device,
     )
     given = _given(
         pair=pair,
