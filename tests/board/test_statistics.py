@@ -5,6 +5,7 @@ from scipy.special import ndtr
 from repcause.board.bootstrap import (
     TaskBootstrap,
     few_units_interval,
+    gap_interval,
     mean_of,
     seed_deviations,
     shared_ranks,
@@ -91,6 +92,12 @@ def test_a_paired_interval_covers_the_true_difference(units, seeds):
         low, high = paired_interval(first, second, rng)
         covered += low <= truth <= high
     assert 0.92 <= covered / 600 <= 0.99
+
+
+def test_the_interval_of_a_gap_stays_within_what_a_gap_can_be():
+    high, low = np.linspace(0.8, 1.2, 41), np.zeros(41)
+    assert gap_interval(high, low) == pytest.approx((0.81, 1))
+    assert gap_interval(low, high) == pytest.approx((-1, -0.81))
 
 
 def test_the_interval_of_a_mean_of_tables_covers_where_they_share_their_fits():

@@ -103,12 +103,17 @@ def few_units_interval(share: float, draws: Array, units: float) -> tuple[float,
     return wilson_interval(share, share * (1 - share) / variance if variance else math.inf)
 
 
+def gap_interval(first: Array, second: Array) -> tuple[float, float]:
+    """From the draws of two shares. Widened draws can pass what such a difference can be."""
+    return interval((first - second).clip(-1, 1))
+
+
 def shared_ranks(values: Mapping[str, float], draws: Mapping[str, Array]) -> dict[str, int]:
     """Best first. A method shares its group's rank until it is separably behind the leader."""
     ranks: dict[str, int] = {}
     leader = None
     for place, name in enumerate(sorted(values, key=lambda name: (-values[name], name)), start=1):
-        if leader is None or interval(draws[leader] - draws[name])[0] > 1e-12:
+        if leader is None or gap_interval(draws[leader], draws[name])[0] > 1e-12:
             leader, rank = name, place
         ranks[name] = rank
     return ranks

@@ -7,11 +7,10 @@ import numpy as np
 from numpy.random import RandomState
 
 from repcause.board.answers import answers_on
-from repcause.board.bootstrap import Estimate, mean_of
+from repcause.board.bootstrap import Estimate, gap_interval, mean_of
 from repcause.board.collect import Board, Table
 from repcause.board.overview import overall_labels
 from repcause.board.scores import Scorer, whole_seeds
-from repcause.intervals import interval
 from repcause.tracks.track import Slice
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Array, Relation
@@ -70,7 +69,7 @@ def _difference(scorer: Scorer, part: Slice, correct: list[Array], rng: RandomSt
 
 def paired_interval(first: Estimate, second: Estimate, rng: RandomState) -> tuple[float, float]:
     """Both come from one bootstrap, so a task that is hard for both cancels out."""
-    return interval(first.draws(rng) - second.draws(rng))
+    return gap_interval(first.draws(rng), second.draws(rng))
 
 
 def _confusion(board: Board, table: Table, label: str) -> Array:

@@ -11,6 +11,7 @@ from repcause.board.bootstrap import (
     Estimate,
     TaskBootstrap,
     few_units_interval,
+    gap_interval,
     mean_of,
     shared_ranks,
 )
@@ -93,7 +94,7 @@ class Scorer:
 
     def _interval(self, value: float, draws: Array, part: Slice) -> tuple[float, float]:
         if not self.table.track.has_few_units:
-            return _bounds(draws.clip(0, 1))
+            return _bounds(draws)
         low, high = few_units_interval(value, draws, self.bootstrap.effective_units(part.weights))
         return _rounded(low), _rounded(high)
 
@@ -126,7 +127,8 @@ def _ranks(
         for label, rank in ranks.items():
             seeds, gap = len(estimates[label].by_seed), _rounded(values[best] - values[label])
             yield Score(label, AVERAGE, "rank", rank, seeds)
-            yield Score(label, AVERAGE, "gap", gap, seeds, *_bounds(draws[best] - draws[label]))
+            low, high = gap_interval(draws[best], draws[label])
+            yield Score(label, AVERAGE, "gap", gap, seeds, _rounded(low), _rounded(high))
 
 
 def whole_seeds(values: Array) -> Array:
@@ -135,7 +137,7 @@ def whole_seeds(values: Array) -> Array:
 
 
 def _bounds(draws: Array) -> tuple[float, float]:
-    low, high = interval(draws)
+    low, high = interval(draws.clip(0, 1))
     return _rounded(low), _rounded(high)
 
 
