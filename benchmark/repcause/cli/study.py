@@ -24,7 +24,17 @@ NAMES = (
     "pools",
 )
 METHODS = ("ncinet", "ncc", "reci", "janus-pretrained")
-SHOWN = ("train", "test", "size", "architecture", "dim", "epochs", "tables", "strength", "seed")
+SHOWN = {
+    "train": "{} training images",
+    "test": "{} held-out images",
+    "size": "images {} pixels wide",
+    "architecture": "{} encoders",
+    "dim": "{} dimensions",
+    "epochs": "{} epochs",
+    "tables": "{} label table(s) a graph",
+    "strength": "a causal strength of {}",
+    "seed": "seed {}",
+}
 AS_BUILD = "As for `data build`."
 Count = Annotated[int | None, Option(help=AS_BUILD)]
 
@@ -116,7 +126,7 @@ def study(
         settings = replace(opened.settings, **changes)
         findings = run_study(chosen, opened, settings, tried, request)
         fixed = ", ".join(
-            f"{s} {getattr(settings, s)}" for s in SHOWN if s not in chosen.takes_over
+            SHOWN[s].format(getattr(settings, s)) for s in SHOWN if s not in chosen.takes_over
         )
         kept = "its last epoch" if quick else f"its last {LAST_EPOCHS} epochs, or all if fewer"
         about = f"Percentages on {opened.name}, with {fixed}. A row is scored on {kept}."

@@ -109,5 +109,6 @@ def _answers(title: str, exam: Exam, labels: list[str], out: OutputFolder) -> Fi
         Grid(["Share of subsets", *RELATION_TITLES], rows),
         bar_figure(100 * shares, title, "Share of subsets (%)"),
         note=f"On {title}, encoder accuracy is {x:.0%} for X and {y:.0%} for Y. The labels' "
-        f"entropic gap is {gap:.2f} bits; it counts only if shuffled labels stay below it.",
+        f"entropic gap is {gap:.2f} bits. The first row gives its direction, or none if the gap is "
+        "small or shuffled labels reach it too.",
     )
