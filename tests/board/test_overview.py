@@ -5,8 +5,8 @@ from repcause.board.bootstrap import Estimate
 from repcause.board.collect import Row
 from repcause.board.document import Document, Standings
 from repcause.board.overview import Overview, overall_labels
-from repcause.board.pages.front import summary
-from repcause.board.scores import Score
+from repcause.board.pages.front import front_page, summary
+from repcause.board.scores import combined_scores
 from repcause.plugins.about import About
 from repcause.tracks import track_for
 from repcause_datasets.store import catalog
@@ -18,8 +18,9 @@ DIVISIONS = dict.fromkeys([*SKILLS, "partial"], "standard")
 def table(label, accuracies):
     name, version = label.split("@")
     track, noise = track_for(catalog.find(name, "1").kind), np.linspace(-0.01, 0.01, 50)
-    scores = [Score(m, "average", track.metric, value, 5) for m, value in accuracies.items()]
     averages = {m: Estimate(value, noise, np.full(5, value)) for m, value in accuracies.items()}
+    scores = list(combined_scores({m: [own] for m, own in averages.items()}, DIVISIONS))
+    scores += [s._replace(metric=track.metric) for s in scores if s.metric == "accuracy"]
     return Standings(track, name, version, DIVISIONS, scores, [], [], averages=averages)
 
 
@@ -50,6 +51,20 @@ def test_a_folder_that_lacks_one_of_them_has_no_overall_rank():
 def test_a_dev_score_never_sorts_among_frozen_ones():
     seen = overview(table("synthetic@1", SKILLS), table("synthetic@dev", {"partial": 1.0}))
     assert summary(seen).rows[-1][1] == "partial"
+
+
+def test_advice_names_the_column_where_its_choice_is_furthest_behind():
+    page = front_page(
+        overview(
+            table("synthetic@1", SKILLS),
+            table("probes@1", SKILLS | {"a": 0.75}),
+            table("embeddings@1", SKILLS | {"a": 1.0, "b": 0.5}),
+            table("outfits-representations@2", SKILLS | {"a": 0.7, "e": 0.95}),
+        )
+    )
+    simulated, learned = (line for line in page.splitlines() if line.startswith("- "))
+    assert "behind" not in simulated
+    assert learned.endswith("On outfits, a is 25.0 points behind e.")
 
 
 def test_agreement_is_the_rank_correlation_where_there_are_enough_methods():

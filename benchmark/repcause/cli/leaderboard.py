@@ -48,10 +48,12 @@ def leaderboard(
 
 
 def compare(
-    first: Annotated[str, Argument(metavar="A", help="The name of a row, such as janus.")],
-    second: Annotated[str, Argument(metavar="B", help="The name of another.")],
+    first: Annotated[
+        str, Argument(metavar="A", help="A method on the leaderboard, such as janus.")
+    ],
+    second: Annotated[str, Argument(metavar="B", help="Another method.")],
     folder: Annotated[
-        Path, Option("--leaderboard", metavar="DIR", help="The folder that holds both rows.")
+        Path, Option("--leaderboard", metavar="DIR", help="The folder of their results.")
     ] = Path("leaderboard"),
 ) -> None:
     """Show how far A is ahead of B on every table and slice, and what each gets wrong."""
@@ -75,7 +77,7 @@ def _blocks(comparison: "Comparison", labels: list[str]) -> Iterator[str]:
     from repcause.board.pages.grids import Grid
 
     table, (first, second) = comparison.table, comparison.seeds
-    title = f"{table.track.label} on {table.label}"
+    title = f"{table.track.title}, on {table.label}"
     yield f"{title}: {table.track.metric} in percent; seeds: {first} and {second}"
     rows = [_cells(difference) for difference in comparison.differences]
     yield Grid(["Slice", *labels, "Difference (95%)"], rows).plain()
@@ -88,6 +90,7 @@ def _blocks(comparison: "Comparison", labels: list[str]) -> Iterator[str]:
         for truth, shares in zip(RELATION_TITLES, matrix, strict=True)
         if shares.sum() > 0
     ]
+    yield "Their answers, in percent of each true relation"
     yield Grid(["Method", "Truth", *(f"says {answer}" for answer in answers)], rows).plain()
 
 

@@ -23,7 +23,9 @@ class LeaveOneOut(Track):
     caption = (
         "Accuracy in percent on the family that the fit did not see: mean ± standard "
         "deviation over seeds, where there are several. A family is one kind of function or, "
-        "for pretrained embeddings, one pool of items with its model. Chance is 33.3."
+        "for pretrained embeddings, one pool of items with its model. Chance is 33.3. "
+        "Scores are also split by graph and, for embeddings, by the way in which one label "
+        "follows from the other, such as *shift*."
     )
     quote = Quote(
         "Wang and Boddeti's Tables 1 and 6, to set beside our figures on `paper`.",

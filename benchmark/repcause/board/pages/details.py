@@ -17,7 +17,7 @@ METHODS_PAGE = "pages/methods.md"
 AGREEMENT_PAGE = "pages/agreement.md"
 BACK = "[Back to the summary](../README.md)"
 LEGEND = (
-    "Intervals are 95% bootstrap intervals over tasks and seeds. Methods marked = share a rank: "
+    "Brackets hold 95% intervals over tasks and seeds. Methods marked = share a rank: "
     "a paired test cannot separate them from their group's leader. The *open* division, which may "
     "have seen the held-out family, is ranked apart, and *controls* are not ranked. † marks a "
     f"provisional row, of fewer than {SEEDS} seeds; with one seed, its interval covers tasks "
@@ -37,7 +37,7 @@ def detail_pages(overview: Overview) -> dict[str, str]:
     current_first = sorted(document.tables, key=lambda t: t not in overview.columns)
     for track in TRACKS:
         if tables := [each for each in current_first if each.track is track]:
-            pages[track_page(track)] = page(_track(track, tables, document.status))
+            pages[track_page(track)] = page(_track(overview, track, tables))
     pages[DATASETS_PAGE] = page(["# Datasets", BACK, table(_datasets(overview))])
     grids = _method_grids(document)
     pages[METHODS_PAGE] = page(["# Methods", BACK, *map(table, grids)])
@@ -46,12 +46,14 @@ def detail_pages(overview: Overview) -> dict[str, str]:
     return pages
 
 
-def _track(track: Track, tables: list[Standings], status: dict[str, str]) -> Iterator[str]:
+def _track(overview: Overview, track: Track, tables: list[Standings]) -> Iterator[str]:
     yield from (f"# {track.title}", BACK, track.caption, LEGEND)
     for view in tables:
         yield f"## `{view.label}`"
         yield escape(f"{view.entry.summary}. {view.caveat}") if view.entry else ""
-        yield table(ranking(view, status))
+        if view not in overview.columns:
+            yield "A later version, above, replaces this table in the summary."
+        yield table(ranking(view, overview.document.status))
         yield f"![{track.title} on {escape(view.dataset)}](../{figure_path(view)})"
         yield from (table(by_slice(view, slicing)) for slicing in view.slicings)
         if facts := view.facts:

@@ -114,7 +114,8 @@ def _legend(overview: Overview) -> Iterator[str]:
         "A method shares the rank above it (=) until a paired test separates it from that rank's "
         "leader. Bold marks a column's first rank. *Open* methods bring their own training data "
         "and are ranked apart. *Controls* show what a dataset gives away. *CPU s* is for one fit "
-        f"and its answers. † marks a provisional row, of fewer than {SEEDS} seeds."
+        "and its answers, on whichever machine ran it. *Reproduced* means that a maintainer ran "
+        f"every job again. † marks a provisional row, of fewer than {SEEDS} seeds."
     )
     if any(view.version.endswith("quick") for view in overview.columns):
         yield "A *quick* column is short training, on a part of the tasks."
@@ -124,15 +125,16 @@ def _legend(overview: Overview) -> Iterator[str]:
 
 def _advice(overview: Overview) -> Iterator[str]:
     methods = overview.document.rows
-    choices = {USES[world]: combined(views, methods) for world, views in overview.worlds.items()}
+    choices = {USES[world]: (views, list(methods)) for world, views in overview.worlds.items()}
     cheap = [m for m in methods if (overview.cpu_seconds(m) or 0) < CHEAP_SECONDS]
-    choices[f"Under {CHEAP_SECONDS} CPU s, overall"] = combined(overview.overall_columns, cheap)
-    for use, view in choices.items():
+    choices[f"Under {CHEAP_SECONDS} CPU s, overall"] = overview.overall_columns, cheap
+    for use, (columns, candidates) in choices.items():
+        view = combined(columns, candidates)
         if view.ranked("standard"):
-            yield f"**{use}:** {escape(_choice(view))}"
+            yield f"**{use}:** {escape(_choice(overview, view, columns))}"
 
 
-def _choice(view: Standings) -> str:
+def _choice(overview: Overview, view: Standings, columns: list[Standings]) -> str:
     best, *others = view.ranked("standard")
     text = f"{best} has the best mean of these columns, {percent(view.cell(best))}"
     if rivals := [method for method in others if view.value(method, "rank") == 1]:
@@ -143,6 +145,12 @@ def _choice(view: Standings) -> str:
         text += f", ahead of {others[0]} with {percent(view.cell(others[0]))}"
     for outsider in view.ranked("open")[:1]:
         text += f". The open {outsider} has {percent(view.cell(outsider))}"
+    if lost := [column for column in columns if column.value(best, "rank") > 1]:
+        worst = max(lost, key=lambda column: column.value(best, "gap"))
+        text += (
+            f". On {overview.heading(worst)}, {best} is {percent(worst.cell(best, 'gap'))} "
+            f"points behind {worst.ranked('standard')[0]}"
+        )
     return f"{text}."
 
 
