@@ -12,6 +12,7 @@ import repcause
 from plugins import submission
 from repcause.plugins.finding import find
 from repcause_baselines.classical.reci import RECI
+from repcause_baselines.controls.true_labels import TrueLabels
 
 X, Y = np.random.RandomState(0).randn(2, 3, 30, 1)
 TASKS = repcause.TaskSet(X, Y, np.array([0, 0, 1]), pd.DataFrame())
@@ -144,3 +145,9 @@ def test_infer_takes_a_class_or_an_instance_and_leaves_it_unfitted():
     assert [(each.method, each.relation) for each in verdicts] == [("Always", 0), ("Always", 1)]
     assert repcause.infer(x, x**2, method=cls, settings={"answer": 2}).relation == 2
     assert not given.is_fitted
+
+
+@pytest.mark.parametrize("reference", ["true-labels", TrueLabels, TrueLabels()])
+def test_infer_refuses_a_control_that_reads_classes_however_it_is_given(reference):
+    with pytest.raises(repcause.RepcauseError, match="true-labels is a reference"):
+        repcause.infer(X[0], Y[0], method=reference)

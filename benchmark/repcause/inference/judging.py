@@ -11,7 +11,7 @@ from repcause.inference.evidence import Evidence, examine
 from repcause.inference.inputs import read_pair
 from repcause.inference.probing import refuse_other_order, through_probes
 from repcause.intervals import wilson_interval
-from repcause.plugins.finding import find
+from repcause.plugins.finding import refuse_reference
 from repcause.plugins.instances import build_method
 from repcause.plugins.live import class_of
 from repcause.protocol import CausalMethod, MethodSpec, UnsupportedShape, checked_probabilities
@@ -54,8 +54,7 @@ def judge(
     if not specs:
         raise InvalidInput("Name at least one method.")
     for spec in specs:
-        if isinstance(spec, str | Path) and find(spec).about.given:
-            raise InvalidInput(f"{spec} is a reference that reads classes, not vectors.")
+        refuse_reference(spec)
     methods = [build_method(spec, settings) for spec in specs]
     for side, rows in (("x", x), ("y", y)):
         refuse_other_order(rows, labels.get(side), side)

@@ -75,9 +75,7 @@ def find(spec: MethodSpec, overrides: Mapping[str, object] | None = None) -> Plu
 
 def _live(method: object, overrides: Settings) -> Plugin:
     cls = class_of(method)
-    names = {entry.value: entry.name for entry in entry_points(group=GROUP)}
-    lineage = [names.get(f"{base.__module__}:{base.__qualname__}") for base in cls.__mro__]
-    installed, parent = lineage[0], next(filter(None, lineage), None)
+    installed, parent = _installed_name(cls), _nearest_installed(cls)
     if method is cls and installed:
         return find(installed, overrides)
     if method is not cls:
@@ -91,6 +89,22 @@ def _live(method: object, overrides: Settings) -> Plugin:
     require_free_name(cls.__name__)
     about = About(division=find(parent).about.division) if parent else About()
     return Plugin(checked_name(cls.__name__), packed(method), about, None, overrides)
+
+
+def _installed_name(cls: type) -> str | None:
+    names = {entry.value: entry.name for entry in entry_points(group=GROUP)}
+    return names.get(f"{cls.__module__}:{cls.__qualname__}")
+
+
+def _nearest_installed(cls: type) -> str | None:
+    """The name of this class, or of the first one that it inherits from and that has one."""
+    return next(filter(None, map(_installed_name, cls.__mro__)), None)
+
+
+def refuse_reference(spec: MethodSpec) -> None:
+    name = spec if isinstance(spec, str | Path) else _installed_name(class_of(spec))
+    if name and find(name).about.given:
+        raise InvalidInput(f"{name} is a reference that reads classes, not vectors.")
 
 
 def refuse_settings(cls: type, settings: Mapping[str, object]) -> None:
