@@ -66,7 +66,8 @@ def test_a_study_takes_a_users_images_with_their_identities(command, tmp_path):
         *("--size=16", "--epochs=1", "--dim=3", "--architecture=cnn", "--method=constant"),
     )
     assert ran.status == 0
-    assert "on birds, with train 100" in (tmp_path / "runs/studies/natural/study.md").read_text()
+    page = (tmp_path / "runs/studies/natural/study.md").read_text()
+    assert "on birds, with 100 training images" in page
     assert repcause.load("birds-attributes")["identity"].nunique() == 200
 
 
