@@ -6,8 +6,7 @@ usage: python scripts/freeze.py NAME@VERSION PARQUET_FILE
 import sys
 from pathlib import Path
 
-from repcause_datasets.representations import mirrors
-from repcause_datasets.store import catalog, parquet
+from repcause_datasets.store import catalog, mirrors, parquet
 
 
 def freeze(label: str, file: Path) -> None:

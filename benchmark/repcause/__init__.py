@@ -5,8 +5,8 @@ from repcause.protocol import CausalMethod, UnsupportedShape
 from repcause.score_method import ScoreMethod
 from repcause.verdict import Verdict
 from repcause_datasets.errors import RepcauseError
+from repcause_datasets.managing.loading import load
 from repcause_datasets.source import TaskSource
-from repcause_datasets.store.loading import load
 from repcause_datasets.tasks import Relation, TaskSet
 
 __all__ = [

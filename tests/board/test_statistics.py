@@ -13,7 +13,7 @@ from repcause.board.bootstrap import (
 from repcause.board.comparison import LEAST_UNITS, paired_interval
 from repcause.board.marking import decision_curves
 from repcause.intervals import interval
-from repcause_datasets.store import catalog, loading
+from repcause_datasets.store import bundle, catalog
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_pairing_separates_methods_whose_intervals_overlap():
 )
 def test_weighted_intervals_cover_the_truth_with_few_groups(dataset, tasks, accuracy):
     """On the real weights and groups. Tasks of one group are alike, and groups differ."""
-    key = loading.catalog_key(catalog.find(dataset, "1"))[:tasks]
+    key = bundle.catalog_key(catalog.find(dataset, "1"))[:tasks]
     rng, weights, group = (
         np.random.RandomState(0),
         key["weight"].to_numpy(),

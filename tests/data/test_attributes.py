@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.store import loading
+from repcause_datasets.managing import loading
 
 TABLE = {"image": ["a/1.jpg", "a/2.jpg"], "age": ["007", "9-Mar"], "place": ["NA", "São Tomé"]}
 

@@ -11,8 +11,8 @@ from pyarrow import csv
 
 from data.samples import cache_contents
 from repcause_datasets.errors import DamagedData, InvalidInput
+from repcause_datasets.managing import loading
 from repcause_datasets.readers import casia, upstream
-from repcause_datasets.store import loading
 
 ROWS = 453_060
 

@@ -10,7 +10,8 @@ from data.samples import flag_table, task_table
 from data.servers import Reply, Repo
 from repcause_datasets.errors import DatasetUnavailable, InvalidInput
 from repcause_datasets.files import home
-from repcause_datasets.store import cache, catalog, loading, parquet
+from repcause_datasets.managing import loading
+from repcause_datasets.store import cache, catalog, parquet
 from repcause_datasets.store.hub import pins
 
 REPO = "owner/name"

@@ -12,8 +12,9 @@ from data.samples import cache_contents, flag_table, task_table
 from data.servers import Reply
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput, RepcauseError
 from repcause_datasets.files import home
+from repcause_datasets.managing import loading
 from repcause_datasets.readers.outside import DOWNLOADS
-from repcause_datasets.store import cache, loading, parquet
+from repcause_datasets.store import cache, parquet
 from repcause_datasets.store.hub import client, pins
 
 REPO = "owner/name"

@@ -11,10 +11,10 @@ from PIL import Image
 
 from data.samples import flag_table, write_flags
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput
+from repcause_datasets.managing import loading
 from repcause_datasets.representations.items import factors, outfits, shapes
 from repcause_datasets.representations.items.image_folder import ImageFolder
 from repcause_datasets.representations.items.shapes3d import Shapes3D
-from repcause_datasets.store import loading
 
 SIZES = tuple(factors.FACTORS.values())
 

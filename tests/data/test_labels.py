@@ -7,15 +7,16 @@ import pytest
 
 from data.samples import flag_table
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.representations.builds import open_source
+from repcause_datasets.managing import loading
+from repcause_datasets.managing.builds import open_source
 from repcause_datasets.representations.labels import entropic
 from repcause_datasets.representations.labels.networks import draw_network
 from repcause_datasets.representations.labels.splits import draw_splits
-from repcause_datasets.representations.settings import NATURAL, Settings
-from repcause_datasets.store import catalog, loading, parquet
+from repcause_datasets.representations.settings import NATURAL, BuildSettings
+from repcause_datasets.store import catalog, parquet
 from repcause_datasets.tasks import GRAPHS, Relation
 
-SMALL = Settings(train=300, test=200)
+SMALL = BuildSettings(train=300, test=200)
 
 
 def splits_of(table, **changes):

@@ -9,15 +9,16 @@ from PIL import Image
 from data.samples import flag_table, write_flags
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import home
-from repcause_datasets.representations.builds import open_source
+from repcause_datasets.managing import loading
+from repcause_datasets.managing.builds import open_source
 from repcause_datasets.representations.encoders import training
-from repcause_datasets.representations.encoders.trained import Encoder
+from repcause_datasets.representations.encoders.trained import AttributeNetwork
 from repcause_datasets.representations.items.image_folder import ImageFolder
 from repcause_datasets.representations.learning import learn
-from repcause_datasets.representations.settings import ARCHITECTURES, NATURAL, Settings
-from repcause_datasets.store import loading, parquet
+from repcause_datasets.representations.settings import ARCHITECTURES, NATURAL, BuildSettings
+from repcause_datasets.store import parquet
 
-TINY = Settings(graphs=("G1",), tables=1, train=65, test=30, size=16, epochs=4, kept_epochs=3)
+TINY = BuildSettings(graphs=("G1",), tables=1, train=65, test=30, size=16, epochs=4, kept_epochs=3)
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +130,7 @@ def test_rendered_shapes_as_they_come():
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_every_architecture_gives_the_chosen_size(architecture):
-    encoder = Encoder(architecture, (28, 56, 1), dim=6, classes=3)
+    encoder = AttributeNetwork(architecture, (28, 56, 1), dim=6, classes=3)
     values, scores = encoder(torch.zeros((2, 28, 56, 1), dtype=torch.uint8))
     assert (values.shape, scores.shape) == ((2, 6), (2, 3))
 

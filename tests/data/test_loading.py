@@ -14,7 +14,8 @@ from data.samples import task_table
 from data.servers import Repo
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput
 from repcause_datasets.files import home
-from repcause_datasets.store import cache, catalog, loading, parquet
+from repcause_datasets.managing import loading
+from repcause_datasets.store import bundle, cache, catalog, parquet
 from repcause_datasets.store.hub import pins
 
 FORMATS = Path(__file__).with_name("formats")
@@ -28,7 +29,7 @@ def test_what_is_shipped_loads_offline_and_matches_its_entry(entry):
     assert len(table) == entry.rows
     assert parquet.holds_tasks(table) == bool(entry.key_hash)
     if entry.key_hash:
-        assert parquet.answer_key(table).to_pandas().equals(loading.catalog_key(entry))
+        assert parquet.answer_key(table).to_pandas().equals(bundle.catalog_key(entry))
 
 
 def test_the_hash_sees_content_and_not_encoding():
@@ -176,6 +177,6 @@ def test_a_frozen_build_loads_whole_from_a_file_without_its_mirrors(
     entry = list_in_catalog("flags-representations", **tomllib.loads(capsys.readouterr().out))
     assert pq.read_table(entry.bundle_file)["graph"].to_pylist() == ["G1", "G3", "G4", "G6"]
     assert loading.fetch(entry.name).table.equals(pq.read_table(built))
-    assert len(loading.catalog_key(entry)) == 6
+    assert len(bundle.catalog_key(entry)) == 6
     with pytest.raises(SystemExit, match="stays as it is"):
         freeze(entry.label, built)

@@ -12,8 +12,9 @@ import pytest
 
 import repcause
 from repcause_datasets.errors import DamagedData, InvalidInput
+from repcause_datasets.managing import loading
 from repcause_datasets.readers import light_tunnel, tuebingen
-from repcause_datasets.store import catalog, loading
+from repcause_datasets.store import bundle, catalog
 
 RNG = np.random.RandomState(0)
 X, Y = RNG.randn(4, 12, 2).round(3), RNG.randn(4, 12, 1).round(3)
@@ -152,7 +153,7 @@ def test_the_light_tunnel_downloads_to_its_hash(data, authors, outside_data):
 
 def test_the_answer_keys_have_the_stated_design():
     pairs, tunnel = (
-        loading.catalog_key(catalog.find(n, "1")) for n in ("tuebingen", "light-tunnel")
+        bundle.catalog_key(catalog.find(n, "1")) for n in ("tuebingen", "light-tunnel")
     )
     assert set(pairs.groupby("group")["weight"].sum().round(2)) == {0, 1}
     assert (len(pairs), pairs["rows"].max()) == (108, 1000)

@@ -5,10 +5,11 @@ import pytest
 
 import repcause
 from repcause.running.exams import choose_exams
+from repcause_datasets.managing import loading
+from repcause_datasets.managing.builds import open_source
 from repcause_datasets.representations import second_version
-from repcause_datasets.representations.builds import open_source
 from repcause_datasets.representations.learning import learn
-from repcause_datasets.store import loading, parquet
+from repcause_datasets.store import parquet
 
 NAMES = [f"{source}-representations" for source in second_version.SOURCES]
 

@@ -20,7 +20,7 @@ from repcause.results import read_result
 from repcause.running.isolation import LOG_BYTES
 from repcause.running.runner import Clock
 from repcause_datasets.errors import DamagedData
-from repcause_datasets.store import loading
+from repcause_datasets.managing import loading
 
 USES_A_POOL = """
 import multiprocessing

@@ -15,7 +15,7 @@ from repcause.results import Place, Provenance, Result, read_result
 from repcause.tracks import TRACKS, track_named
 from repcause.tracks.track import Track
 from repcause_datasets.errors import DamagedData
-from repcause_datasets.store import catalog, loading, parquet
+from repcause_datasets.store import bundle, catalog, parquet
 from repcause_datasets.store.cache import LOCAL
 
 
@@ -161,7 +161,7 @@ def _answer_key(out: OutputFolder, of: Provenance, path: Path) -> pd.DataFrame:
             f"where {of.dataset}@{of.version} has {expected[:12]}."
         )
     if entry and entry.key_hash:
-        return loading.catalog_key(entry)
+        return bundle.catalog_key(entry)
     file = out.key_file(of.dataset_hash)
     key = parquet.read_parquet(file) if file.exists() else None
     if key is None or parquet.content_hash(key) != of.key_hash:

@@ -8,7 +8,8 @@ from typer import Argument, Option, Typer
 
 from repcause.cli import data_build, embed
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, RepcauseError
-from repcause_datasets.store import catalog, exporting, inventory, loading, pulling
+from repcause_datasets.managing import inventory, loading, pulling
+from repcause_datasets.store import catalog, exporting
 from repcause_datasets.store.hub import pins
 from repcause_datasets.terminal import say
 
@@ -118,9 +119,10 @@ def publish(
     ] = None,
 ) -> None:
     """Upload datasets and their card in one commit, tag each version, and pin the commit."""
-    from repcause_datasets.store.hub import manifest, publishing
+    from repcause_datasets.managing import publishing
+    from repcause_datasets.store.hub import manifest
 
-    request = publishing.Request(repo, names or [], private, have_permission)
+    request = publishing.Publication(repo, names or [], private, have_permission)
     if dry_run:
         print(*publishing.rehearse(request, dry_run), sep="\n")
         return

@@ -9,10 +9,10 @@ from typer import Argument, Option
 from repcause.cli.options import MapOption
 from repcause.tracks.consistency import SUBSET_ROWS
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.representations.settings import ARCHITECTURES, Settings
-from repcause_datasets.store import inventory
+from repcause_datasets.managing import inventory
+from repcause_datasets.managing.importing import import_dataset
+from repcause_datasets.representations.settings import ARCHITECTURES, BuildSettings
 from repcause_datasets.store.cache import Dataset
-from repcause_datasets.store.importing import import_dataset
 from repcause_datasets.terminal import say
 
 SPLITS, ENCODERS = "Splits", "Encoders"
@@ -51,24 +51,24 @@ def build(
     ] = None,
     test: Annotated[
         int, Option(help="Held-out images a split.", rich_help_panel=SPLITS)
-    ] = Settings.test,
+    ] = BuildSettings.test,
     strength: Annotated[
         float, Option(help="How often an effect follows its cause.", rich_help_panel=SPLITS)
-    ] = Settings.strength,
+    ] = BuildSettings.strength,
     tables: Annotated[
         int, Option(help="Label tables a graph.", rich_help_panel=SPLITS)
-    ] = Settings.tables,
-    seed: Annotated[int, Option(help="Seeds the splits and the training.")] = Settings.seed,
+    ] = BuildSettings.tables,
+    seed: Annotated[int, Option(help="Seeds the splits and the training.")] = BuildSettings.seed,
     architecture: Annotated[
         str | None, Option(help=", ".join(ARCHITECTURES), rich_help_panel=ENCODERS)
     ] = None,
     dim: Annotated[
         int, Option(help="The size of a representation.", rich_help_panel=ENCODERS)
-    ] = Settings.dim,
+    ] = BuildSettings.dim,
     size: Annotated[
         int | None, Option(help="Image width in pixels.", rich_help_panel=ENCODERS)
     ] = None,
-    epochs: Annotated[int, Option(rich_help_panel=ENCODERS)] = Settings.epochs,
+    epochs: Annotated[int, Option(rich_help_panel=ENCODERS)] = BuildSettings.epochs,
     every_epoch: Annotated[
         bool, Option("--every-epoch", help="Keep all, not the last ten.", rich_help_panel=ENCODERS)
     ] = False,
@@ -78,10 +78,10 @@ def build(
     ] = False,
     device: Annotated[
         str, Option(help="cpu, cuda, cuda:1, mps.", rich_help_panel=ENCODERS)
-    ] = Settings.device,
+    ] = BuildSettings.device,
 ) -> None:
     """Draw G1–G6 splits, and train encoders on them. Run it again to resume."""
-    from repcause_datasets.representations import builds
+    from repcause_datasets.managing import builds
 
     name, _, version = name.partition("@")
     source_name, product = builds.parse_name(name)

@@ -78,7 +78,7 @@ def study(
     from repcause.studies.on_images import run_study
     from repcause.studies.report import check_folder
     from repcause.studies.variations import STUDIES
-    from repcause_datasets.representations.builds import open_source
+    from repcause_datasets.managing.builds import open_source
 
     folder = (out or Path("runs", "studies", name)).expanduser()
     check_folder(folder, name)

@@ -13,10 +13,11 @@ from repcause.tracks import TRACKS, track_for
 from repcause.tracks.track import Track
 from repcause_datasets.arrow import column_array
 from repcause_datasets.errors import DatasetUnavailable, InvalidInput, unknown
+from repcause_datasets.managing import loading
 from repcause_datasets.readers.task_checks import checked_task_set
 from repcause_datasets.recipes import DEV, draw_dataset, recipe_named
 from repcause_datasets.seeds import stream
-from repcause_datasets.store import cache, catalog, loading, parquet
+from repcause_datasets.store import cache, catalog, parquet
 from repcause_datasets.store.cache import Dataset
 from repcause_datasets.store.catalog import Entry
 from repcause_datasets.tasks import Array, TaskSet, standardise

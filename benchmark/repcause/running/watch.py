@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from repcause.protocol import LOADS
+from repcause_datasets.managing.loading import LOAD_EVENT
 from repcause_datasets.source import SOURCE_EVENT
-from repcause_datasets.store.loading import LOAD_EVENT
 
 
 class Watch:

@@ -21,7 +21,7 @@ from repcause.tracks.track import AVERAGE, GRAPH_TITLES
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.representations.items.images import ImageSource
 from repcause_datasets.representations.learning import learn
-from repcause_datasets.representations.settings import NATURAL, Settings
+from repcause_datasets.representations.settings import NATURAL, BuildSettings
 from repcause_datasets.store import cache, parquet
 from repcause_datasets.tasks import GRAPHS, RELATION_TITLES, Relation
 
@@ -29,7 +29,11 @@ ENCODERS = "encoder accuracy"
 
 
 def run_study(
-    study: Study, source: ImageSource, settings: Settings, values: Sequence[Any], request: Request
+    study: Study,
+    source: ImageSource,
+    settings: BuildSettings,
+    values: Sequence[Any],
+    request: Request,
 ) -> Findings:
     if settings.test < SUBSET_ROWS:
         raise InvalidInput(f"--test must be at least {SUBSET_ROWS}, the rows of one subset.")

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from repcause.tracks.consistency import LAST_EPOCHS, SUBSET_ROWS
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.representations.learning import Learned
-from repcause_datasets.representations.settings import ARCHITECTURES, NATURAL, Settings
+from repcause_datasets.representations.settings import ARCHITECTURES, NATURAL, BuildSettings
 from repcause_datasets.terminal import say
 
-Learn = Callable[[Settings], Learned]
+Learn = Callable[[BuildSettings], Learned]
 WINDOWS = 5
 
 
@@ -28,7 +28,7 @@ class Point:
 @dataclass(frozen=True)
 class Study:
     axis: str
-    points: Callable[[Learn, Settings, Sequence[Any]], Iterator[Point]]
+    points: Callable[[Learn, BuildSettings, Sequence[Any]], Iterator[Point]]
     values: tuple[object, ...] = ()
     # Where the study departs from the source's usual settings.
     defaults: tuple[tuple[str, int], ...] = ()
@@ -37,7 +37,7 @@ class Study:
 
 
 def varying(setting: str, axis: str, *usual: object) -> Study:
-    def points(learn: Learn, settings: Settings, values: Sequence[Any]) -> Iterator[Point]:
+    def points(learn: Learn, settings: BuildSettings, values: Sequence[Any]) -> Iterator[Point]:
         # All are checked before the first is trained.
         for value, changed in [(value, replace(settings, **{setting: value})) for value in values]:
             say(f"{axis}: {value}")
@@ -46,12 +46,12 @@ def varying(setting: str, axis: str, *usual: object) -> Study:
     return Study(axis, points, usual, takes_over=(setting,))
 
 
-def epochs(learn: Learn, settings: Settings, _: Sequence[Any]) -> Iterator[Point]:
+def epochs(learn: Learn, settings: BuildSettings, _: Sequence[Any]) -> Iterator[Point]:
     learned = learn(replace(settings, kept_epochs=settings.epochs))
     yield from _windows(learned.test, settings.epochs, "held-out")
 
 
-def overfitting(learn: Learn, settings: Settings, _: Sequence[Any]) -> Iterator[Point]:
+def overfitting(learn: Learn, settings: BuildSettings, _: Sequence[Any]) -> Iterator[Point]:
     if settings.train < SUBSET_ROWS:
         raise InvalidInput(f"--train must be at least {SUBSET_ROWS}, the rows of one subset.")
     learned = learn(replace(settings, kept_epochs=settings.epochs, with_train=True))
@@ -59,7 +59,7 @@ def overfitting(learn: Learn, settings: Settings, _: Sequence[Any]) -> Iterator[
     yield from _windows(learned.train, settings.epochs, "training")
 
 
-def natural(learn: Learn, settings: Settings, _: Sequence[Any]) -> Iterator[Point]:
+def natural(learn: Learn, settings: BuildSettings, _: Sequence[Any]) -> Iterator[Point]:
     learned = learn(replace(settings, graphs=(NATURAL,), tables=1))
     x, y = (learned.splits[f"attribute_{side}"][0] for side in "xy")
     yield Point(f"X: {x}, Y: {y}", learned.test)

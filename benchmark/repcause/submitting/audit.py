@@ -26,8 +26,9 @@ from repcause.submitting.rerunning import RerunFailed, Reruns
 from repcause.submitting.unseen import Disguised, unseen_like
 from repcause.tracks.track import SEEDS
 from repcause_datasets.errors import DatasetUnavailable
+from repcause_datasets.managing import loading
 from repcause_datasets.seeds import stream
-from repcause_datasets.store import catalog, loading
+from repcause_datasets.store import catalog
 
 
 @dataclass(frozen=True, eq=False)

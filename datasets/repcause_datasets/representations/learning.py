@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow as pa
 
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.representations import mirrors
 from repcause_datasets.representations.encoders.training import Encoded, check_device, train_encoder
 from repcause_datasets.representations.items.images import ImageSource
 from repcause_datasets.representations.labels.splits import readable_splits
-from repcause_datasets.representations.settings import Settings
+from repcause_datasets.representations.settings import BuildSettings
+from repcause_datasets.store import mirrors
 from repcause_datasets.store.parquet import table_from_tasks
 from repcause_datasets.tasks import TaskSet, concatenate
 from repcause_datasets.terminal import say
@@ -28,7 +28,7 @@ class Learned:
     train: pa.Table | None
 
 
-def learn(source: ImageSource, settings: Settings) -> Learned:
+def learn(source: ImageSource, settings: BuildSettings) -> Learned:
     """Draw the splits, and train two encoders on each: one task a split and kept epoch."""
     _check_size(settings)
     check_device(settings.device)
@@ -73,14 +73,14 @@ def _task(family: str, split: pd.Series, epoch: int, x: Encoded, y: Encoded) -> 
     return TaskSet(x.representations[None], y.representations[None], relation, pd.DataFrame([meta]))
 
 
-def _table(tasks: list[TaskSet], settings: Settings) -> pa.Table:
+def _table(tasks: list[TaskSet], settings: BuildSettings) -> pa.Table:
     joined = concatenate(tasks)
     if not all((np.abs(side) <= np.finfo(np.float16).max).all() for side in (joined.x, joined.y)):
         raise InvalidInput("Training diverged: its outputs do not fit float16. Try another --seed.")
     return mirrors.with_mirrors(table_from_tasks(joined, np.float16), settings.graphs)
 
 
-def _check_size(settings: Settings) -> None:
+def _check_size(settings: BuildSettings) -> None:
     tasks = len(settings.graphs) * settings.tables * min(settings.kept_epochs, settings.epochs)
     rows = settings.test + settings.with_train * settings.train
     if (values := 2 * tasks * rows * settings.dim) > MAX_VALUES:

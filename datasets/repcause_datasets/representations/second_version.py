@@ -6,19 +6,18 @@ import numpy as np
 import pyarrow as pa
 
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.representations import mirrors
 from repcause_datasets.representations.items.garments import FIRST_WARDROBE
 from repcause_datasets.representations.items.images import ImageSource
 from repcause_datasets.representations.learning import learn
-from repcause_datasets.representations.settings import Settings
-from repcause_datasets.store import parquet
+from repcause_datasets.representations.settings import BuildSettings
+from repcause_datasets.store import mirrors, parquet
 
 SOURCES = ("shapes", "outfits")
 STRENGTHS = (0.8, 0.9, 1.0)
 TABLES_A_STRENGTH = 10
 
 
-def learn_second_version(source: ImageSource, device: str = Settings.device) -> pa.Table:
+def learn_second_version(source: ImageSource, device: str = BuildSettings.device) -> pa.Table:
     """Its `strength` is how often an effect follows its cause; `entropic_gap` is in bits."""
     if source.name not in SOURCES:
         raise InvalidInput(f"Only {' and '.join(SOURCES)} have a version 2.")

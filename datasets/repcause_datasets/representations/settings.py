@@ -22,7 +22,7 @@ LIMITS = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class BuildSettings:
     """An image source brings its own in `settings`; vary them with `dataclasses.replace`."""
 
     pair: tuple[str, ...] = ()  # the two attributes

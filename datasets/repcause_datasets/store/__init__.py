@@ -1,1 +1,1 @@
-"""Where datasets are listed, kept, fetched and published."""
+"""Where datasets are listed and kept: the catalog, the bundle, the cache and the Hub."""

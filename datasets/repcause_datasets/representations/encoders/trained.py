@@ -9,7 +9,7 @@ WIDTHS = (16, 32, 32, 32)
 FIRST_MAP = 16  # the first convolution strides down to at most this many rows
 
 
-class Encoder(nn.Module):
+class AttributeNetwork(nn.Module):
     """Bytes of shape (n, height, width, channels) → representations (n, dim) → class scores."""
 
     def __init__(self, architecture: str, shape: tuple[int, ...], dim: int, classes: int) -> None:
@@ -45,8 +45,8 @@ def _cnn(height: int, width: int, channels: int, dim: int) -> nn.Sequential:
 
 def seeded_encoder(
     seed: int, architecture: str, shape: tuple[int, ...], dim: int, classes: int
-) -> Encoder:
+) -> AttributeNetwork:
     """The same weights for the same seed, leaving the caller's random numbers as they were."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return Encoder(architecture, shape, dim, classes)
+        return AttributeNetwork(architecture, shape, dim, classes)

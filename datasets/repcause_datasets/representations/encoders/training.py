@@ -16,7 +16,7 @@ from torch import Tensor
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import atomic, home
 from repcause_datasets.representations.encoders.trained import seeded_encoder
-from repcause_datasets.representations.settings import Settings
+from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.seeds import digest, stream
 from repcause_datasets.tasks import Array
 from repcause_datasets.terminal import say, steps
@@ -37,7 +37,7 @@ class Encoded:
 
 
 def train_encoder(
-    pixels: Array, labels: Array, attribute: str, settings: Settings
+    pixels: Array, labels: Array, attribute: str, settings: BuildSettings
 ) -> dict[tuple[str, int], Encoded]:
     """Learn from the first `settings.train` images; return what is kept, by part and epoch."""
     file = _work_file(pixels, labels, attribute, settings)
@@ -77,7 +77,7 @@ class _Run:
         pixels: Array,
         labels: Array,
         attribute: str,
-        settings: Settings,
+        settings: BuildSettings,
         work: dict[str, Tensor],
     ) -> None:
         self.pixels, self.labels = torch.from_numpy(pixels), torch.from_numpy(labels)
@@ -133,7 +133,7 @@ class _Run:
         self.optimiser.load_state_dict(saved)
 
 
-def _work_file(pixels: Array, labels: Array, attribute: str, settings: Settings) -> Path:
+def _work_file(pixels: Array, labels: Array, attribute: str, settings: BuildSettings) -> Path:
     """Named by all that decides the outcome, and so not by which attribute is x."""
     names = ("train", "seed", "architecture", "dim", "epochs", "kept_epochs", "with_train")
     chosen = {name: getattr(settings, name) for name in names}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from repcause_datasets.representations.settings import Settings
+from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Array
 
@@ -18,7 +18,7 @@ FACTORS = {
     "orientation": 15,
 }
 SIDE = 64
-SETTINGS = Settings(pair=("floor_hue", "wall_hue"))
+SETTINGS = BuildSettings(pair=("floor_hue", "wall_hue"))
 GAUSSIAN_SPREAD, SHOT_PHOTONS, IMPULSE_SHARE = 0.12, 25, 0.06
 
 

@@ -6,7 +6,7 @@ from PIL import Image
 from repcause_datasets.representations.items.collection import PER_CLASS, Collection, numbers_in
 from repcause_datasets.representations.items.outfits import CLASSES, SIDE, WARDROBES, Outfits
 from repcause_datasets.seeds import stream
-from repcause_datasets.store import loading
+from repcause_datasets.store import bundle, catalog
 from repcause_datasets.tasks import Array
 
 FIRST_WARDROBE = 1000  # version 2 of outfits has those below
@@ -34,7 +34,8 @@ def chosen_photographs() -> Array:
 
 
 def _held_out() -> Array:
-    splits = loading.fetch("outfits-splits@1").table.select(["part", "image"]).to_pandas()
+    frozen = bundle.read_bundle(catalog.describe("outfits-splits", "1"))
+    splits = frozen.table.select(["part", "image"]).to_pandas()
     images = splits.loc[splits["part"] == "test", "image"].astype(int)
     wardrobe, left, right = np.unravel_index(images, (WARDROBES, 10, 10))
     held_out = np.zeros((len(CLASSES), 2 * WARDROBES), bool)

@@ -11,16 +11,16 @@ from PIL import Image
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.representations.items.images import ImageSource
 from repcause_datasets.representations.items.pictures import read_picture
-from repcause_datasets.representations.settings import Settings
+from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.tasks import Array
 from repcause_datasets.terminal import say, steps
 
 HOPELESS = 20
-GENERAL = Settings(architecture="resnet18")
+GENERAL = BuildSettings(architecture="resnet18")
 # The paper's choices.
 KNOWN = {
-    "casia": Settings(pair=("forehead", "mouth"), train=8000, architecture="resnet18"),
-    "celeba": Settings(pair=("Smiling", "Narrow_Eyes"), train=8000, architecture="resnet18"),
+    "casia": BuildSettings(pair=("forehead", "mouth"), train=8000, architecture="resnet18"),
+    "celeba": BuildSettings(pair=("Smiling", "Narrow_Eyes"), train=8000, architecture="resnet18"),
 }
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from PIL import Image, ImageOps
 
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.representations.settings import Settings
+from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.tasks import Array
 from repcause_datasets.terminal import steps
 
@@ -20,7 +20,7 @@ class ImageSource(ABC):
 
     name: str
     attributes: pd.DataFrame
-    settings: Settings
+    settings: BuildSettings
     height_to_width = 1.0
 
     @abstractmethod

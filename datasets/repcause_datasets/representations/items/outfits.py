@@ -12,7 +12,7 @@ from PIL import Image
 
 from repcause_datasets.errors import DamagedData, DatasetUnavailable
 from repcause_datasets.representations.items.images import ImageSource
-from repcause_datasets.representations.settings import Settings
+from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.tasks import Array
 
 DEBIAN_FOLDER = Path("/usr/share/datasets/fashion-mnist")
@@ -37,7 +37,7 @@ SHA256 = "512a72082f82f43b14820319facd797870c26c6313fa6fc011e6714027b61da1"
 
 class Outfits(ImageSource):
     name = "outfits"
-    settings = Settings(pair=("left", "right"), size=2 * SIDE)
+    settings = BuildSettings(pair=("left", "right"), size=2 * SIDE)
     height_to_width = 0.5
 
     def __init__(self, folder: Path | None = None) -> None:

@@ -9,13 +9,13 @@ import pyarrow as pa
 from numpy.random import RandomState
 
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.representations import mirrors
 from repcause_datasets.representations.items.images import ImageSource
 from repcause_datasets.representations.labels import entropic
 from repcause_datasets.representations.labels.networks import FOLLOWS_CAUSE, Network, draw_network
 from repcause_datasets.representations.labels.stock import Stock, stock_of
-from repcause_datasets.representations.settings import DEFAULT_STRENGTH, NATURAL, Settings
+from repcause_datasets.representations.settings import DEFAULT_STRENGTH, NATURAL, BuildSettings
 from repcause_datasets.seeds import stream
+from repcause_datasets.store import mirrors
 from repcause_datasets.tasks import GRAPHS, Array
 from repcause_datasets.terminal import say
 
@@ -38,7 +38,7 @@ class Shortage:
 
 
 def draw_splits(
-    name: str, attributes: pd.DataFrame, settings: Settings, usable: Array | None = None
+    name: str, attributes: pd.DataFrame, settings: BuildSettings, usable: Array | None = None
 ) -> pa.Table:
     """One row for each graph, label table and image. `name` seeds the draws."""
     usable = np.ones(len(attributes), bool) if usable is None else usable
@@ -71,7 +71,7 @@ def draw_splits(
     return mirrors.with_mirrors(pa.concat_tables(splits), settings.graphs)
 
 
-def readable_splits(source: ImageSource, settings: Settings) -> pa.Table:
+def readable_splits(source: ImageSource, settings: BuildSettings) -> pa.Table:
     """Splits in which each missing or unreadable image has made way for another of its cell."""
     usable, opened = source.present(), set[str]()
     failed: list[str] = []
@@ -87,7 +87,7 @@ def readable_splits(source: ImageSource, settings: Settings) -> pa.Table:
 
 
 def _draw_rows(
-    rng: RandomState, stock: Stock, graph: str, settings: Settings
+    rng: RandomState, stock: Stock, graph: str, settings: BuildSettings
 ) -> tuple[Array, Network | None]:
     sizes = settings.train, settings.test
     parts = stock.deal(rng, settings.train / sum(sizes))
@@ -106,7 +106,7 @@ def _draw_rows(
 
 
 def _draw_labels(
-    rng: RandomState, stock: Stock, supply: Array, graph: str, settings: Settings
+    rng: RandomState, stock: Stock, supply: Array, graph: str, settings: BuildSettings
 ) -> tuple[Network, list[Array]]:
     """The first label table that shows its graph and fits the supply, and each part's cells."""
     shortages = []

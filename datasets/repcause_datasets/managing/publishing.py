@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 from repcause_datasets.arrow import with_features
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import write_text
-from repcause_datasets.store import catalog, exporting, loading, parquet
+from repcause_datasets.managing import loading
+from repcause_datasets.store import catalog, exporting, parquet
 from repcause_datasets.store.cache import Dataset
 from repcause_datasets.store.hub import manifest, pins
 from repcause_datasets.store.hub.card import write_card
@@ -21,25 +22,25 @@ from repcause_datasets.terminal import say
 
 
 @dataclass(frozen=True)
-class Request:
+class Publication:
     repo: str
     names: Sequence[str] = ()  # none means every catalog dataset at hand
     private: bool = False
     has_permission: bool = False
 
 
-def publish(request: Request) -> tuple[dict[str, Pin], Path]:
+def publish(wanted: Publication) -> tuple[dict[str, Pin], Path]:
     """The pin of each dataset, and the file that they were written to."""
-    repository = Repository(request.repo)
-    datasets = _gather(request.names)
+    repository = Repository(wanted.repo)
+    datasets = _gather(wanted.names)
     try:
         is_private = repository.is_private()
     except NotOnHub:
-        datasets = _allowed(request, datasets, request.private)
-        repository.create(request.private)
+        datasets = _allowed(wanted, datasets, wanted.private)
+        repository.create(wanted.private)
         # Asked again: the repository may have existed unseen.
         is_private = repository.is_private()
-    datasets = _allowed(request, datasets, is_private)
+    datasets = _allowed(wanted, datasets, is_private)
     head = repository.commit_of("main")
     earlier = manifest.read(repository, head)
     if not earlier:
@@ -49,35 +50,35 @@ def publish(request: Request) -> tuple[dict[str, Pin], Path]:
     new = [dataset for dataset in datasets if not commits[dataset.label]]
     if _merged(earlier, new) != earlier:
         with TemporaryDirectory() as folder:
-            _write_tree(Path(folder), request.repo, new, earlier)
+            _write_tree(Path(folder), wanted.repo, new, earlier)
             message = f"Publish {', '.join(dataset.label for dataset in new)}"
             head = repository.commit(Path(folder), message, parent=head)
     for dataset in new:
         repository.tag(tag_of(dataset.name, dataset.version), head)
     if not new:
-        say(f"{request.repo} already holds all of these; nothing was changed.")
-    pinned = {d.label: Pin(request.repo, commits[d.label] or head, d.hash) for d in datasets}
+        say(f"{wanted.repo} already holds all of these; nothing was changed.")
+    pinned = {d.label: Pin(wanted.repo, commits[d.label] or head, d.hash) for d in datasets}
     if is_private:
         for dataset in filter(_is_shareable, datasets):
-            if (old := pins.everything().get(dataset.label)) and old.repo != request.repo:
-                say(f"{dataset.label} stays pinned to {old.repo}, as {request.repo} is private.")
+            if (old := pins.everything().get(dataset.label)) and old.repo != wanted.repo:
+                say(f"{dataset.label} stays pinned to {old.repo}, as {wanted.repo} is private.")
                 pinned[dataset.label] = old
     return pinned, pins.record(pinned)
 
 
-def rehearse(request: Request, folder: Path) -> list[Path]:
+def rehearse(wanted: Publication, folder: Path) -> list[Path]:
     """Write the files that `publish` would commit. Only a pinned repository is looked at."""
-    repository = Repository(request.repo)
+    repository = Repository(wanted.repo)
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InvalidInput(f"--dry-run needs a new or empty folder, and {folder} is neither.")
-    is_private, earlier = request.private, []
-    if any(pin.repo == request.repo for pin in pins.everything().values()):
+    is_private, earlier = wanted.private, []
+    if any(pin.repo == wanted.repo for pin in pins.everything().values()):
         is_private = repository.is_private()
         earlier = manifest.read(repository, repository.commit_of("main"))
-    datasets = _allowed(request, _gather(request.names), is_private)
+    datasets = _allowed(wanted, _gather(wanted.names), is_private)
     _refuse_changes(datasets, earlier)
     published = {release.label for release in earlier}
-    _write_tree(folder, request.repo, [d for d in datasets if d.label not in published], earlier)
+    _write_tree(folder, wanted.repo, [d for d in datasets if d.label not in published], earlier)
     return sorted(file for file in folder.rglob("*") if file.is_file())
 
 
@@ -98,20 +99,20 @@ def _gather(names: Sequence[str]) -> list[Dataset]:
     return list(datasets.values())
 
 
-def _allowed(request: Request, datasets: list[Dataset], is_private: bool) -> list[Dataset]:
-    if request.private and not is_private:
+def _allowed(wanted: Publication, datasets: list[Dataset], is_private: bool) -> list[Dataset]:
+    if wanted.private and not is_private:
         raise InvalidInput(
-            f"{request.repo} exists and is public. Make it private on the Hub, or drop --private."
+            f"{wanted.repo} exists and is public. Make it private on the Hub, or drop --private."
         )
     closed = [d for d in datasets if not _is_shareable(d)]
-    if is_private or request.has_permission or not closed:
+    if is_private or wanted.has_permission or not closed:
         return datasets
     cause = (
-        f"No licence is stated for {', '.join(d.name for d in closed)}, and {request.repo} is "
+        f"No licence is stated for {', '.join(d.name for d in closed)}, and {wanted.repo} is "
         "public, or not visible as private. Use a private repository (--private, logged in), "
         "or --have-permission if the authors gave it."
     )
-    if request.names:
+    if wanted.names:
         raise InvalidInput(cause)
     say(f"Left out: {cause}")
     return [dataset for dataset in datasets if dataset not in closed]

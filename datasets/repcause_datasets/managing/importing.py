@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from repcause_datasets.errors import InvalidInput
+from repcause_datasets.managing import loading
 from repcause_datasets.readers import casia
 from repcause_datasets.readers.attributes import read_attributes
 from repcause_datasets.readers.columns import parse_map
 from repcause_datasets.readers.outside import CHECKOUTS
 from repcause_datasets.readers.task_files import read_tasks
-from repcause_datasets.store import cache, catalog, loading
+from repcause_datasets.store import cache, catalog
 from repcause_datasets.store.cache import Dataset
 
 

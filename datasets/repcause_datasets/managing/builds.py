@@ -5,12 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from repcause_datasets.errors import InvalidInput
+from repcause_datasets.managing import loading
+from repcause_datasets.managing.importing import import_dataset
 from repcause_datasets.representations.items.images import ImageSource
 from repcause_datasets.representations.labels.splits import draw_splits, readable_splits
-from repcause_datasets.representations.settings import Settings
-from repcause_datasets.store import cache, loading
+from repcause_datasets.representations.settings import BuildSettings
+from repcause_datasets.store import cache
 from repcause_datasets.store.cache import Dataset
-from repcause_datasets.store.importing import import_dataset
 
 BUILT_IN = ("shapes", "outfits", "3dshapes")
 
@@ -71,7 +72,7 @@ def open_source(
     return ImageFolder(name, table.table.to_pandas(), images)
 
 
-def build_splits(source: ImageSource, settings: Settings, check_images: bool) -> Dataset:
+def build_splits(source: ImageSource, settings: BuildSettings, check_images: bool) -> Dataset:
     if check_images:
         splits = readable_splits(source, settings)
     else:
@@ -79,7 +80,7 @@ def build_splits(source: ImageSource, settings: Settings, check_images: bool) ->
     return cache.keep(f"{source.name}-splits", splits)
 
 
-def build_representations(source: ImageSource, settings: Settings) -> list[Dataset]:
+def build_representations(source: ImageSource, settings: BuildSettings) -> list[Dataset]:
     """The splits, the training images' representations if asked for, and the held-out ones."""
     from repcause_datasets.representations.learning import learn
 
@@ -92,12 +93,14 @@ def build_representations(source: ImageSource, settings: Settings) -> list[Datas
     return [cache.keep(f"{source.name}-{kind}", table) for kind, table in tables.items() if table]
 
 
-def build_version(source: ImageSource, product: str, version: str, settings: Settings) -> Dataset:
+def build_version(
+    source: ImageSource, product: str, version: str, settings: BuildSettings
+) -> Dataset:
     """Version 2 by its own settings. Another machine rounds otherwise, and gets another hash."""
     from repcause_datasets.representations.second_version import learn_second_version
 
     if (product, version) != ("representations", "2"):
         raise InvalidInput("Leave out the version, or build SOURCE-representations@2.")
-    if replace(settings, device=Settings.device) != source.settings:
+    if replace(settings, device=BuildSettings.device) != source.settings:
         raise InvalidInput("Version 2 has its own settings; it takes only --images and --device.")
     return cache.keep(f"{source.name}-{product}", learn_second_version(source, settings.device))

@@ -1,7 +1,6 @@
 """Finds a dataset by name, wherever it is, and checks its hash."""
 
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -14,8 +13,7 @@ from repcause_datasets.errors import (
     InvalidInput,
     unknown,
 )
-from repcause_datasets.representations import mirrors
-from repcause_datasets.store import cache, catalog, parquet
+from repcause_datasets.store import bundle, cache, catalog, parquet
 from repcause_datasets.store.cache import LOCAL, Dataset
 from repcause_datasets.store.catalog import Entry
 from repcause_datasets.store.hub import pins
@@ -79,7 +77,7 @@ def fetch(spec: str) -> Dataset:
     """From the bundle or the cache; failing those, from its recipe, the Hub or upstream."""
     entry = catalog.describe(*resolve(spec))
     if entry.origin == "bundle":
-        return read_bundle(entry)
+        return bundle.read_bundle(entry)
     if entry.hash and cache.path_of(entry.name, entry.version).exists():
         return cache.read(entry.name, entry.version, entry.hash)
     return from_origin(entry) if entry.origin == "recipe" else from_pin_or_origin(entry)
@@ -102,7 +100,7 @@ def from_pin_or_origin(entry: Entry) -> Dataset:
 
 def from_origin(entry: Entry) -> Dataset:
     if entry.origin == "bundle":
-        return read_bundle(entry)
+        return bundle.read_bundle(entry)
     if entry.origin == "recipe":
         return admit(entry, recipes.draw_dataset(entry, entry.version), "What the recipe gave here")
     if entry.origin == "upstream":
@@ -124,26 +122,3 @@ def admit(entry: Entry, table: pa.Table, where: str) -> Dataset:
             raise
         say(f"{error} Until then, {entry.label} is drawn anew each time.")
     return dataset
-
-
-def catalog_key(entry: Entry) -> pd.DataFrame:
-    """The answer key that ships with the package, so that scoring needs no dataset."""
-    key = _read_shipped(entry.key_file)
-    if parquet.content_hash(key) != entry.key_hash:
-        raise DamagedData(f"The answer key {entry.key_file} is damaged. Reinstall repcause.")
-    return key.to_pandas()
-
-
-def read_bundle(entry: Entry) -> Dataset:
-    assert entry.hash
-    table = _read_shipped(entry.bundle_file)
-    if entry.has_mirrors:
-        table = mirrors.with_mirrors(table)
-    return cache.verified(entry.name, entry.version, table, entry.hash, str(entry.bundle_file))
-
-
-def _read_shipped(path: Path) -> pa.Table:
-    try:
-        return parquet.read_parquet(path)
-    except DamagedData as error:
-        raise DamagedData(f"{error} Reinstall repcause.") from error

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, unknown
-from repcause_datasets.store import cache, catalog, loading
+from repcause_datasets.managing import loading
+from repcause_datasets.store import cache, catalog
 from repcause_datasets.store.cache import LOCAL, Dataset
 from repcause_datasets.store.catalog import Entry
 from repcause_datasets.store.hub import pins

@@ -1,0 +1,1 @@
+"""Loading, importing, building and publishing: these join the store, readers and recipes."""
