@@ -9,18 +9,25 @@ import pandas as pd
 from numpy.random import RandomState
 from numpy.typing import DTypeLike
 
+from repcause_datasets.store.catalog import short_label
 from repcause_datasets.tasks import GRAPHS, Array, TaskSet
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe(ABC):
-    """`rows` and `dim` are those of its test tasks. Raise `version` when its draws change."""
+    """`rows` and `dim` are those of its test tasks. Other draws need another `version`."""
 
     name: str
     families: tuple[str, ...]
     version: int = 1
     rows: int = 100
     dim: int = 8
+
+    @property
+    def label(self) -> str:
+        """What `recipe_named` knows it by, such as probes, probes@2 or probes@2/labels."""
+        name, slash, disclosed = self.name.partition("/")
+        return short_label(name, str(self.version)) + slash + disclosed
 
     @abstractmethod
     def fill(self, rng: RandomState, meta: pd.DataFrame, x: Array, y: Array) -> None:

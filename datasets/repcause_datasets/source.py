@@ -19,6 +19,7 @@ MAX_SAMPLE_VALUES = 10**9
 class TaskSource:
     """An endless, seeded supply of labelled tasks. It never yields a task of a test set.
 
+    `recipe` is NAME, which means version 1, or NAME@VERSION.
     `families` and `dim` default to the recipe's.
     """
 
@@ -33,12 +34,12 @@ class TaskSource:
         offered = self._recipe.families
         self._families = offered if families is None else _choose(families, offered)
         self._dim = self._recipe.dim if dim is None else _at_least(1, "dim", dim)
-        self._rng = stream("training", recipe, self._families, self._dim, operator.index(seed))
+        self._rng = stream("training", self.recipe, self._families, self._dim, operator.index(seed))
         sys.audit(SOURCE_EVENT, self._families)
 
     @property
     def recipe(self) -> str:
-        return self._recipe.name
+        return self._recipe.label
 
     @property
     def families(self) -> tuple[str, ...]:

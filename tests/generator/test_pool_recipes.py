@@ -7,12 +7,12 @@ from scipy.stats import ks_2samp
 from repcause import RepcauseError, TaskSource
 from repcause_datasets.recipes import recipe_named
 from repcause_datasets.representations.labels.balanced import (
-    MECHANISMS,
+    FIRST_MECHANISMS,
     balanced_tables,
     draw_labels,
 )
 from repcause_datasets.representations.pool_recipes import ITEMS_A_CLASS, draw_items
-from repcause_datasets.representations.pools import POOLS, read_pool
+from repcause_datasets.representations.pools import read_pool
 from repcause_datasets.tasks import GRAPHS
 
 
@@ -31,7 +31,7 @@ def test_the_marginals_of_a_table_do_not_tell_its_direction(drawn):
 
 def test_every_graph_has_every_mechanism_equally_and_only_g3_is_independent(drawn):
     graphs, tables, mechanisms = drawn
-    assert (pd.crosstab(graphs, np.array(mechanisms)) == 500 / len(MECHANISMS)).all(axis=None)
+    assert (pd.crosstab(graphs, np.array(mechanisms)) == 500 / len(FIRST_MECHANISMS)).all(axis=None)
     np.testing.assert_allclose(tables.sum(axis=(1, 2)), 1)
     product = tables.sum(axis=2, keepdims=True) * tables.sum(axis=1, keepdims=True)
     assert ((abs(tables - product).max(axis=(1, 2)) < 1e-9) == (graphs == "G3")).all()
@@ -72,7 +72,7 @@ def test_a_source_has_the_pools_as_families_and_never_opens_a_frozen_part(name, 
     )
     source = TaskSource(name)
     tasks = source.sample(30, source.rows)
-    assert source.families == tuple(POOLS)
+    assert source.families == ("definitions", "speech", "fashion", "shapes", "letters")
     assert tasks.x.shape[1:] == tasks.y.shape[1:] == shape
     np.testing.assert_allclose(tasks.x.std(axis=1, ddof=1), 1, atol=1e-4)
     assert opened == {"training"}

@@ -9,10 +9,17 @@ from numpy.random import RandomState
 
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.recipe import Recipe
-from repcause_datasets.representations.labels.balanced import CLASSES, balanced_tables, draw_labels
-from repcause_datasets.representations.pools import POOLS, PoolPart, read_pool
+from repcause_datasets.representations.labels.balanced import (
+    CLASSES,
+    FIRST_MECHANISMS,
+    balanced_tables,
+    draw_labels,
+)
+from repcause_datasets.representations.pools import PoolPart, read_pool
 from repcause_datasets.tasks import Array, standardise
 
+# Frozen datasets depend on these and on their order. A new pool needs a new version of a recipe.
+FIRST_POOLS = ("definitions", "speech", "fashion", "shapes", "letters")
 ITEMS_A_CLASS = 800
 MAX_ROWS = 2000
 # Of a class's items, the most that one side may expect to need: the other side draws on it too.
@@ -21,9 +28,10 @@ MAX_USE = 0.7
 
 @dataclass(frozen=True, kw_only=True)
 class Embedded(Recipe):
-    """Its families are the pools. A task has its own label table, class order and rotations."""
+    """Its families are pools. A task has its own label table, class order and rotations."""
 
     vectors: Literal["probe", "components"]
+    mechanisms: tuple[str, ...] = FIRST_MECHANISMS
     part: str = "training"
     disclosed: str = ""
 
@@ -43,12 +51,12 @@ class Embedded(Recipe):
         _, rows, dim = x.shape
         if dim != self.dim or rows > MAX_ROWS:
             raise InvalidInput(
-                f"A task of {self.name} has dimension {self.dim} and at most {MAX_ROWS:,} rows, "
+                f"A task of {self.label} has dimension {self.dim} and at most {MAX_ROWS:,} rows, "
                 f"not dimension {dim} and {rows:,} rows."
             )
         largest_share = MAX_USE * ITEMS_A_CLASS / rows
         tables, meta["mechanism"] = balanced_tables(
-            rng, meta["graph"].tolist(), largest_share=largest_share
+            rng, meta["graph"].tolist(), largest_share=largest_share, mechanisms=self.mechanisms
         )
         pools = {name: self.pool(name) for name in meta["family"].unique()}
         for task, (table, family) in enumerate(zip(tables, meta["family"], strict=True)):
@@ -65,9 +73,9 @@ class Embedded(Recipe):
         return standardise(vectors.astype(np.float64) @ turns)
 
 
-PROBES = Embedded(name="probes", families=tuple(POOLS), rows=400, dim=8, vectors="probe")
+PROBES = Embedded(name="probes", families=FIRST_POOLS, rows=400, dim=8, vectors="probe")
 EMBEDDINGS = Embedded(
-    name="embeddings", families=tuple(POOLS), rows=1000, dim=16, vectors="components"
+    name="embeddings", families=FIRST_POOLS, rows=1000, dim=16, vectors="components"
 )
 
 

@@ -8,9 +8,15 @@ from typing import Literal
 
 CATALOG_FILE = Path(__file__).parents[1] / "catalog.toml"
 FROZEN = Path(__file__).parents[1] / "frozen"
+BARE_VERSION = "1"  # what a name without a version means, for ever: of a dataset or a recipe
 LOCAL = "local-"  # and the start of a hash: the version of what the catalog has no hash for
 NO_LICENCE = "none stated"
 MIRRORED = ("splits", "representations")
+
+
+def short_label(name: str, version: str) -> str:
+    """NAME@VERSION, or the bare name where that means the same."""
+    return name if version == BARE_VERSION else f"{name}@{version}"
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,10 @@ class Entry:
     @property
     def label(self) -> str:
         return f"{self.name}@{self.version}"
+
+    @property
+    def short_label(self) -> str:
+        return short_label(self.name, self.version)
 
     @property
     def is_shipped(self) -> bool:

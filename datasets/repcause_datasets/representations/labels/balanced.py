@@ -22,7 +22,7 @@ ATTEMPTS = 30
 CANDIDATES = 400
 
 # (rng, tables, causes, effects) → P(effect | cause), of shape (tables, causes, effects).
-Mechanism = Callable[[RandomState, int, int, int], Array]
+LabelMechanism = Callable[[RandomState, int, int, int], Array]
 
 
 def _noisy_map(rng: RandomState, tables: int, causes: int, effects: int) -> Array:
@@ -56,13 +56,15 @@ def _shift(rng: RandomState, tables: int, causes: int, effects: int) -> Array:
     return np.take_along_axis(bump, (np.arange(effects) - offsets) % effects, axis=2)
 
 
-MECHANISMS: dict[str, Mechanism] = {
+MECHANISMS: dict[str, LabelMechanism] = {
     "noisy-map": _noisy_map,
     "uniform-channel": _uniform_channel,
     "small-noise": _small_noise,
     "free-rows": _free_rows,
     "shift": _shift,
 }
+# Frozen datasets depend on these and on their order. A new mechanism joins only the list above.
+FIRST_MECHANISMS = ("noisy-map", "uniform-channel", "small-noise", "free-rows", "shift")
 
 
 def balanced_tables(
@@ -70,6 +72,7 @@ def balanced_tables(
     graphs: Sequence[str],
     classes: tuple[int, int] = (CLASSES, CLASSES),
     largest_share: float = 1.0,
+    mechanisms: Sequence[str] = FIRST_MECHANISMS,
 ) -> tuple[Array, list[str]]:
     """A table (x's classes, y's classes) for each of `graphs`, and the name of its mechanism.
 
@@ -77,9 +80,10 @@ def balanced_tables(
     """
     # The k-th task of every graph draws on the k-th set of six.
     turn = pd.Series(graphs).groupby(list(graphs)).cumcount().to_numpy()
-    mechanism = (rng.permutation(turn.max() + 1) + rng.randint(len(MECHANISMS))) % len(MECHANISMS)
+    # The mechanisms share the sets evenly; a random start decides which get those left over.
+    mechanism = (rng.permutation(turn.max() + 1) + rng.randint(len(mechanisms))) % len(mechanisms)
     sets = np.empty((len(mechanism), len(GRAPHS), *classes))
-    for number, draw in enumerate(MECHANISMS.values()):
+    for number, name in enumerate(mechanisms):
         wanted = np.count_nonzero(mechanism == number)
         found: list[Array] = []
         for attempt in itertools.count():
@@ -90,10 +94,10 @@ def balanced_tables(
                     f"No label tables of {classes[0]} × {classes[1]} classes hide their graph. "
                     "Use attributes with more nearly equal numbers of classes, or more items."
                 )
-            found += _matched_sets(rng, draw, classes, largest_share)
+            found += _matched_sets(rng, MECHANISMS[name], classes, largest_share)
         sets[mechanism == number] = np.reshape(found[:wanted], (wanted, len(GRAPHS), *classes))
     tables = sets[turn, [list(GRAPHS).index(graph) for graph in graphs]]
-    return tables, np.take(list(MECHANISMS), mechanism[turn]).tolist()
+    return tables, np.take(mechanisms, mechanism[turn]).tolist()
 
 
 def draw_labels(rng: RandomState, table: Array, rows: int) -> tuple[Array, Array]:
@@ -103,7 +107,7 @@ def draw_labels(rng: RandomState, table: Array, rows: int) -> tuple[Array, Array
 
 
 def _matched_sets(
-    rng: RandomState, mechanism: Mechanism, classes: tuple[int, int], largest_share: float
+    rng: RandomState, mechanism: LabelMechanism, classes: tuple[int, int], largest_share: float
 ) -> list[Array]:
     """Sets of one table a graph that agree in their entropies' difference and mean."""
     from scipy.special import entr  # slow to import, and listing the datasets needs none of it
@@ -127,7 +131,7 @@ def _matched_sets(
     return [sets[number] for number in rng.permutation(len(sets))]
 
 
-def _candidates(rng: RandomState, mechanism: Mechanism, graph: str, kx: int, ky: int) -> Array:
+def _candidates(rng: RandomState, mechanism: LabelMechanism, graph: str, kx: int, ky: int) -> Array:
     if original := GRAPHS[graph].mirror_of:
         return _candidates(rng, mechanism, original, ky, kx).swapaxes(1, 2)
 
