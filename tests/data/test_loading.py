@@ -15,6 +15,7 @@ from data.servers import Repo
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput
 from repcause_datasets.files import home
 from repcause_datasets.managing import loading
+from repcause_datasets.readers.outside import READERS
 from repcause_datasets.store import bundle, cache, catalog, parquet
 from repcause_datasets.store.hub import pins
 
@@ -51,6 +52,19 @@ def test_a_build_never_passes_for_a_catalog_version():
     assert built.version == f"local-{built.hash[:12]}"
     assert loading.resolve("shapes-representations") == ("shapes-representations", "1")
     assert loading.fetch(built.label).table.equals(built.table)
+
+
+def test_a_by_product_has_the_terms_of_its_build_and_other_names_have_none():
+    terms = [
+        catalog.describe(name, "local-0").licence
+        for name in ("3dshapes-train-representations", "birds-train-representations")
+    ]
+    assert terms == ["Apache-2.0", catalog.NO_LICENCE]
+
+
+def test_every_dataset_of_other_people_names_a_reader():
+    readers = [entry.reader for entry in catalog.entries() if entry.origin == "upstream"]
+    assert set(readers) == set(READERS)
 
 
 def test_a_bare_name_without_a_catalog_hash_means_the_newest_build():

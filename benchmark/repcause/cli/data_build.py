@@ -39,7 +39,7 @@ def import_(
 
 
 def build(
-    name: Annotated[str, Argument(help="SOURCE-splits or SOURCE-representations[@2].")],
+    name: Annotated[str, Argument(help="SOURCE-splits or SOURCE-representations[@VERSION].")],
     images: Annotated[Path | None, Option(help="The folder or HDF5 file of images.")] = None,
     attributes: Annotated[Path | None, Option(help="A table to import first.")] = None,
     mapping: MapOption = None,
@@ -106,7 +106,7 @@ def build(
         device=device,
     )
     if version:
-        _report(builds.build_version(source, product, version, settings))
+        _report(builds.build_version(source, name, version, settings))
         return
     if product == "splits":
         splits = builds.build_splits(source, settings, check_images=images is not None)

@@ -1,19 +1,26 @@
 """Opens an image source by name, and keeps what is built from it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.managing import loading
 from repcause_datasets.managing.importing import import_dataset
+from repcause_datasets.representations.items.image_folder import ImageFolder
 from repcause_datasets.representations.items.images import ImageSource
+from repcause_datasets.representations.items.outfits import Outfits
+from repcause_datasets.representations.items.shapes import Shapes
+from repcause_datasets.representations.items.shapes3d import Shapes3D
 from repcause_datasets.representations.labels.splits import draw_splits, readable_splits
 from repcause_datasets.representations.settings import BuildSettings
-from repcause_datasets.store import cache
+from repcause_datasets.store import cache, catalog
 from repcause_datasets.store.cache import Dataset
 
-BUILT_IN = ("shapes", "outfits", "3dshapes")
+# The sources that bring their own attributes. Each takes what --images gives.
+BUILT_IN: dict[str, Callable[[Path | None], ImageSource]] = {
+    source.name: source for source in (Shapes, Outfits, Shapes3D)
+}
 
 
 def parse_name(name: str) -> tuple[str, str]:
@@ -22,7 +29,7 @@ def parse_name(name: str) -> tuple[str, str]:
     if not source or product not in ("splits", "representations"):
         raise InvalidInput(
             f"Cannot build {name!r}. Name SOURCE-splits or SOURCE-representations, where SOURCE is "
-            f"{', '.join(BUILT_IN)}, casia, or a name for your own images."
+            f"{_known_sources()}, or a name for your own images."
         )
     if source.endswith("-train"):
         raise InvalidInput(f"{name} comes from --with-train; no source's name may end in -train.")
@@ -44,22 +51,8 @@ def open_source(
             f"The source {name} has its own attributes. Give your images another name, as in "
             "`data build birds-representations` or `study NAME --source birds`."
         )
-    if name == "shapes":
-        from repcause_datasets.representations.items.shapes import Shapes
-
-        if images:
-            raise InvalidInput("shapes renders its own images. For the official file: 3dshapes.")
-        return Shapes()
-    if name == "outfits":
-        from repcause_datasets.representations.items.outfits import Outfits
-
-        return Outfits(images)
-    if name == "3dshapes":
-        from repcause_datasets.representations.items.shapes3d import Shapes3D
-
-        return Shapes3D(images)
-    from repcause_datasets.representations.items.image_folder import ImageFolder
-
+    if name in BUILT_IN:
+        return BUILT_IN[name](images)
     if attributes:
         table = import_dataset(f"{name}-attributes", attributes, mapping)
     elif f"{name}-attributes" in loading.names():
@@ -67,7 +60,7 @@ def open_source(
     else:
         raise InvalidInput(
             f"{name} has no attribute table yet. Give one with --attributes FILE, or choose a "
-            f"source from: {', '.join(BUILT_IN)}, casia."
+            f"source from: {_known_sources()}."
         )
     return ImageFolder(name, table.table.to_pandas(), images)
 
@@ -93,14 +86,21 @@ def build_representations(source: ImageSource, settings: BuildSettings) -> list[
     return [cache.keep(f"{source.name}-{kind}", table) for kind, table in tables.items() if table]
 
 
-def build_version(
-    source: ImageSource, product: str, version: str, settings: BuildSettings
-) -> Dataset:
-    """Version 2 by its own settings. Another machine rounds otherwise, and gets another hash."""
-    from repcause_datasets.representations.second_version import learn_second_version
+def build_version(source: ImageSource, name: str, version: str, settings: BuildSettings) -> Dataset:
+    """By its plan in the catalog. Another machine rounds otherwise, and gets another hash."""
+    from repcause_datasets.representations.learning import learn_by_plan
 
-    if (product, version) != ("representations", "2"):
-        raise InvalidInput("Leave out the version, or build SOURCE-representations@2.")
+    entry = catalog.find(name, version)
+    if not (entry and entry.plan):
+        planned = " or ".join(entry.label for entry in catalog.entries() if entry.plan)
+        raise InvalidInput(f"Leave out the version, or build {planned}.")
     if replace(settings, device=BuildSettings.device) != source.settings:
-        raise InvalidInput("Version 2 has its own settings; it takes only --images and --device.")
-    return cache.keep(f"{source.name}-{product}", learn_second_version(source, settings.device))
+        raise InvalidInput(
+            f"Version {version} has its own settings; it takes only --images and --device."
+        )
+    return cache.keep(name, learn_by_plan(source, entry.plan, settings.device))
+
+
+def _known_sources() -> str:
+    annotated = [e.name.rpartition("-")[0] for e in catalog.newest() if e.kind == "attributes"]
+    return ", ".join([*BUILT_IN, *annotated])

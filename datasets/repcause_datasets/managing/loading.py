@@ -15,7 +15,7 @@ from repcause_datasets.errors import (
 )
 from repcause_datasets.store import bundle, cache, catalog, parquet
 from repcause_datasets.store.cache import LOCAL, Dataset
-from repcause_datasets.store.catalog import Entry
+from repcause_datasets.store.catalog import BARE_VERSION, Entry
 from repcause_datasets.store.hub import pins
 from repcause_datasets.tasks import TaskSet
 from repcause_datasets.terminal import say
@@ -54,14 +54,14 @@ def resolve(spec: str) -> tuple[str, str]:
     and failing that the newest pin.
     """
     name, _, version = spec.strip().lower().partition("@")
-    if (entry := catalog.find(name, version or "1")) and entry.hash:
+    if (entry := catalog.find(name, version or BARE_VERSION)) and entry.hash:
         return name, entry.version
     if not (known := versions(name)):
         if label := {e.heading: e.label for e in catalog.newest() if e.heading}.get(name):
             raise InvalidInput(f"{name} is a heading on the leaderboard. The dataset is {label}.")
         raise unknown("dataset", name, names())
     if not version:
-        return name, next((each for each in known if each.startswith(LOCAL)), "1")
+        return name, next((each for each in known if each.startswith(LOCAL)), BARE_VERSION)
     if version not in known:
         raise InvalidInput(f"{name} has no version {version}; it has {', '.join(known)}.")
     return name, version
@@ -104,9 +104,9 @@ def from_origin(entry: Entry) -> Dataset:
     if entry.origin == "recipe":
         return admit(entry, recipes.draw_dataset(entry, entry.version), "What the recipe gave here")
     if entry.origin == "upstream":
-        from repcause_datasets.readers.outside import DOWNLOADS
+        from repcause_datasets.readers.outside import READERS
 
-        return admit(entry, DOWNLOADS[entry.name](), "The download")
+        return admit(entry, READERS[entry.reader].download(), "The download")
     raise DatasetUnavailable(f"{entry.name} is not on this machine. Make it: {entry.command}")
 
 

@@ -88,7 +88,8 @@ def _gather(names: Sequence[str]) -> list[Dataset]:
     absent = [] if names else [name for name in everything if not loading.is_at_hand(name)]
     if absent:
         say(f"Not on this machine, and so not published: {', '.join(absent)}.")
-    if not names and (later := [e.label for e in catalog.entries() if e.version != "1"]):
+    later = [entry.label for entry in catalog.entries() if entry.short_label not in everything]
+    if later and not names:
         say(f"Later versions need a commit of their own. Publish them next: {' '.join(later)}")
     for dataset in map(loading.fetch, names or [n for n in everything if n not in absent]):
         if datasets.setdefault(dataset.name, dataset).version != dataset.version:

@@ -55,7 +55,7 @@ def _wanted_from(repo: str, specs: Sequence[str]) -> list[Entry]:
     repository = Repository(repo)
     labels = [spec.strip().lower() for spec in specs]
     frozen = [entry for entry in catalog.entries() if entry.hash]
-    known = {e.label: e for e in frozen} | {e.name: e for e in frozen if e.version == "1"}
+    known = {e.label: e for e in frozen} | {e.short_label: e for e in frozen}
     if labels and known.keys() >= set(labels):
         return [known[label] for label in labels]
     offered = [

@@ -12,7 +12,8 @@ from repcause_datasets.representations.items.images import ImageSource
 from repcause_datasets.representations.labels.splits import readable_splits
 from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.store import mirrors
-from repcause_datasets.store.parquet import table_from_tasks
+from repcause_datasets.store.catalog import BuildPlan
+from repcause_datasets.store.parquet import table_from_tasks, tasks_from_table
 from repcause_datasets.tasks import TaskSet, concatenate
 from repcause_datasets.terminal import say
 
@@ -57,9 +58,31 @@ def learn(source: ImageSource, settings: BuildSettings) -> Learned:
     return Learned(splits, tables["test"], tables.get("train"))
 
 
+def learn_by_plan(source: ImageSource, plan: BuildPlan, device: str) -> pa.Table:
+    """Its `strength` is how often an effect follows its cause; `entropic_gap` is in bits."""
+    if plan.identities:
+        source.attributes = source.attributes[source.attributes["identity"] < plan.identities]
+    usual = replace(source.settings, tables=plan.tables, test=plan.test, device=device)
+    usual = replace(usual, epochs=plan.epochs, kept_epochs=plan.kept_epochs)
+    parts = []
+    for turn, strength in enumerate(plan.strengths):
+        tasks = tasks_from_table(
+            learn(source, replace(usual, strength=strength, seed=turn + 1)).test
+        )
+        meta = tasks.meta.rename(columns={"strength": "entropic_gap"}).assign(strength=strength)
+        meta["table"] += turn * plan.tables
+        meta["id"] = [_task_id(r.family, r.graph, r.table, r.epoch) for r in meta.itertuples()]
+        parts.append(replace(tasks, meta=meta))
+    return mirrors.with_mirrors(table_from_tasks(concatenate(parts), np.float16))
+
+
+def _task_id(family: str, graph: str, table: int, epoch: int) -> str:
+    return f"{family}-{graph}-{table}-{epoch:03d}"
+
+
 def _task(family: str, split: pd.Series, epoch: int, x: Encoded, y: Encoded) -> TaskSet:
     meta = {
-        "id": f"{family}-{split['graph']}-{split['table']}-{epoch:03d}",
+        "id": _task_id(family, split["graph"], split["table"], epoch),
         "family": family,
         "graph": split["graph"],
         "table": split["table"],
@@ -82,7 +105,7 @@ def _table(tasks: list[TaskSet], settings: BuildSettings) -> pa.Table:
 
 def _check_size(settings: BuildSettings) -> None:
     tasks = len(settings.graphs) * settings.tables * min(settings.kept_epochs, settings.epochs)
-    rows = settings.test + settings.with_train * settings.train
+    rows = settings.test + (settings.train if settings.with_train else 0)
     if (values := 2 * tasks * rows * settings.dim) > MAX_VALUES:
         raise InvalidInput(
             f"These representations would hold {values:,} values, and the limit is "

@@ -4,7 +4,7 @@ import tomllib
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 CATALOG_FILE = Path(__file__).parents[1] / "catalog.toml"
 FROZEN = Path(__file__).parents[1] / "frozen"
@@ -17,6 +17,18 @@ MIRRORED = ("splits", "representations")
 def short_label(name: str, version: str) -> str:
     """NAME@VERSION, or the bare name where that means the same."""
     return name if version == BARE_VERSION else f"{name}@{version}"
+
+
+@dataclass(frozen=True)
+class BuildPlan:
+    """How a version of representations is learned: by one build at each of `strengths`."""
+
+    strengths: tuple[float, ...]
+    tables: int  # for each graph and strength
+    test: int
+    epochs: int
+    kept_epochs: int
+    identities: int | None = None  # it uses only the images whose identity is below this
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,9 @@ class Entry:
     # If the recipe can draw its like: tasks for each family and graph, and any other row count.
     per_graph: int = 0
     task_rows: int = 0
+    reader: str = ""  # of other people's data: a key of `readers.outside.READERS`
+    plan: BuildPlan | None = None  # what `data build NAME@VERSION` follows
+    by_product: str = ""  # a dataset that its build can also make, under the same terms
 
     @property
     def label(self) -> str:
@@ -86,7 +101,13 @@ class Entry:
 @cache
 def entries() -> tuple[Entry, ...]:
     listed = tomllib.loads(CATALOG_FILE.read_text(encoding="utf-8"))["dataset"]
-    return tuple(Entry(**fields) for fields in listed)
+    return tuple(map(_entry, listed))
+
+
+def _entry(fields: dict[str, Any]) -> Entry:
+    if plan := fields.get("plan"):
+        fields["plan"] = BuildPlan(**plan | {"strengths": tuple(plan["strengths"])})
+    return Entry(**fields)
 
 
 def find(name: str, version: str) -> Entry | None:
@@ -103,7 +124,7 @@ def describe(name: str, version: str) -> Entry:
     if entry := find(name, version):
         return entry
     credit = "Made by a repcause user, from data whose terms repcause does not know."
-    source = find(name, "1") or find(name.replace("-train-", "-"), "1")
+    source = find(name, BARE_VERSION) or next((e for e in entries() if e.by_product == name), None)
     base = source or Entry(name, version, "", "build", "", NO_LICENCE, credit)
     return replace(
         base,

@@ -9,32 +9,36 @@ from repcause_datasets.seeds import stream
 from repcause_datasets.store import bundle, catalog
 from repcause_datasets.tasks import Array
 
-FIRST_WARDROBE = 1000  # version 2 of outfits has those below
-
 
 class Garments(Collection):
+    """The pool is frozen, so what it avoids never follows a later version of `outfits`."""
+
+    first_wardrobe = 1000  # those below are left to the plans in the catalog
+    avoided_splits = "outfits-splits@1"  # their test images are only in the pool's frozen part
+
     def __init__(self) -> None:
         self._photographs = Outfits().photographs.reshape(len(CLASSES), -1, SIDE, SIDE)
-        self._chosen = chosen_photographs()
+        self._chosen = _chosen_photographs(self.first_wardrobe, _held_out(self.avoided_splits))
 
     def item(self, label: int, number: int) -> Image.Image:
         return Image.fromarray(self._photographs[label, self._chosen[label, number]])
 
 
-def chosen_photographs() -> Array:
+def _chosen_photographs(first_wardrobe: int, held_out: Array) -> Array:
     """By class and item: twice the photograph's wardrobe, plus its side."""
     frozen = numbers_in("frozen")
     others = np.setdiff1d(np.arange(PER_CLASS), frozen)
     chosen = np.empty((len(CLASSES), PER_CLASS), int)
-    for label, held_out in enumerate(_held_out()):
-        order = stream("garments", label).permutation(np.arange(2 * FIRST_WARDROBE, 2 * WARDROBES))
-        chosen[label, others] = order[~held_out[order]][: len(others)]
+    for label, is_held_out in enumerate(held_out):
+        order = stream("garments", label).permutation(np.arange(2 * first_wardrobe, 2 * WARDROBES))
+        chosen[label, others] = order[~is_held_out[order]][: len(others)]
         chosen[label, frozen] = order[~np.isin(order, chosen[label, others])][: len(frozen)]
     return chosen
 
 
-def _held_out() -> Array:
-    frozen = bundle.read_bundle(catalog.describe("outfits-splits", "1"))
+def _held_out(label: str) -> Array:
+    """By class and photograph: whether these bundled splits test on it."""
+    frozen = bundle.read_bundle(catalog.describe(*label.split("@")))
     splits = frozen.table.select(["part", "image"]).to_pandas()
     images = splits.loc[splits["part"] == "test", "image"].astype(int)
     wardrobe, left, right = np.unravel_index(images, (WARDROBES, 10, 10))

@@ -3,10 +3,12 @@
 import colorsys
 from collections.abc import Callable, Sequence
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from repcause_datasets.errors import InvalidInput
 from repcause_datasets.representations.items import factors
 from repcause_datasets.representations.items.factors import FACTORS, SIDE
 from repcause_datasets.representations.items.images import ImageSource
@@ -27,7 +29,9 @@ class Shapes(ImageSource):
     name = "shapes"
     settings = factors.SETTINGS
 
-    def __init__(self) -> None:
+    def __init__(self, images: Path | None = None) -> None:
+        if images:
+            raise InvalidInput("shapes renders its own images. For the official file: 3dshapes.")
         self.attributes = factors.factor_table()
 
     def picture(self, image: str) -> Image.Image:
