@@ -1,36 +1,96 @@
 """The shape of the source, as docs/architecture.md describes it."""
 
 import ast
-from collections import Counter
-from graphlib import TopologicalSorter
+from collections import Counter, defaultdict
+from functools import cache
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+
+import pytest
 
 import repcause
 
 ROOT = Path(__file__).parents[1]
-FILES = {
-    ".".join(file.relative_to(ROOT / folder).with_suffix("").parts).removesuffix(".__init__"): file
+SOURCES = {
+    ".".join(file.relative_to(ROOT / folder).with_suffix("").parts): file.read_bytes()
     for folder in ("baselines", "benchmark", "datasets")
     for file in (ROOT / folder).rglob("*.py")
 }
+# From the bottom up. Each may import from its own floor and from those below.
+FLOORS_OF_DATASETS = [
+    {"__init__", "arrow", "errors", "reduction", "seeds", "tasks", "terminal"},
+    {"files", "store"},
+    {"readers", "recipe", "recipes", "representations", "source", "synthetic"},
+    {"managing"},
+]
+SHARED_NAMES_TO_MEND = {"Array", "Batch", "Evidence", "Network", "Probe", "Settings"}
 
 
-def imported_names(module):
+parsed = cache(ast.parse)
+
+
+def imported_names(source):
     """Also those imported inside a function."""
-    for node in ast.walk(ast.parse(FILES[module].read_bytes())):
+    for node in ast.walk(parsed(source)):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             yield from (prefix + alias.name for alias in node.names)
 
 
+def imports(sources):
+    """Each importing module with each imported one, both as lists of folders and a name."""
+    for module, source in sources.items():
+        for name in imported_names(source):
+            holder = name.rpartition(".")[0]
+            candidates = (name, f"{name}.__init__", holder, f"{holder}.__init__")
+            if imported := next((each for each in candidates if each in sources), None):
+                yield module.split("."), imported.split(".")
+
+
+def imports_by_folder(sources):
+    """For each folder, which of the folders and modules directly in it import which."""
+    graphs = defaultdict(lambda: defaultdict(set))
+    for importer, imported in imports(sources):
+        if importer != imported:
+            depth = next(n for n, part in enumerate(importer) if part != imported[n])
+            graphs[".".join(importer[:depth])][importer[depth]].add(imported[depth])
+    return graphs
+
+
+def circles(sources):
+    """One for each folder that has any. A circle of modules is also one in some folder."""
+    found = {}
+    for folder, graph in imports_by_folder(sources).items():
+        try:
+            TopologicalSorter(graph).prepare()
+        except CycleError as error:
+            found[folder] = error.args[1]
+    return found
+
+
+def type_names(source):
+    """Of classes and type aliases: those are the assigned names in CamelCase."""
+    for node in parsed(source).body:
+        if isinstance(node, ast.ClassDef):
+            yield node.name
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            name = ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target)
+            is_type_variable = ast.unparse(node).startswith(f"{name} = TypeVar(")
+            if name[0].isupper() and not name.isupper() and not is_type_variable:
+                yield name
+
+
+def repeated(names):
+    return {name for name, count in Counter(names).items() if count > 1}
+
+
 def reached_from(package, but=""):
-    modules = [module for module in FILES if f"{module}.".startswith(f"{package}.")]
-    modules = [module for module in modules if module != but]
-    names = {name for module in modules for name in imported_names(module)}
+    modules = [module for module in SOURCES if module.startswith(f"{package}.") and module != but]
+    names = {name for module in modules for name in imported_names(SOURCES[module])}
     return {n for n in names if n.startswith("repcause") and not n.startswith(f"{package}.")}
 
 
-def test_imports_point_only_downwards():
+def test_packages_import_only_downwards():
     assert not reached_from("repcause_datasets")
     assert not any(name.startswith("repcause_baselines") for name in reached_from("repcause"))
     public = {f"repcause.{name}" for name in repcause.__all__}
@@ -39,17 +99,49 @@ def test_imports_point_only_downwards():
     assert not any(name.startswith("repcause.running") for name in reached_from("repcause.board"))
 
 
-def test_imports_form_no_circle():
-    def modules(names):
-        return {name if name in FILES else name.rpartition(".")[0] for name in names} & {*FILES}
+def test_folders_and_modules_form_no_circle():
+    assert circles(SOURCES) == {}
 
-    graph = {module: modules(imported_names(module)) - {module} for module in FILES}
-    assert len(list(TopologicalSorter(graph).static_order())) == len(FILES)
+
+@pytest.mark.parametrize(
+    ("way_back", "folder", "circle"),
+    [
+        ("from top.high import idle", "top", {"high", "low"}),
+        ("def late():\n    from top.high.idle import thing", "top", {"high", "low"}),
+        ("import top.loose", "top", {"high", "low", "loose"}),
+        ("from top.low import thing", "top.low", {"__init__", "inner"}),
+    ],
+)
+def test_a_circle_is_found_at_any_depth(way_back, folder, circle):
+    sources = {
+        "top.loose": "from top.high import idle",
+        "top.high.idle": "",
+        "top.high.user": "from top.low import thing",
+        "top.low.__init__": "from top.low.inner.used import thing",
+        "top.low.inner.used": "",
+    }
+    assert not circles(sources)
+    found = circles(sources | {"top.low.inner.new": way_back})
+    assert {where: set(nodes) for where, nodes in found.items()} == {folder: circle}
+
+
+def test_the_parts_of_repcause_datasets_import_from_no_higher_floor():
+    floor = {part: number for number, parts in enumerate(FLOORS_OF_DATASETS) for part in parts}
+    parts = {name.split(".")[1] for name in SOURCES if name.startswith("repcause_datasets.")}
+    assert parts == floor.keys()
+    graph = imports_by_folder(SOURCES)["repcause_datasets"]
+    upwards = [(part, used) for part in graph for used in graph[part] if floor[used] > floor[part]]
+    assert upwards == []
 
 
 def test_no_two_modules_share_a_name_and_at_most_ten_lie_loose():
-    modules = [module for module, file in FILES.items() if not file.name.startswith("__")]
-    names = Counter(module.rpartition(".")[2] for module in modules)
-    assert [name for name, count in names.items() if count > 1] == []
+    modules = [module for module in SOURCES if not module.endswith("__")]
+    assert not repeated(module.rpartition(".")[2] for module in modules)
     loose = Counter(module.partition(".")[0] for module in modules if module.count(".") == 1)
     assert max(loose.values()) <= 10
+
+
+def test_no_two_classes_or_type_aliases_share_a_name():
+    assert list(type_names("class A: ...\nPair = tuple[A, A]\nLIMIT = 1")) == ["A", "Pair"]
+    names = [name for source in SOURCES.values() for name in type_names(source)]
+    assert repeated(names) <= SHARED_NAMES_TO_MEND

@@ -15,8 +15,10 @@ from repcause_datasets.terminal import say
 
 app = Typer(no_args_is_help=True, help="Find, fetch, make and share datasets.")
 
-Name = Annotated[str, Argument(metavar="DATASET", help="NAME or NAME@VERSION.")]
-Names = Annotated[list[str] | None, Argument(metavar="[DATASET]...", help="By default, all.")]
+DatasetName = Annotated[str, Argument(metavar="DATASET", help="NAME or NAME@VERSION.")]
+DatasetNames = Annotated[
+    list[str] | None, Argument(metavar="[DATASET]...", help="By default, all.")
+]
 
 
 @app.command("list")
@@ -30,7 +32,7 @@ def list_() -> None:
 
 
 @app.command()
-def show(name: Name) -> None:
+def show(name: DatasetName) -> None:
     """One dataset in full. Nothing is downloaded."""
     entry = catalog.describe(*loading.resolve(name))
     pin = pins.everything().get(entry.label)
@@ -58,7 +60,7 @@ def show(name: Name) -> None:
 
 @app.command()
 def pull(
-    names: Names = None,
+    names: DatasetNames = None,
     repo: Annotated[str | None, Option(help="OWNER/NAME on the Hub, in place of the pin.")] = None,
 ) -> None:
     """Fetch datasets into the cache, checking each one's hash first."""
@@ -84,7 +86,9 @@ app.command()(embed.pool)
 
 
 @app.command()
-def export(name: Name, path: Annotated[Path, Argument(help="A .parquet or .npz file.")]) -> None:
+def export(
+    name: DatasetName, path: Annotated[Path, Argument(help="A .parquet or .npz file.")]
+) -> None:
     """Write a dataset to a file that needs no repcause to read."""
     dataset = loading.fetch(name)
     exporting.export(dataset.table, path)
@@ -92,7 +96,7 @@ def export(name: Name, path: Annotated[Path, Argument(help="A .parquet or .npz f
 
 
 @app.command()
-def verify(names: Names = None) -> None:
+def verify(names: DatasetNames = None) -> None:
     """Check the hash of everything on this machine."""
     entries = [catalog.describe(*loading.resolve(name)) for name in names or []]
     for entry in entries:
@@ -109,7 +113,7 @@ def verify(names: Names = None) -> None:
 @app.command()
 def publish(
     repo: Annotated[str, Option(help="OWNER/NAME on the Hub; made if it does not exist.")],
-    names: Names = None,
+    names: DatasetNames = None,
     private: Annotated[bool, Option("--private", help="Use a private repository.")] = False,
     have_permission: Annotated[
         bool, Option("--have-permission", help="The authors let you share unlicensed data.")

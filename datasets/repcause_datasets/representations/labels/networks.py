@@ -13,7 +13,7 @@ COPIES_CONFOUNDER, FOLLOWS_CAUSE = 0.3, 0.7
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class LabelNetwork:
     """P(z), P(x | z) and P(y | z, x). Without a confounder, z has one class."""
 
     z: Array
@@ -38,7 +38,7 @@ def draw_network(
     classes: tuple[int, int],
     strength: float,
     follows_cause: float = FOLLOWS_CAUSE,
-) -> Network:
+) -> LabelNetwork:
     """A network for G1, G3, G4 or G6, whose x and y have the given numbers of classes."""
     kx, ky = classes
     kz = max(classes) if graph == "G6" else kx
@@ -49,15 +49,15 @@ def draw_network(
         return strength * followed + (1 - strength) / outputs
 
     if graph == "G6":
-        return Network(prior, effect(kz, kx), effect(kz, ky)[:, None].repeat(kx, axis=1))
+        return LabelNetwork(prior, effect(kz, kx), effect(kz, ky)[:, None].repeat(kx, axis=1))
     if graph == "G4":
         x = COPIES_CONFOUNDER * np.eye(kx) + (1 - COPIES_CONFOUNDER) * prior
         y = follows_cause * effect(kx, ky) + (1 - follows_cause) * effect(kz, ky)[:, None]
-        return Network(prior, x, y)
-    direct = Network(np.ones(1), prior[None], effect(kx, ky)[None])
+        return LabelNetwork(prior, x, y)
+    direct = LabelNetwork(np.ones(1), prior[None], effect(kx, ky)[None])
     if graph == "G1":
         return direct
-    return Network(direct.z, direct.x, np.tile(direct.joint.sum(axis=0), (1, kx, 1)))
+    return LabelNetwork(direct.z, direct.x, np.tile(direct.joint.sum(axis=0), (1, kx, 1)))
 
 
 def _draw_map(rng: RandomState, inputs: int, outputs: int) -> Array:

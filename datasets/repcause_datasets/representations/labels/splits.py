@@ -11,7 +11,11 @@ from numpy.random import RandomState
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.representations.items.images import ImageSource
 from repcause_datasets.representations.labels import entropic
-from repcause_datasets.representations.labels.networks import FOLLOWS_CAUSE, Network, draw_network
+from repcause_datasets.representations.labels.networks import (
+    FOLLOWS_CAUSE,
+    LabelNetwork,
+    draw_network,
+)
 from repcause_datasets.representations.labels.stock import Stock, stock_of
 from repcause_datasets.representations.settings import DEFAULT_STRENGTH, NATURAL, BuildSettings
 from repcause_datasets.seeds import stream
@@ -88,7 +92,7 @@ def readable_splits(source: ImageSource, settings: BuildSettings) -> pa.Table:
 
 def _draw_rows(
     rng: RandomState, stock: Stock, graph: str, settings: BuildSettings
-) -> tuple[Array, Network | None]:
+) -> tuple[Array, LabelNetwork | None]:
     sizes = settings.train, settings.test
     parts = stock.deal(rng, settings.train / sum(sizes))
     for part, rows, size in zip(PARTS, parts, sizes, strict=True):
@@ -107,7 +111,7 @@ def _draw_rows(
 
 def _draw_labels(
     rng: RandomState, stock: Stock, supply: Array, graph: str, settings: BuildSettings
-) -> tuple[Network, list[Array]]:
+) -> tuple[LabelNetwork, list[Array]]:
     """The first label table that shows its graph and fits the supply, and each part's cells."""
     shortages = []
     rounds = (FOLLOWS_CAUSE, *FOLLOWS_CAUSE_IF_NEEDED) if graph == "G4" else (FOLLOWS_CAUSE,)
@@ -183,7 +187,7 @@ def _match(stock: Stock, rows: Array, wanted: Array) -> Array:
 
 
 def _label_columns(
-    rng: RandomState, stock: Stock, rows: Array, graph: str, network: Network | None
+    rng: RandomState, stock: Stock, rows: Array, graph: str, network: LabelNetwork | None
 ) -> dict[str, Array | list[str]]:
     x, y = np.divmod(stock.cells[rows], stock.shape[1])
     bits = entropic.gap(stock.counts(stock.cells[rows]))
@@ -200,7 +204,7 @@ def _label_columns(
     }
 
 
-def _as_json(stock: Stock, network: Network) -> str:
+def _as_json(stock: Stock, network: LabelNetwork) -> str:
     """By attribute and not by x and y, so that it holds for the swapped split too."""
     tables = {"p(z)": network.z, "p(a|z)": network.x, "p(b|z,a)": network.y}
     named = zip("ab", stock.pair, stock.classes, strict=True)
