@@ -20,7 +20,8 @@ def principal_axes(centred: Array, count: int) -> Array:
         axes, _ = np.linalg.qr(centred.T @ (centred @ axes))
     scores, _, turn = np.linalg.svd(centred @ axes, full_matrices=False)
     # An axis has no sign of its own; the skew gives it one that rounding does not flip.
-    signs = np.where((scores**2 * scores).sum(axis=0) < 0, -1, 1).astype(centred.dtype)
+    skews = (scores**2 * scores).sum(axis=0)  # NumPy squares quickly, and cubes slowly
+    signs = np.where(skews < 0, -1, 1).astype(centred.dtype)
     return (axes @ turn.T * signs)[:, :count]
 
 

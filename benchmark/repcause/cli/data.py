@@ -105,7 +105,8 @@ def verify(names: DatasetNames = None) -> None:
     damaged = 0
     for what, problem in inventory.verify(entries or inventory.all_entries()):
         print(f"DAMAGED  {what}: {problem}" if problem else f"ok       {what}")
-        damaged += bool(problem)
+        if problem:
+            damaged += 1
     if damaged:
         raise DamagedData(f"Damaged files: {damaged}.")
 

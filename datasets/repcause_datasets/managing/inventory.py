@@ -52,7 +52,8 @@ def relation_summary(table: pa.Table) -> str:
         for n, arrow in enumerate(RELATION_TITLES)
         if n in relations
     ]
-    return f"{len(table):,} task{'s' * (len(table) > 1)} ({', '.join(counts)})"
+    noun = "task" if len(table) == 1 else "tasks"
+    return f"{len(table):,} {noun} ({', '.join(counts)})"
 
 
 def split_summary(table: pa.Table) -> str:

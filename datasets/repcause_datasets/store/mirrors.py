@@ -5,11 +5,13 @@ from collections.abc import Iterable
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from repcause_datasets.tasks import GRAPHS
+from repcause_datasets.tasks import GRAPHS, Relation
 
 ORIGINALS = {name: graph.mirror_of for name, graph in GRAPHS.items() if graph.mirror_of}
 PAIRS = {"x": "y", "accuracy_x": "accuracy_y", "attribute_x": "attribute_y"}
 TWINS = PAIRS | {second: first for first, second in PAIRS.items()}
+# By a relation's number: what it becomes when x and y change places.
+SWAPPED_RELATIONS = (Relation.NONE, Relation.Y_CAUSES_X, Relation.X_CAUSES_Y)
 
 
 def originals(graphs: Iterable[str]) -> tuple[str, ...]:
@@ -35,5 +37,5 @@ def _swapped(rows: pa.Table, graph: str) -> pa.Table:
     for name in columns.keys() & {"id", "graph"}:
         columns[name] = pc.replace_substring(rows[name], ORIGINALS[graph], graph)
     for name in columns.keys() & {"relation", "entropic_relation"}:
-        columns[name] = pa.array([0, 2, 1]).take(rows[name])
+        columns[name] = pa.array(SWAPPED_RELATIONS).take(rows[name])
     return pa.table(columns)

@@ -17,6 +17,7 @@ from repcause_datasets.tasks import Array, TaskSet
 
 ARRAY_COLUMNS = ["x", "y"]
 ROW_GROUP_BYTES = 8_000_000  # the Hub's viewer loads a whole row group to show one row
+MAX_GROUP_ROWS = 10**6
 
 
 def content_hash(table: pa.Table) -> str:
@@ -90,6 +91,7 @@ def read_parquet(path: Path) -> pa.Table:
 
 def write_parquet(table: pa.Table, path: Path) -> None:
     text = [field.name for field in table.schema if pa.types.is_string(field.type)]
-    rows = max(len(table) * ROW_GROUP_BYTES // (table.nbytes + 1), 1)
+    rows_that_fit = len(table) * ROW_GROUP_BYTES // (table.nbytes + 1)  # a table may have no bytes
+    rows = min(max(rows_that_fit, 1), MAX_GROUP_ROWS)
     with atomic(path) as scratch:
-        pq.write_table(table, scratch, min(rows, 10**6), compression="zstd", use_dictionary=text)
+        pq.write_table(table, scratch, rows, compression="zstd", use_dictionary=text)

@@ -85,6 +85,7 @@ def _mixture(rng: RandomState, shape: tuple[int, int, int], sort_rows: bool) -> 
     tasks, rows, dim = shape
     cumulative = rng.uniform(size=(tasks, 1, COMPONENTS)).cumsum(axis=2)
     position = rng.uniform(size=(tasks, rows, 1)) * cumulative[:, :, -1:]
+    # The count of the components' boundaries below each position.
     component = (position >= cumulative[:, :, :-1]).sum(axis=2)
     if sort_rows:
         component.sort(axis=1)

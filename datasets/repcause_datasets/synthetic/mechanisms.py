@@ -98,7 +98,7 @@ def _small_uniform(rng: RandomState, fan_in: int, shape: tuple[int, ...]) -> Arr
 def _forward(values: Array, layers: Sequence[Array]) -> Array:
     """The last row of each layer is its bias."""
     for depth, layer in enumerate(layers):
-        if depth:
+        if depth > 0:
             values = np.maximum(values, 0)
         values = values @ layer[..., :-1, :] + layer[..., -1:, :]
     return values

@@ -27,9 +27,10 @@ def pchip(knots: Array, heights: Array, points: Array, *, straight_ends: bool) -
         np.hstack([heights[left], heights]),
     ]
     flat = points.reshape(len(points), -1)
-    passed = np.zeros(flat.shape, np.uint8)
+    passed = np.zeros(flat.shape, np.uint8)  # counts the knots to the left of each point
     for knot in (knots if straight_ends else knots[:, :-1]).T:
         passed += flat >= knot[:, None]
+    # Its place among the pieces of all curves, as `take` reads an array flat.
     piece = passed + np.arange(len(flat))[:, None] * start.shape[1]
 
     offset = flat - start.take(piece)

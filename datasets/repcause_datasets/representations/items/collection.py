@@ -24,4 +24,5 @@ def numbers_in(part: str, per_class: int = PER_CLASS) -> Array:
 
 def in_turn(makers: list[Any], number: int) -> Any:
     """The font or voice of an item, so that none serves two parts."""
-    return makers[number % (len(makers) - len(makers) % len(TURNS))]
+    whole_rounds = len(makers) // len(TURNS)
+    return makers[number % (whole_rounds * len(TURNS))]

@@ -38,5 +38,6 @@ def noisy(clean: Array, number: int) -> Image.Image:
         values = rng.poisson(clean * SHOT_PHOTONS) / SHOT_PHOTONS
     else:
         chance = rng.uniform(size=clean.shape)
-        values = np.where(chance < IMPULSE_SHARE, chance < IMPULSE_SHARE / 2, clean)
+        white_or_black = np.where(chance < IMPULSE_SHARE / 2, 1.0, 0.0)
+        values = np.where(chance < IMPULSE_SHARE, white_or_black, clean)
     return Image.fromarray((values.clip(0, 1) * 255).round().astype(np.uint8))

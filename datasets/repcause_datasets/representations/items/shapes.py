@@ -61,7 +61,8 @@ def _scene(scale: int, shape: int, orientation: float) -> tuple[Array, Array]:
     slope = np.array([solid(points + 1e-3 * axis[:, None]) - solid(points) for axis in np.eye(3)])
     normals[:, hits] = (slope / _length(slope))[:, hits]
     _, shadowed = _march(solid, points, LIGHT)
-    direct = (normals * LIGHT).sum(axis=0).clip(0) * (hits | ~shadowed)
+    is_lit = hits | ~shadowed  # the solid casts no shadow on itself
+    direct = np.where(is_lit, (normals * LIGHT).sum(axis=0).clip(0), 0.0)
     return surface, np.where(surface == SKY, 1.0, AMBIENT + (1 - AMBIENT) * direct)
 
 

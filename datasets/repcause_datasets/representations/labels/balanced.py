@@ -160,7 +160,7 @@ def _candidates(rng: RandomState, mechanism: LabelMechanism, graph: str, kx: int
 
 
 def _dirichlet(rng: RandomState, concentration: Array | float, shape: tuple[int, ...]) -> Array:
-    masses = rng.standard_gamma(concentration, shape) + 1e-300
+    masses = rng.standard_gamma(concentration, shape) + 1e-300  # small ones can all round to 0
     return masses / masses.sum(axis=-1, keepdims=True)
 
 

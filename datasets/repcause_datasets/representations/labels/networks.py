@@ -65,10 +65,12 @@ def _draw_map(rng: RandomState, inputs: int, outputs: int) -> Array:
     while True:
         mapping = rng.randint(outputs, size=inputs)
         reached = len(set(mapping))
-        if reached > 1 and not reached == inputs == outputs > 2:
+        is_bijective = reached == inputs == outputs
+        if reached > 1 and (not is_bijective or inputs == 2):
             return mapping
 
 
 def _choose(rng: RandomState, probabilities: Array) -> Array:
+    """One class for each row: the count of class boundaries below a uniform number."""
     position = rng.uniform(size=(len(probabilities), 1))
     return (position >= probabilities.cumsum(axis=1)[:, :-1]).sum(axis=1)

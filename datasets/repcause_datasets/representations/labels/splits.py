@@ -20,7 +20,7 @@ from repcause_datasets.representations.labels.stock import Stock, stock_of
 from repcause_datasets.representations.settings import DEFAULT_STRENGTH, NATURAL, BuildSettings
 from repcause_datasets.seeds import stream
 from repcause_datasets.store import mirrors
-from repcause_datasets.tasks import GRAPHS, Array
+from repcause_datasets.tasks import GRAPHS, Array, Relation
 from repcause_datasets.terminal import say
 
 PARTS = ("train", "test")
@@ -50,13 +50,13 @@ def draw_splits(
     # The attributes take turns as x, and so as the cause.
     stocks = first, stock_of(attributes, first.pair[::-1], usable)
     # Seeded by the cause, so that naming the pair the other way round trains nothing new.
-    is_reversed = int(
-        attributes.columns.get_loc(first.pair[0]) > attributes.columns.get_loc(first.pair[1])
-    )
+    place_of_x, place_of_y = map(attributes.columns.get_loc, first.pair)
     splits = []
     for graph in mirrors.originals(settings.graphs):
         for number in range(settings.tables):
-            rng = stream("split", name, settings.seed, graph, number ^ is_reversed)
+            partner = number - 1 if number % 2 else number + 1  # the table with the other cause
+            seeded_as = number if place_of_x < place_of_y else partner
+            rng = stream("split", name, settings.seed, graph, seeded_as)
             stock = stocks[number % 2]
             rows, network = _draw_rows(rng, stock, graph, settings)
             head = {
@@ -66,7 +66,8 @@ def draw_splits(
                 "image": attributes["image"].iloc[rows].astype(str).tolist(),
             }
             labels = _label_columns(rng, stock, rows, graph, network)
-            if labels["relation"][0] and not labels["entropic_relation"][0]:
+            is_directed = labels["relation"][0] != Relation.NONE
+            if is_directed and labels["entropic_relation"][0] == Relation.NONE:
                 say(
                     f"{graph}, table {number}: at strength {settings.strength} the labels' "
                     f"entropic gap is under {entropic.MIN_GAP} bit. It keeps its graph's relation."
@@ -163,7 +164,7 @@ def _shows_graph(joint: Array, graph: str, strength: float) -> bool:
 
 def _tightest(stock: Stock, demand: Array, supply: Array) -> Shortage:
     demand, supply = demand.reshape(2, -1), supply.reshape(2, -1)
-    use = demand / np.maximum(supply, 0.5)
+    use = demand / np.maximum(supply, 0.5)  # an empty cell is the tightest, yet finite
     part, cell = divmod(int(use.argmax()), use.shape[1])
     advice = (
         f"Lower --train and --test to about {MAX_CELL_USE / use[part, cell]:.0%} of their sizes"

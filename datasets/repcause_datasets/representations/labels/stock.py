@@ -66,8 +66,9 @@ def stock_of(attributes: pd.DataFrame, pair: tuple[str, ...], usable: Array) -> 
     (x, x_classes), (y, y_classes) = (_numbered(attributes[name]) for name in pair)
     identities = np.arange(len(attributes))
     if "identity" in attributes:
-        named, _ = pd.factorize(attributes["identity"].replace("", None))
-        identities = np.where(named < 0, named.max() + (named < 0).cumsum(), named)
+        identities, named = pd.factorize(attributes["identity"].replace("", None))
+        is_unnamed = identities < 0
+        identities[is_unnamed] = len(named) + np.arange(is_unnamed.sum())
     usable = usable & (x >= 0) & (y >= 0)
     cells = x * len(y_classes) + y
     return Stock((pair[0], pair[1]), (x_classes, y_classes), cells, identities, usable)

@@ -33,7 +33,7 @@ def versions(name: str) -> list[str]:
 
 def record(new: dict[str, Pin]) -> Path:
     """Into the package's file when run within its checkout, else into `REPCAUSE_HOME`."""
-    root = SHIPPED.resolve().parents[4]
+    root = SHIPPED.resolve().parents[4]  # above datasets/repcause_datasets/store/hub
     is_in_checkout = (root / "pyproject.toml").exists() and Path.cwd().is_relative_to(root)
     is_source = SHIPPED.parents[3].name == "datasets"  # and not site-packages
     file = SHIPPED if is_in_checkout and is_source else home() / SHIPPED.name
