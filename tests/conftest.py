@@ -1,8 +1,10 @@
 import os
+import shutil
 import sys
 from dataclasses import dataclass
 
 import pytest
+from filelock import FileLock
 
 # Tests run side by side, so each keeps to one thread.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
@@ -12,6 +14,46 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
 @pytest.fixture(autouse=True)
 def empty_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("REPCAUSE_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def drawn_once(tmp_path_factory):
+    """A frozen set that a recipe draws is drawn once in the whole run, and from then on copied.
+
+    A test's cache stays empty until it loads the set, and the copy's hash is checked as usual.
+    """
+    from repcause_datasets.files import home
+    from repcause_datasets.managing import loading
+    from repcause_datasets.store import cache
+
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has a folder within the run's
+        folder = folder.parent
+    from_origin = loading.from_origin
+
+    def copied_or_drawn(entry):
+        if entry.origin != "recipe" or not entry.hash or not home().is_dir():
+            return from_origin(entry)
+        own, shared = cache.path_of(entry.name, entry.version), folder / entry.hash
+        with FileLock(shared.with_suffix(".lock")):
+            if not shared.exists():
+                dataset = from_origin(entry)
+                if own.exists():  # and the test has not filled the disk
+                    shutil.copy(own, shared)
+                return dataset
+        own.parent.mkdir(exist_ok=True)
+        shutil.copy(shared, own)
+        return cache.read(entry.name, entry.version, entry.hash)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(loading, "from_origin", copied_or_drawn)
+        yield from_origin
+
+
+@pytest.fixture
+def drawn_anew(drawn_once, monkeypatch):
+    """For a test about the drawing itself."""
+    monkeypatch.setattr("repcause_datasets.managing.loading.from_origin", drawn_once)
 
 
 @dataclass

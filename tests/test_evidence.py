@@ -1,5 +1,7 @@
 """The test of dependence, and data that are not independent draws of ordinary numbers."""
 
+from itertools import chain, count, islice
+
 import numpy as np
 import pytest
 from scipy.signal import lfilter
@@ -30,12 +32,31 @@ INDEPENDENT = {
 }
 
 
+def keeps_its_level(p_values):
+    """Wald's sequential test, which reads p-values only until it can tell the rate of false alarms.
+
+    At the 1% level, a true rate of 5% fails over 90% of the time, and one of 1% under 1%.
+    That takes about 100 p-values, half of what a fixed number would.
+    """
+    odds_of_five_percent = 1.0
+    while 0.09 < odds_of_five_percent < 100:
+        odds_of_five_percent *= 0.05 / 0.01 if next(p_values) <= 0.01 else 0.95 / 0.99
+    return odds_of_five_percent < 1
+
+
+@pytest.mark.parametrize(("rate", "least", "most"), [(0.01, 0.99, 1), (0.05, 0, 0.1)])
+def test_the_check_of_the_level_has_its_stated_power(rate, least, most):
+    p_values = iter(np.random.RandomState(0).rand(10**6) * 0.01 / rate)
+    assert least < np.mean([keeps_its_level(p_values) for _ in range(4000)]) < most
+
+
 @pytest.mark.parametrize("kind", INDEPENDENT)
 def test_p_values_of_independent_sides_are_uniform(kind):
     rng = np.random.RandomState(0)
-    p_values = np.array([examine(*INDEPENDENT[kind](rng)).p_value for _ in range(40)])
-    assert np.sum(p_values <= 0.01) <= 2
-    assert 0.36 < p_values.mean() < 0.64  # three standard errors
+    p_values = (examine(*INDEPENDENT[kind](rng)).p_value for _ in count())
+    first = list(islice(p_values, 40))
+    assert 0.36 < np.mean(first) < 0.64  # three standard errors
+    assert keeps_its_level(chain(first, p_values))
 
 
 def test_dependence_without_correlation_is_found_and_a_swap_keeps_the_p_value():

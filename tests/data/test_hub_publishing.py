@@ -11,6 +11,7 @@ from data.servers import Reply, Repo
 from repcause_datasets.errors import DatasetUnavailable, InvalidInput
 from repcause_datasets.files import home
 from repcause_datasets.managing import loading
+from repcause_datasets.recipes import draw_dataset
 from repcause_datasets.store import cache, catalog, parquet
 from repcause_datasets.store.hub import pins
 
@@ -28,9 +29,13 @@ def freeze(list_in_catalog):
 
 
 def test_everything_bundled_goes_up_in_one_commit_and_comes_back_the_same(
-    hub, data, move_home, monkeypatch
+    hub, data, move_home, monkeypatch, list_in_catalog
 ):
-    small = [entry for entry in catalog.entries() if (entry.megabytes or 0) < 30]
+    drawn = list_in_catalog("synthetic-long", per_graph=1, task_rows=20)
+    list_in_catalog(drawn.name, hash=parquet.content_hash(draw_dataset(drawn, drawn.version)))
+    # Of the shipped sets, one of each kind is enough: the others have the same columns.
+    names = ("synthetic", "synthetic-long", "shapes-splits", "shapes-representations")
+    small = [entry for entry in catalog.entries() if entry.name in names or not entry.is_shipped]
     monkeypatch.setattr(catalog, "entries", lambda: small)
     data("publish", "--repo", REPO)
     shipped = [entry for entry in catalog.entries() if entry.is_shipped and entry.version == "1"]

@@ -130,8 +130,9 @@ def test_rendered_shapes_as_they_come():
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_every_architecture_gives_the_chosen_size(architecture):
-    encoder = AttributeNetwork(architecture, (28, 56, 1), dim=6, classes=3)
-    values, scores = encoder(torch.zeros((2, 28, 56, 1), dtype=torch.uint8))
+    with torch.device("meta"):  # shapes without values, so that no weights are drawn
+        encoder = AttributeNetwork(architecture, (28, 56, 1), dim=6, classes=3)
+        values, scores = encoder(torch.zeros((2, 28, 56, 1), dtype=torch.uint8))
     assert (values.shape, scores.shape) == ((2, 6), (2, 3))
 
 

@@ -54,7 +54,7 @@ def test_additions_leave_every_stream_as_it_was(additions, name):
     assert streams(small_entry(name)) == STREAMS[name]
 
 
-def test_probes_is_drawn_with_its_hash_after_the_additions(additions):
+def test_probes_is_drawn_with_its_hash_after_the_additions(additions, drawn_anew):
     assert len(repcause.load("probes")) == 3000
     assert loading.fetch("probes").hash == catalog.find("probes", "1").hash
 

@@ -1,5 +1,6 @@
 """What every built-in method owes, tested in this process on a short fit."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -8,20 +9,27 @@ import pytest
 import repcause
 from repcause.plugins.finding import find, installed_names
 from repcause.protocol import checked_probabilities
+from repcause_baselines.janus.model import train
 
 TASKS = repcause.TaskSource(dim=4, seed=1).sample(12, rows=40)
 FIXED_DIMENSION = {"ncc", "ncinet", "rcc"}
 
 
-class SmallSource(repcause.TaskSource):
-    def sample(self, n, rows=100):
-        return super().sample(min(n, 96), min(rows, 30))
+def small_sample(source, n, rows=100, sample=repcause.TaskSource.sample):
+    return sample(source, min(n, 48), min(rows, 30))
+
+
+def short_training(forward, backward, graphs, how, seed):
+    return train(forward, backward, graphs, replace(how, steps=20), seed)
 
 
 def fit(name):
     settings = {"ncc": {"steps": 6}, "ncinet": {"steps": 6}, "ceiling": {"tasks": 60}}
     method = repcause.method(name, quick=True, **settings.get(name, {}))
-    method.fit(SmallSource(families=["linear", "spline"], dim=4), seed=0)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(repcause.TaskSource, "sample", small_sample)  # `ceiling` opens its own source
+        patch.setattr("repcause_baselines.janus.method.train", short_training)
+        method.fit(repcause.TaskSource(families=["linear", "spline"], dim=4), seed=0)
     return method
 
 

@@ -11,6 +11,15 @@ from repcause_baselines.janus.world import regions
 from repcause_baselines.numerics.kernels import squared_distances
 
 
+@pytest.fixture(scope="module", autouse=True)
+def short_pilot():
+    """The pilot only chooses between functions and clusters, and its model is thrown away."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("repcause_baselines.janus.method.PILOT_TASKS", 60)
+        patch.setattr("repcause_baselines.janus.method.ON_TERMS", Training(steps=100))
+        yield
+
+
 @pytest.fixture(scope="module", params=["janus", "janus-pretrained"])
 def method(request):
     method = repcause.method(request.param, quick=True)
@@ -68,6 +77,7 @@ def test_pretraining_writes_parameters_shaped_like_the_shipped_ones(tmp_path, mo
     shipped, rng = np.load(pretraining.PARAMETERS), np.random.RandomState(0)
     monkeypatch.setattr(regions, "_models", lambda *_: list(rng.randn(2, 3, 1000, 40)))
     monkeypatch.setattr(regions, "POOL_TASKS", 6)
+    monkeypatch.setattr(regions, "USUAL_ROWS", (10, 25, 50, 50))
     monkeypatch.setattr(
         pretraining, "REGIONS", dict.fromkeys(regions.REGIONS, 1) | {regions.probes: 4}
     )
