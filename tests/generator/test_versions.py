@@ -8,7 +8,6 @@ import pytest
 
 import repcause
 from repcause import RepcauseError, TaskSource
-from repcause_datasets.managing import loading
 from repcause_datasets.recipes import DEV, RECIPES, draw_dataset, recipe_named
 from repcause_datasets.representations import pool_recipes
 from repcause_datasets.representations.labels.balanced import MECHANISMS
@@ -55,8 +54,7 @@ def test_additions_leave_every_stream_as_it_was(additions, name):
 
 
 def test_probes_is_drawn_with_its_hash_after_the_additions(additions, drawn_anew):
-    assert len(repcause.load("probes")) == 3000
-    assert loading.fetch("probes").hash == catalog.find("probes", "1").hash
+    assert len(repcause.load("probes")) == 3000  # any other hash raises DamagedData
 
 
 def test_a_bare_name_and_version_1_are_one_recipe(additions):

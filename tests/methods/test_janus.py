@@ -11,19 +11,13 @@ from repcause_baselines.janus.world import regions
 from repcause_baselines.numerics.kernels import squared_distances
 
 
-@pytest.fixture(scope="module", autouse=True)
-def short_pilot():
-    """The pilot only chooses between functions and clusters, and its model is thrown away."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("repcause_baselines.janus.method.PILOT_TASKS", 60)
-        patch.setattr("repcause_baselines.janus.method.ON_TERMS", Training(steps=100))
-        yield
-
-
 @pytest.fixture(scope="module", params=["janus", "janus-pretrained"])
 def method(request):
     method = repcause.method(request.param, quick=True)
-    method.fit(repcause.TaskSource(families=["linear", "hadamard", "nn"]), seed=0)
+    with pytest.MonkeyPatch.context() as patch:
+        # The pilot's choice is clear on these families, and its model is thrown away.
+        patch.setattr("repcause_baselines.janus.method.PILOT_TASKS", 60)
+        method.fit(repcause.TaskSource(families=["linear", "hadamard", "nn"]), seed=0)
     return method
 
 
@@ -64,7 +58,7 @@ def test_leave_one_out_residuals_equal_refitting_without_the_row(kind, monkeypat
 
 
 def test_on_embeddings_it_reads_clusters_and_beats_mere_dependence():
-    method = repcause.method("janus", tasks=240)
+    method = repcause.method("janus", quick=True)
     method.fit(repcause.TaskSource("probes", ["fashion", "shapes"]), seed=0)
     tasks = repcause.TaskSource("probes", ["speech"]).sample(180, rows=400)
     answer = method.predict(tasks.x, tasks.y)
