@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint install
+.PHONY: run test test-all lint install
 
 run: install
 	$(BIN)/repcause run ncinet ncc reci anm bfit --quick \
 		--dataset synthetic,synthetic-long,shapes-representations@2,outfits-representations@2
 
 test: install
+	$(BIN)/pytest -n auto --dist worksteal -m "not extra"
+
+test-all: install
 	$(BIN)/pytest -n auto --dist worksteal
 
 lint: install

@@ -4,7 +4,6 @@ Run the base branch's copy of this file, with its repcause, from the pull reques
 """
 
 import argparse
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,14 +11,14 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from repcause.board.document import read_document
 from repcause.plugins.about import read_about
 from repcause.plugins.finding import own_modules
-from repcause.results import read_result
+from repcause.storing.folder import OutputFolder
+from repcause.storing.result_files import read_provenances
+from repcause_datasets.errors import RepcauseError
 
 REPCAUSE = [sys.executable, "-P", "-m", "repcause"]
-GENERATED = re.compile(
-    r"leaderboard/(README\.md|index\.html|scores\.csv|pages/[^/]+\.md|figures/[^/]+\.svg)"
-)
 
 
 def changed_since(base: str) -> list[str]:
@@ -60,8 +59,11 @@ def main() -> int:
 
     paths = changed_since(options.base)
     names = sorted({name for path in paths if (name := method_of(path))})
-    if others := [path for path in paths if not method_of(path) and not GENERATED.fullmatch(path)]:
-        sys.exit(f"A submission changes only its folder and its results, not {', '.join(others)}.")
+    if others := [path for path in paths if not method_of(path)]:
+        sys.exit(
+            f"A submission changes only its folder and its results, not {', '.join(others)}. "
+            "The leaderboard's pages are rebuilt after the merge."
+        )
     if ours := [name for name in names if name.lower() in own_modules()]:
         sys.exit(f"Only a maintainer may change the row of {ours[0]}, which ships with repcause.")
     if links := [path for path in paths if Path(path).is_symlink()]:
@@ -70,12 +72,13 @@ def main() -> int:
         sys.exit(f"There are no results of {', '.join(gone)}. Only a maintainer may remove a row.")
     for path in map(Path, paths):
         if path.suffix == ".parquet" and path.parts[0] == "leaderboard" and path.exists():
-            label = read_result(path).provenance.method
+            label = read_provenances(path)[0].method
             if label != method_of(str(path)):
                 sys.exit(f"{path} is a result of {label}, and lies in another method's folder.")
 
     requirements = {name: requirements_of(name) for name in names}
-    statuses = [subprocess.call([*REPCAUSE, "leaderboard", "--check"])]
+    read_document(OutputFolder(Path("leaderboard")))  # so that the pages can be rebuilt
+    statuses = []
     for name in names:
         install(requirements[name] if options.install_requirements else [])
         statuses.append(subprocess.call([*REPCAUSE, "audit", "--", name]))
@@ -83,4 +86,7 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except RepcauseError as error:
+        sys.exit(f"Error: {error}")

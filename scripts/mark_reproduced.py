@@ -6,12 +6,10 @@ It runs none of the method's code, so it may hold the right to write.
 import sys
 from pathlib import Path
 
-from repcause.board.build import rebuild
 from repcause.board.collect import collect
 from repcause.board.reproduced import mark_reproduced
-from repcause.folder import OutputFolder
+from repcause.storing.folder import OutputFolder
 
 if __name__ == "__main__":
     (name,), out = sys.argv[1:], OutputFolder(Path("leaderboard"))
     mark_reproduced(out, name, collect(out).rows[name])
-    rebuild(out)

@@ -1,7 +1,10 @@
 import os
 import shutil
+import subprocess
 import sys
+from contextlib import closing
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock
@@ -56,6 +59,20 @@ def drawn_anew(drawn_once, monkeypatch):
     monkeypatch.setattr("repcause_datasets.managing.loading.from_origin", drawn_once)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def launched_once():
+    """Every job still gets a process of its own, but the runs share what launches them."""
+    from repcause.running import isolation, runner
+
+    shared = isolation.Launchers()
+    kept_open = SimpleNamespace(run=shared.run, close=lambda: None)
+    with pytest.MonkeyPatch.context() as patch, closing(shared):
+        patch.setattr(
+            runner, "Launchers", lambda hidden: isolation.Launchers(hidden) if hidden else kept_open
+        )
+        yield
+
+
 @dataclass
 class Ran:
     status: int
@@ -77,4 +94,20 @@ def command(capsys, monkeypatch, tmp_path):
             main()
         return Ran(stop.value.code, *capsys.readouterr())
 
+    return run
+
+
+@pytest.fixture
+def git(command, monkeypatch, tmp_path):
+    """Runs `git ...` in a new repository, which is the current folder."""
+    (tmp_path / "repository").mkdir()
+    monkeypatch.chdir(tmp_path / "repository")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+
+    def run(*arguments):
+        return subprocess.check_output(["git", *arguments], text=True)
+
+    run("init", "--initial-branch=main")
+    run("config", "user.name", "test")
+    run("config", "user.email", "test@example.invalid")
     return run

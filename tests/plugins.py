@@ -1,14 +1,18 @@
 """Throwaway plugins, and results made without running any."""
 
 import textwrap
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 
-from repcause.folder import OutputFolder
 from repcause.plugins.finding import find
 from repcause.running.exams import choose_exams
-from repcause.running.job import Outcome
+from repcause.running.exchange import Outcome
 from repcause.running.planning import plan
+from repcause.storing.folder import OutputFolder
+from repcause.storing.records import Record
+from repcause.storing.result_files import read_results
 
 TEMPLATE = """
 import os, time
@@ -27,8 +31,9 @@ class Method:
 """
 CONSTANT = "return np.full((len(x), 3), 1 / 3)"
 # Depends on the data, the source and the seed, so that any change shows in the predictions.
-LEARNED_FIT = "self.weights = source.sample(6).x[0, :8, :3] + np.random.RandomState(seed).rand(3)"
-LEARNED = "odds = np.exp(x[:, 0] @ self.weights / 9); return odds / odds.sum(1, keepdims=True)"
+LEARNED_FIT = "self.weights = source.sample(6).x[:3, :8, 0].T + np.random.RandomState(seed).rand(3)"
+LEARNED = "odds = np.exp(x[:, :8, 0] @ self.weights / 9); return odds / odds.sum(1, keepdims=True)"
+METADATA = "description = 'A test'\nauthors = ['A Lab']\nlicence = 'MIT'\nselection = 'None'"
 # One job, as the track has one fit.
 ONE_JOB = ["--dataset", "shapes-representations", "--quick"]
 FIVE_JOBS = ["--dataset", "synthetic", "--quick"]
@@ -50,14 +55,25 @@ def submission(parent, name="mine", fit="pass", predict=CONSTANT, toml="", **fil
 
 def claim(out, method, accuracy, *, seeds=1, datasets=("synthetic",), quick=False, settings=None):
     """Store results in which a random share `accuracy` of the answers is right."""
-    plugin, folder = find(method, settings), OutputFolder(out)
-    folder.prepare()
-    rng = np.random.RandomState(list(plugin.label.encode()))
-    exams = choose_exams([], datasets, quick=quick, dev=False)
-    for assignment in plan([plugin], exams, seeds, folder, refresh=True).assignments:
-        batches = [b for part in assignment.parts for b in part.exam.batches(part.fold, part.seed)]
+    record = Record(OutputFolder(out), find(method, settings), refresh=True)
+    record.out.prepare()
+    rng, results = np.random.RandomState(list(record.plugin.label.encode())), []
+    for job in plan(record, exams_on(tuple(datasets), quick), seeds)[0]:
+        batches = [batch for exam in job.exams for batch in exam.batches(job.fit)]
         answers = [(b["relation"] + (rng.rand(len(b)) >= accuracy)) % 3 for b in batches]
         chances = [0.1 + 0.7 * np.eye(3)[answer] for answer in answers]
         outcome = Outcome(probabilities=chances, predict_cpu_seconds=[1.0] * len(batches))
-        folder.save(plugin, list(assignment.results(outcome)))
-    return folder
+        results += job.results(outcome, seeds)
+    record.save(results)
+    return record.out
+
+
+@cache
+def exams_on(datasets, quick=False):
+    return choose_exams([], datasets, quick=quick, dev=False)
+
+
+def results_in(folder):
+    """Of a row, or of all the rows below a folder."""
+    files = sorted(file for file in Path(folder).rglob("*.parquet") if "_keys" not in file.parts)
+    return [result for file in files for result in read_results(file)]

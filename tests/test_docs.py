@@ -53,6 +53,7 @@ def test_the_readme_quotes_the_leaderboard():
         assert scores.items() <= board[method].items(), method
 
 
+@pytest.mark.extra
 def test_the_tutorial_finds_the_arrow_that_it_made(command):
     cells, names = json.loads((ROOT / "docs/tutorial.ipynb").read_text())["cells"], {}
     for lines in (cell["source"] for cell in cells if cell["cell_type"] == "code"):

@@ -5,7 +5,9 @@ from PIL import Image
 
 import repcause
 from plugins import submission
+from repcause.cli.study import NAMES
 from repcause.plugins.finding import find
+from repcause.studies import STUDIES
 
 TINY = ["--train", 200, "--test", 200, "--size", 16, "--method", "constant"]
 
@@ -76,6 +78,12 @@ def test_ncinets_three_losses_are_followed_over_training(command):
     table = pd.read_csv("runs/studies/losses/study.csv")
     assert list(table) == ["Steps", "classification", "regression", "adversary"]
     assert table["classification"].iloc[-1] < table["classification"].iloc[0]
+    assert "Nothing to run" in command("study", "losses", "--quick").err
+    assert "timed out after 0.1 s" in command("study", "losses", "--timeout", 0.1).err
+
+
+def test_the_help_names_every_study():
+    assert NAMES.split(", ") == [study.name for study in STUDIES]
 
 
 @pytest.mark.parametrize(

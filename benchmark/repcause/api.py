@@ -11,7 +11,7 @@ from repcause.tracks.track import TIMEOUT_SECONDS
 from repcause.verdict import DEFAULT_METHOD, Verdict
 from repcause_datasets.tasks import TaskSet
 
-Settings = Mapping[str, object] | None
+Overrides = Mapping[str, object] | None
 
 
 def method(spec: str | Path, /, **settings: object) -> CausalMethod:
@@ -28,7 +28,7 @@ def evaluate(
     seeds: int | None = None,
     quick: bool = False,
     dev: bool = False,
-    settings: Settings = None,
+    settings: Overrides = None,
     refresh: bool = False,
     out: str | Path | None = None,
     jobs: int | None = None,
@@ -43,6 +43,7 @@ def evaluate(
     If a job fails, the others still run and are saved; then this raises RepcauseError.
     """
     from repcause.running.run import Request, execute
+    from repcause.running.runner import Runner
 
     report = execute(
         Request(
@@ -55,10 +56,7 @@ def evaluate(
             settings=settings or {},
             refresh=refresh,
             out=out,
-            jobs=jobs,
-            timeout=timeout,
-            device=device,
-            scheduler=scheduler,
+            runner=Runner(jobs, timeout, device, scheduler),
         )
     )
     report.raise_for_failures()
@@ -71,7 +69,7 @@ def infer(
     y: Any,
     *,
     method: MethodSpec = ...,
-    settings: Settings = ...,
+    settings: Overrides = ...,
     x_labels: Any = ...,
     y_labels: Any = ...,
 ) -> Verdict: ...
@@ -83,7 +81,7 @@ def infer(
     y: Any,
     *,
     method: Sequence[MethodSpec],
-    settings: Settings = ...,
+    settings: Overrides = ...,
     x_labels: Any = ...,
     y_labels: Any = ...,
 ) -> list[Verdict]: ...
@@ -94,7 +92,7 @@ def infer(
     y: Any,
     *,
     method: MethodSpec | Sequence[MethodSpec] = DEFAULT_METHOD,
-    settings: Settings = None,
+    settings: Overrides = None,
     x_labels: Any = None,
     y_labels: Any = None,
 ) -> Verdict | list[Verdict]:

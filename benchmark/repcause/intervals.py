@@ -10,7 +10,8 @@ NORMAL_QUANTILE = float(ndtri(TAILS[1]))
 
 
 def interval(draws: Array) -> tuple[float, float]:
-    low, high = np.quantile(draws, TAILS)
+    """NumPy's quantiles, which take several times as long."""
+    low, high = np.interp(np.multiply(TAILS, len(draws) - 1), np.arange(len(draws)), np.sort(draws))
     return float(low), float(high)
 
 

@@ -72,6 +72,7 @@ def test_compare_names_what_is_wrong(command, board, tmp_path, arguments, messag
     assert (ran.status, message in ran.err) == (1, True)
 
 
+@pytest.mark.extra
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex and booktabs")
 def test_the_latex_compiles_and_users_text_stays_text(command, board, tmp_path):
     method, (x, y) = submission(tmp_path), np.random.RandomState(0).randn(2, 2, 30, 1)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -15,9 +16,9 @@ from repcause.board.collect import collect
 from repcause.board.document import read_document
 from repcause.board.pages.markdown import escape
 from repcause.board.status import OUTDATED
-from repcause.folder import OutputFolder
-from repcause.plugins.finding import find, installed_names
-from repcause.tracks.track import SEEDS
+from repcause.storing.folder import OutputFolder
+from repcause.storing.result_files import read_results, write_results
+from repcause_datasets.synthetic.generator import SYNTHETIC
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -33,9 +34,14 @@ def metric(folder, name, column="value"):
 
 
 def rewrite(file, change=lambda table: table, **fields):
-    table = pq.read_table(file)
-    metadata = json.loads(table.schema.metadata[b"repcause"]) | fields
-    pq.write_table(change(table).replace_schema_metadata({"repcause": json.dumps(metadata)}), file)
+    metadata = json.loads(pq.read_metadata(file).metadata[b"repcause"]) | fields
+    table = change(pq.read_table(file))
+    pq.write_table(table.replace_schema_metadata({"repcause": json.dumps(metadata)}), file)
+
+
+def rewrite_last(file, **fields):
+    *others, last = json.loads(pq.read_metadata(file).metadata[b"repcause"])["results"]
+    rewrite(file, results=[*others, last | fields])
 
 
 def test_ranks_are_shared_within_noise_and_kept_apart_by_division(board):
@@ -87,7 +93,7 @@ def set_column(name, value):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda f: rewrite(f, lambda t: t.slice(1)), "is missing the task id 'nn-0000'"),
+        (lambda f: rewrite(f, lambda t: t.slice(1)), "is missing the task id 'bilinear-0000'"),
         (
             lambda f: rewrite(f, lambda t: pa.concat_tables([t, t.slice(5, 1)])),
             "doubles the task id",
@@ -96,15 +102,21 @@ def set_column(name, value):
         (lambda f: rewrite(f, set_column("predicted", 1)), "not its most probable"),
         (lambda f: rewrite(f, set_column("p_none", float("nan"))), "do not sum to one"),
         (lambda f: rewrite(f, dataset_hash="0" * 64), "wrong dataset hash"),
-        (lambda f: rewrite(f, source_hash="0" * 64), "must share source and settings"),
+        (lambda f: rewrite_last(f, source_hash="0" * 64, logic_hash="0" * 64), "must share source"),
+        (lambda f: rewrite_last(f, settings={"level": 2}), "must share source and settings"),
+        (lambda f: rewrite_last(f, dataset_hash="0" * 64), "mixes methods, tables or datasets"),
+        (lambda f: rewrite_last(f, seed=0), "both answer one fold and seed"),
+        (lambda f: rewrite(f, lambda t: t.filter(pc.field("result") != 3)), "other results than"),
+        (lambda f: rewrite(f, set_column("result", 99)), "other results than"),
+        (lambda f: rewrite(f, results=7), "damaged metadata"),
         (lambda f: rewrite(f, method="=cmd|' /C calc'!A0"), "damaged metadata"),
-        (lambda f: rewrite(f, format=2), "Upgrade repcause"),
+        (lambda f: rewrite(f, format=3), "Upgrade repcause"),
         (lambda f: shutil.copy(f, f.with_name("copy.parquet")), "both answer one fold and seed"),
         (lambda f: f.write_bytes(f.read_bytes()[:300]), "not a readable Parquet"),
     ],
 )
 def test_a_bad_result_is_refused_by_file_name(command, board, damage, message):
-    before, file = generated(board), board / "results/best/lofo-synthetic@1-nn-seed1.parquet"
+    before, file = generated(board), board / "results/best/lofo-synthetic@1.parquet"
     damage(file)
     ran = command("leaderboard")
     assert ran.status == 1
@@ -113,10 +125,10 @@ def test_a_bad_result_is_refused_by_file_name(command, board, damage, message):
     assert generated(board) == before
 
 
-@pytest.mark.parametrize("lost", ["*-nn-seed0", "*-seed1"])
-def test_a_missing_job_or_seed_costs_the_rank(command, board, lost):
-    for file in board.glob(f"results/best/{lost}.parquet"):
-        file.unlink()
+@pytest.mark.parametrize(("folds", "seed"), [(["nn"], 0), (SYNTHETIC.families, 1)])
+def test_a_missing_job_or_seed_costs_the_rank(command, board, folds, seed):
+    (file,), lost = board.glob("results/best/*.parquet"), {(fold, seed) for fold in folds}
+    write_results([r for r in read_results(file) if r.provenance.place[1:] not in lost], file)
     assert command("leaderboard").status == 0
     assert metric(board, "rank") == {"close": 1, "behind": 2, "outsider": 1}
     assert metric(board, "accuracy", "seeds")["best"] == 1
@@ -160,29 +172,14 @@ def test_a_row_whose_baseline_has_changed_is_marked(tmp_path):
     assert read_document(out).status == {"reci": "run by the maintainers"}
     for file in out.result_files():
         rewrite(file, source_hash="0" * 64)
+    assert read_document(out).status == {"reci": "run by the maintainers"}
+    for file in out.result_files():
+        rewrite(file, logic_hash="0" * 64)
     assert read_document(out).status == {"reci": OUTDATED}
 
 
-def test_no_committed_row_of_a_full_run_is_outdated():
-    """A provisional row is only marked. One of all its seeds must be run again."""
-    out = OutputFolder(FIXTURES.parents[1] / "leaderboard")
-    for plugin in map(find, installed_names()):
-        last_seed = out.row(plugin.label).glob(f"*-seed{SEEDS - 1}.parquet")
-        assert out.is_current(plugin) or not any(last_seed), f"{plugin.label} is outdated"
-
-
-def test_results_of_format_1_still_open():
-    scores = read_document(OutputFolder(FIXTURES / "results-format-1")).scores
-    averages = scores.query("slice == 'average' and metric in ('accuracy', 'consistency')")
-    assert dict(zip(averages["dataset"], averages["value"].round(4), strict=True)) == {
-        "synthetic": 0.5517,
-        "paper": 0.5417,
-        "synthetic-long": 0.5486,
-        "shapes-representations": 0.5771,
-    }
-
-
-def test_a_submission_of_format_1_still_opens_with_the_hash_that_its_results_have():
-    (row,) = collect(OutputFolder(FIXTURES / "results-format-1")).rows.values()
-    plugin = find(FIXTURES / "submission-format-1")
-    assert (plugin.code.hash, plugin.about) == (row.source_hash, row.about)
+def test_the_committed_results_are_valid():
+    """The pages are not compared with them: those are rebuilt after a merge."""
+    board = collect(OutputFolder(FIXTURES.parents[1] / "leaderboard"))
+    answered = [len(table.marks(label).correct) for table in board.tables for label in table.rows]
+    assert min(answered) > 0

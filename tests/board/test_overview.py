@@ -1,14 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from repcause.board.bootstrap import Estimate
 from repcause.board.collect import Row
 from repcause.board.document import Document, Standings
-from repcause.board.overview import Overview, overall_labels
+from repcause.board.overview import Overview
 from repcause.board.pages.front import front_page, summary
 from repcause.board.scores import combined_scores
 from repcause.plugins.about import About
+from repcause.running.exams import _default_datasets
 from repcause.tracks import track_for
+from repcause.tracks.suites import SUITE
 from repcause_datasets.store import catalog
 
 SKILLS = {"a": 0.9, "b": 0.8, "c": 0.7, "d": 0.6, "e": 0.5}
@@ -29,8 +33,8 @@ def overview(*tables):
     return Overview(Document(list(tables), rows, dict.fromkeys(rows, "")))
 
 
-def test_the_overall_rank_is_the_plain_mean_of_the_newest_tables_that_need_no_download():
-    first, *others = overall_labels()
+def test_the_overall_rank_is_the_plain_mean_of_the_suites_tables():
+    first, *others = SUITE.datasets
     seen = overview(
         table(first, SKILLS | {"e": 1.0, "partial": 1.0}),
         *(table(label, SKILLS) for label in others),
@@ -43,8 +47,20 @@ def test_the_overall_rank_is_the_plain_mean_of_the_newest_tables_that_need_no_do
     assert ranks == [*([str(n), m] for n, m in enumerate(SKILLS, start=1)), ["–", "partial"]]
 
 
+@pytest.mark.parametrize(("name", "version"), [("newcomer", "1"), ("probes", "9")])
+def test_a_new_dataset_or_version_changes_no_overall_rank(monkeypatch, name, version):
+    suite = [table(label, SKILLS) for label in SUITE.datasets]
+    before = overview(*suite).overall.scores
+    entries = (*catalog.entries(), replace(catalog.find("probes", "1"), name=name, version=version))
+    monkeypatch.setattr(catalog, "entries", lambda: entries)
+    assert before
+    assert overview(*suite).overall.scores == before
+    assert overview(*suite, table(f"{name}@{version}", {"e": 1.0})).overall.scores == before
+    assert set(SUITE.datasets) <= set(_default_datasets())
+
+
 def test_a_folder_that_lacks_one_of_them_has_no_overall_rank():
-    seen = overview(*(table(label, SKILLS) for label in overall_labels()[1:]))
+    seen = overview(*(table(label, SKILLS) for label in SUITE.datasets[1:]))
     assert "Overall (95%)" not in summary(seen).headers
 
 

@@ -37,10 +37,15 @@ def test_intervals_cover_the_truth_about_95_times_in_100(seeds, units, seed_spre
     for _ in range(trials):
         skill = stratum_skill + rng.randn(units)[unit] + seed_spread * rng.randn(seeds, 1)
         correct = skill + 0.3 * rng.randn(seeds, 240) > 0
-        by_tasks = bootstrap.deviations(correct.mean(axis=0) / 240)
+        by_tasks = bootstrap.estimate(correct, np.ones(240)).task_deviations
         low, high = interval(correct.mean() + by_tasks + seed_deviations(correct.mean(1), rng, 500))
         covered += low <= truth <= high
     assert 0.92 <= covered / trials <= most
+
+
+def test_an_interval_is_the_quantiles_of_its_draws():
+    draws = np.random.RandomState(0).randn(2000)
+    assert interval(draws) == pytest.approx(np.quantile(draws, [0.025, 0.975]), abs=1e-12)
 
 
 def test_pairing_separates_methods_whose_intervals_overlap():
@@ -67,7 +72,7 @@ def test_weighted_intervals_cover_the_truth_with_few_groups(dataset, tasks, accu
     for _ in range(600):
         correct = ndtr(0.8 * rng.randn(group.max() + 1)[group] + 0.6 * rng.randn(tasks)) < accuracy
         share = np.average(correct, weights=weights)
-        draws = bootstrap.deviations((correct - share) * weights / weights.sum())
+        draws = bootstrap.estimate(correct[None, weights > 0], weights).task_deviations
         low, high = few_units_interval(share, draws, bootstrap.effective_units(weights))
         covered += low <= accuracy <= high
     assert 0.92 <= covered / 600 <= 0.998

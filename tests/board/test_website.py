@@ -13,7 +13,10 @@ from repcause.board.build import rebuild
 BROWSER, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
 QUIET = "disable-background-networking disable-component-update disable-sync disable-quic"
 HOSTILE = "<img src=x onerror=alert(1)></td><script>alert(2)</script> [a](javascript:b) $c"
-pytestmark = pytest.mark.skipif(not (BROWSER and DRIVER), reason="needs chromium and its driver")
+pytestmark = [
+    pytest.mark.extra,
+    pytest.mark.skipif(not (BROWSER and DRIVER), reason="needs chromium and its driver"),
+]
 
 
 @pytest.fixture(scope="module")

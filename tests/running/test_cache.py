@@ -7,23 +7,23 @@ import numpy as np
 import pytest
 
 import repcause
-from plugins import LEARNED, LEARNED_FIT, ONE_JOB, claim, submission
-from repcause.folder import OutputFolder
+from plugins import LEARNED, LEARNED_FIT, ONE_JOB, claim, exams_on, results_in, submission
 from repcause.plugins import code
 from repcause.plugins.finding import find
-from repcause.results import read_result
-from repcause.running.exams import choose_exams
 from repcause.running.planning import plan
+from repcause.storing.folder import OutputFolder
+from repcause.storing.records import Record
+from repcause.storing.results import Result
 
 
 def jobs_left(out, method, seeds=1, refresh=False, quick=False, **settings):
-    exams = choose_exams([], ["synthetic"], quick=quick, dev=False)
-    return len(plan([find(method, settings)], exams, seeds, OutputFolder(out), refresh).assignments)
+    record = Record(OutputFolder(out), find(method, settings), refresh)
+    return len(plan(record, exams_on(("synthetic",), quick), seeds)[0])
 
 
 def probabilities(folder):
-    (file,) = folder.glob("*.parquet")
-    return read_result(file).probabilities
+    (result,) = results_in(folder)
+    return result.probabilities
 
 
 @pytest.fixture
@@ -38,6 +38,7 @@ def method(tmp_path):
     ("file", "text", "jobs"),
     [
         ("helper.py", "A = 2", 5),
+        ("helper.py", '"""Words."""\r\n\r\nA = (\r\n    0x1  # one\r\n)', 0),
         ("weights.npy", "other weights", 5),
         ("submission.toml", "[settings]\nlevel = 2", 5),
         ("submission.toml", "authors = ['A Lab']\n[settings]\nlevel = 1", 0),
@@ -80,24 +81,29 @@ def test_a_baseline_is_hashed_with_the_baseline_modules_that_it_imports():
 
 
 def test_a_change_of_calibration_outdates_only_subclasses_of_score_method(tmp_path, monkeypatch):
-    before = [find(name).code.hash for name in ("reci", "constant")]
+    def hashes(name):
+        return find(name).variants
+
+    before = [hashes("reci"), hashes("constant")]
     (edited := tmp_path / "score_method.py").write_bytes(code.SCORE_METHOD.read_bytes() + b"#")
     monkeypatch.setattr(code, "SCORE_METHOD", edited)
-    assert find("reci").code.hash != before[0]
-    assert find("constant").code.hash == before[1]
+    assert [hashes("reci"), hashes("constant")] == before
+    edited.write_bytes(edited.read_bytes().replace(b"240_000", b"120_000"))
+    assert not hashes("reci") & before[0]
+    assert hashes("constant") == before[1]
 
 
 def test_a_row_never_mixes_versions_and_an_undone_edit_costs_nothing(tmp_path, method):
     out = claim(tmp_path / "out", method, 0.5, seeds=2)
     (method / "helper.py").write_text("A = 2")
     claim(out.root, method, 0.9)
-    assert len(out.result_files()) == 5
+    assert len(results_in(out.results)) == 5
     (method / "helper.py").write_text("A = 1")
     before = {file: file.read_bytes() for file in out.root.rglob("*.*")}
     assert jobs_left(out.root, method, seeds=2) == 0
     assert {file: file.read_bytes() for file in out.root.rglob("*.*")} == before
     repcause.evaluate(method, dataset="synthetic", seeds=2, out=out.root)
-    hashes = [read_result(file).provenance.source_hash for file in out.result_files()]
+    hashes = [result.provenance.source_hash for result in results_in(out.results)]
     assert hashes == [find(method).code.hash] * 10
 
 
@@ -110,9 +116,12 @@ def test_records_are_replaced_only_on_request(tmp_path, method, capsys):
     assert jobs_left(out, method, refresh=True) == 5
 
 
-def test_a_truncated_result_is_computed_again(tmp_path, method):
-    os.truncate(next(tmp_path.glob("out/results/mine/*.parquet")), 500)
-    assert jobs_left(tmp_path / "out", method) == 1
+def test_a_truncated_file_is_computed_again_and_no_other(tmp_path, method):
+    claim(tmp_path / "out", method, 0.5, quick=True)
+    os.truncate(tmp_path / "out/results/mine/lofo-synthetic@1.parquet", 500)
+    assert [jobs_left(tmp_path / "out", method, quick=quick) for quick in (False, True)] == [5, 0]
+    claim(tmp_path / "out", method, 0.5)
+    assert len(results_in(tmp_path / "out/results")) == 10
 
 
 def test_order_workers_and_a_neighbour_that_reseeds_change_no_answer(command, tmp_path):
@@ -135,6 +144,38 @@ def test_two_runs_into_one_folder_leave_it_whole(command, tmp_path):
         )
     assert len(OutputFolder(tmp_path / "out").result_files()) == 2
     assert command("leaderboard", "out", "--check").status == 0
+
+
+def test_runs_that_store_into_one_file_at_once_lose_nothing(tmp_path, method):
+    results = results_in(claim(tmp_path / "source", method, 0.5, seeds=4).results)
+    out = OutputFolder(tmp_path / "target")
+    out.prepare()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda result: Record(out, find(method)).save([result]), results))
+    assert len(out.result_files()) == 1
+    stored = results_in(out.results)
+    assert len(stored) == 20
+    assert all(map(Result.has_the_answers_of, stored, results))
+
+
+def test_a_dataset_under_two_names_gets_two_tables(command, tmp_path):
+    x, y = np.random.RandomState(0).randn(2, 4, 30, 1)
+    np.savez("tasks.npz", x=x, y=y, relation=[0, 0, 0, 1])
+    method = submission(tmp_path, "idea")
+
+    def run(name):
+        ran = command("run", method, "--dataset", name, "--seeds", 1)
+        assert (ran.status, f"pairs on {name}@" in ran.out) == (0, True)
+
+    for name in ("mine", "other"):
+        command("data", "import", name, "tasks.npz")
+        run(name)
+    # Nor does one stand in for the other when it returns from superseded/.
+    for fit in ("1 + 1", "pass"):
+        submission(tmp_path, "idea", fit=fit)
+        run("other")
+    assert [r.provenance.dataset for r in results_in("runs/full/results")] == ["other"]
+    run("mine")
 
 
 def test_a_namesake_does_not_inherit_a_rows_metadata(tmp_path):

@@ -10,20 +10,20 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
-from plugins import LEARNED, LEARNED_FIT, ONE_JOB, submission
+from plugins import LEARNED, LEARNED_FIT, ONE_JOB, results_in, submission
 from repcause import RepcauseError
 from repcause.plugins.finding import find
-from repcause.results import read_result
-from repcause.running import executors
-from repcause.running.executors import executor
-from repcause.running.job import Fit, Job
+from repcause.running.cluster import _run_on_cluster, dask_cluster
+from repcause.running.fit import TRIAL_FIT
+from repcause.running.job import Job
+from repcause.running.runner import Runner
 
-# The first worker to run this dies with it; the job's parent is the worker.
+# The first worker to run this dies with it; the job's launcher is the worker's child.
 KILLS_A_WORKER_ONCE = f"""
 import helper
 if os.environ.get("ON_WORKER") and not os.path.exists("../killed"):
     open("../killed", "w").close()
-    os.kill(os.getppid(), 9)
+    import psutil; psutil.Process().parent().parent().kill()
     time.sleep(300)
 {LEARNED_FIT}
 """
@@ -64,18 +64,17 @@ def test_a_cluster_gives_the_local_answers_although_a_worker_is_killed(command, 
     assert command("run", method, *ONE_JOB, "--out", "far", "--scheduler", address).status == 0
     assert command("run", method, *ONE_JOB, "--out", "near").status == 0
     assert [worker.poll() for worker in workers].count(-signal.SIGKILL) == 1
-    far, near = (
-        read_result(next(tmp_path.glob(f"{out}/results/*/*.parquet"))) for out in ("far", "near")
-    )
+    (far,), (near,) = (results_in(f"{out}/results") for out in ("far", "near"))
     np.testing.assert_array_equal(far.probabilities, near.probabilities)
 
 
-def test_a_worker_refuses_an_installed_method_whose_source_differs(cluster):
-    code = find("reci").code
-    edited = replace(code, files=code.files | {"repcause_baselines/classical/reci.py": b"# edited"})
-    with executor(cluster[0]) as place:
-        outcome = place.run(Job(edited, {}, {}, Fit("synthetic", ("nn",), 8, 0)), 60, bool)
-    assert "differs from the one that the run started with" in outcome.failure
+@pytest.mark.parametrize(("edit", "is_refused"), [(b"\nEDITED = 1", True), (b"# a word", False)])
+def test_a_worker_refuses_an_installed_method_whose_source_differs(cluster, edit, is_refused):
+    plugin, file = find("constant"), "repcause_baselines/controls/constant.py"
+    files = plugin.code.files | {file: plugin.code.files[file] + edit}
+    job = Job(replace(plugin, code=replace(plugin.code, files=files)), TRIAL_FIT)
+    (outcome,) = Runner(timeout=60, scheduler=cluster[0]).outcomes([job])
+    assert ("differs from the one that the run started with" in outcome.failure) == is_refused
 
 
 class Client:
@@ -94,19 +93,19 @@ def test_a_slow_fetch_is_not_cut_short():
         return "the outcome"
 
     future = SimpleNamespace(done=lambda: True, result=result)
-    assert executors._run_on_cluster(Client({"a": 1}, future), None, 60, bool) == "the outcome"
+    assert _run_on_cluster(Client({"a": 1}, future), None, 60, bool) == "the outcome"
 
 
 def test_a_cluster_without_workers_ends_the_run():
     with pytest.raises(RepcauseError, match="no worker left"):
-        executors._run_on_cluster(Client({}, Future()), None, 0.1, bool)
+        _run_on_cluster(Client({}, Future()), None, 0.1, bool)
 
 
 def test_a_lost_scheduler_ends_the_run():
-    job = Job(find("reci").code, {}, {}, Fit("synthetic", ("nn",), 8, 0))
+    job = Job(find("reci"), TRIAL_FIT).files("cpu")
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
     local = LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options)
-    with executor(local.scheduler_address) as place:
+    with dask_cluster(local.scheduler_address) as (run_job, _):
         local.close()
         with pytest.raises(RepcauseError, match="scheduler is lost"):
-            place.run(job, 60, bool)
+            run_job(job, 60, bool)

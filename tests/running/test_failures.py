@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import repcause
-from plugins import FIVE_JOBS, ONE_JOB, submission
+from plugins import FIVE_JOBS, ONE_JOB, results_in, submission
 from repcause.protocol import checked_probabilities
 
 SPAWN_AND_HANG = """
@@ -41,6 +41,8 @@ def test_each_kind_of_failure_is_named_and_the_run_goes_on(command, tmp_path):
         "raises": ({"fit": "print('last words'); 1 / 0"}, "ZeroDivisionError"),
         "segfaults": ({"fit": "import ctypes; ctypes.string_at(0)"}, "signal 11"),
         "exits": ({"fit": "os._exit(0)"}, "exited with status 0"),
+        "quits": ({"fit": "raise SystemExit(3)"}, "exited with status 3"),
+        "parricide": ({"fit": "os.kill(os.getppid(), 9); time.sleep(300)"}, "lost the process"),
         "unparsable": ({"fit": "def def"}, "SyntaxError"),
         "nonsense": ({"predict": "return np.ones((len(x), 3))"}, "do not sum to one"),
     }
@@ -102,9 +104,12 @@ def test_evaluate_returns_scores_and_raises_for_a_failure(tmp_path):
     (file.parent / "submission.toml").unlink()
     scores = repcause.evaluate(f"{file}:Method", **options)
     assert scores.query("slice == 'average' and metric == 'consistency'")["value"].item() == 1 / 3
-    with pytest.raises(repcause.RepcauseError, match="Jobs failed: 1 of Method"):
+    with pytest.raises(repcause.RepcauseError, match="Did you mean 'level'"):
         repcause.evaluate(f"{file}:Method", settings={"levl": 2}, **options)
-    assert "Did you mean 'level'" in next(tmp_path.glob("out/logs/*")).read_text()
+    file.write_text(file.read_text().replace("= level", "= 1 / level"))
+    with pytest.raises(repcause.RepcauseError, match="Jobs failed: 1 of Method"):
+        repcause.evaluate(f"{file}:Method", settings={"level": 0}, **options)
+    assert "ZeroDivisionError" in next(tmp_path.glob("out/logs/*")).read_text()
 
 
 @pytest.mark.parametrize(
@@ -176,9 +181,28 @@ def test_a_failed_edit_never_shows_the_old_score_as_its_own(command, tmp_path):
     assert list(tmp_path.glob("runs/quick/results/mine/*.parquet"))
 
 
-def test_a_mistyped_setting_is_reported_once(command):
-    ran = command("run", "reci", "--set", "degre=2", *FIVE_JOBS, "--jobs", 1)
-    assert (ran.status, ran.err.count("Did you mean 'degree'")) == (1, 1)
+@pytest.mark.parametrize("option", [["--set", "degre=2"], ["--dev", "--sweep", "degre=1,2"]])
+def test_a_mistyped_setting_is_refused_before_any_job(command, tmp_path, option):
+    ran = command("run", "reci", *option, *FIVE_JOBS)
+    assert (ran.status, "Did you mean 'degree'" in ran.err) == (1, True)
+    assert (len(ran.err.splitlines()), list(tmp_path.iterdir())) == (1, [])
+
+
+def test_a_method_that_cannot_be_set_up_is_reported_once(command, tmp_path):
+    ran = command("run", submission(tmp_path, toml="[settings]\nlevl = 2"), *FIVE_JOBS)
+    assert (ran.status, ran.err.count("Did you mean 'level'")) == (1, 1)
+
+
+def test_a_stopped_run_resumes_job_by_job(command, tmp_path):
+    hangs = "if 'spline' not in source.families and not os.path.exists('hung'):"
+    method = submission(tmp_path, fit=f"{hangs} open('hung', 'w').close(); time.sleep(300)")
+    arguments = ["run", method, *FIVE_JOBS, "--jobs", "1"]
+    with subprocess.Popen([sys.executable, "-m", "repcause", *arguments]) as run:
+        assert eventually((tmp_path / "hung").exists)
+        run.kill()
+    assert len(results_in("runs/quick/results")) == 3
+    assert "Running 2 jobs" in command(*arguments).err
+    assert len(results_in("runs/quick/results")) == 5
 
 
 def test_a_method_that_opens_a_test_set_is_marked_and_its_output_kept(command, tmp_path):

@@ -13,12 +13,13 @@ import numpy as np
 import pytest
 
 import repcause
-from plugins import FIVE_JOBS, ONE_JOB, claim, submission
+from plugins import FIVE_JOBS, LEARNED, LEARNED_FIT, ONE_JOB, claim, results_in, submission
 from repcause.board.build import rebuild
 from repcause.board.document import read_document
-from repcause.results import read_result
-from repcause.running.isolation import LOG_BYTES
+from repcause.running import isolation
 from repcause.running.runner import Clock
+from repcause.running.worker import LOG_BYTES
+from repcause.storing.result_files import read_results
 from repcause_datasets.errors import DamagedData
 from repcause_datasets.managing import loading
 
@@ -33,6 +34,26 @@ with multiprocessing.get_context("{}").Pool(1) as pool:
 def test_a_method_may_use_a_process_pool(command, tmp_path, start):
     method = submission(tmp_path, fit=USES_A_POOL.format(start))
     assert command("run", method, *ONE_JOB, "--timeout", 60).status == 0
+
+
+def test_no_job_sees_what_an_earlier_one_did_to_its_process(command, tmp_path):
+    fit = """
+    assert not hasattr(np, "mark") and "MARK" not in os.environ
+    np.mark = os.environ["MARK"] = "1"
+    """
+    assert command("run", submission(tmp_path, fit=fit), *FIVE_JOBS, "--jobs", 1).status == 0
+
+
+def test_a_job_that_starts_python_anew_as_on_macos_answers_alike(command, tmp_path, monkeypatch):
+    method = submission(
+        tmp_path, fit=f"{LEARNED_FIT}; print(__import__('sys').argv[0])", predict=LEARNED
+    )
+    command("run", method, *ONE_JOB, "--out", "forked")
+    monkeypatch.setattr(isolation, "STARTS_AFRESH", True)
+    command("run", method, *ONE_JOB, "--out", "anew")
+    assert next(Path("anew").rglob("*.log")).read_text().endswith("worker.py\n")
+    (forked,), (anew,) = (results_in(f"{out}/results") for out in ("forked", "anew"))
+    assert forked.has_the_answers_of(anew)
 
 
 def test_half_a_character_in_an_error_fails_only_its_job(command, tmp_path):
@@ -53,7 +74,8 @@ def test_a_log_takes_no_disk_while_its_job_runs(command, tmp_path):
 
 def test_a_killed_run_leaves_no_job_folder(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
-    method = submission(tmp_path, fit="os.kill(os.getppid(), 9); time.sleep(60)")
+    kills_the_run = "import psutil; psutil.Process().parent().parent().kill(); time.sleep(60)"
+    method = submission(tmp_path, fit=kills_the_run)
     arguments = [sys.executable, "-m", "repcause", "run", method, *ONE_JOB]
     ran = subprocess.run(arguments, cwd=tmp_path, env=os.environ | {"TMPDIR": str(scratch)})
     assert ran.returncode == -signal.SIGKILL
@@ -98,16 +120,17 @@ def test_the_time_left_waits_for_every_method_and_keeps_them_apart():
 
 def test_no_flipped_bit_changes_a_result_unnoticed(tmp_path):
     file = claim(tmp_path, "reci", 0.6, quick=True).result_files()[0]
-    whole, original, rng = read_result(file), file.read_bytes(), np.random.RandomState(0)
+    whole, original, rng = read_results(file), file.read_bytes(), np.random.RandomState(0)
     for bit in rng.randint(8 * len(original), size=300):
         damaged = bytearray(original)
         damaged[bit // 8] ^= 1 << bit % 8
         file.write_bytes(damaged)
         try:
-            found = read_result(file)
+            found = read_results(file)
         except repcause.RepcauseError:
             continue
-        np.testing.assert_array_equal(found.probabilities, whole.probabilities)
+        for one, other in zip(found, whole, strict=True):
+            np.testing.assert_array_equal(one.probabilities, other.probabilities)
 
 
 def test_emptied_metadata_does_not_rank_a_control(tmp_path):
@@ -134,7 +157,10 @@ def test_a_cache_that_cannot_be_written_is_named_and_a_recipe_still_loads(
 
 @pytest.mark.parametrize(
     ("writer", "place"),
-    [("numpy.save", "repcause-job-"), ("pyarrow.parquet.write_table", "runs/quick/results")],
+    [
+        ("numpy.save", "repcause-job-"),
+        ("pyarrow.parquet.ParquetWriter.write_table", "runs/quick/results"),
+    ],
 )
 def test_a_full_disk_is_named(command, monkeypatch, writer, place):
     def full(*arguments, **options):

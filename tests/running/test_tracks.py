@@ -4,40 +4,41 @@ import pytest
 
 import repcause
 from plugins import submission
-from repcause.folder import OutputFolder
 from repcause.plugins.finding import find
 from repcause.running.exams import choose_exams
-from repcause.running.job import Outcome
+from repcause.running.exchange import Outcome
 from repcause.running.planning import plan
+from repcause.storing.folder import OutputFolder
+from repcause.storing.records import Record
 from repcause_datasets.tasks import standardise
 
 
-def assignments(tmp_path, datasets=(), dev=False, seeds=1):
+def jobs(tmp_path, datasets=(), dev=False, seeds=1):
     exams = choose_exams([], datasets, quick=False, dev=dev)
-    return plan([find("reci")], exams, seeds, OutputFolder(tmp_path), refresh=False).assignments
+    return plan(Record(OutputFolder(tmp_path), find("reci")), exams, seeds)[0]
 
 
 def test_a_fit_serves_every_track_that_can_use_it(tmp_path, capsys):
-    planned = assignments(tmp_path, seeds=2)
+    planned = jobs(tmp_path, seeds=2)
     assert "Skipping paper" in capsys.readouterr().err
     # For each seed: five folds of each of three recipes, and one fit for both consistency sets.
-    assert len({assignment.fit.seed for assignment in planned}) == len(planned) == 32
-    for assignment in planned:
-        held_out = set(assignment.fit.held_out)
-        assert {part.fold for part in assignment.parts} == (held_out or {"all"})
-        tracks = [part.exam.track.name for part in assignment.parts]
-        if assignment.parts[0].exam.recipe in ("probes", "embeddings"):
+    assert len({job.fit.seed for job in planned}) == len(planned) == 32
+    for job in planned:
+        held_out = set(job.fit.held_out)
+        assert {exam.fold_of(job.fit) for exam in job.exams} == (held_out or {"all"})
+        tracks = [exam.track.name for exam in job.exams]
+        if job.fit.recipe in ("probes", "embeddings"):
             assert tracks == ["lofo"]
         else:
             assert tracks == (["lofo", "samples"] if held_out else ["consistency"] * 2)
 
 
 def test_shuffled_inputs_come_back_to_their_own_ids(tmp_path):
-    assignment = assignments(tmp_path, ["synthetic"])[0]
-    ((x, _),) = assignment.job("cpu").inputs
-    (result,) = assignment.results(Outcome(probabilities=[x[:, 0, :3]], predict_cpu_seconds=[0]))
+    job = jobs(tmp_path, ["synthetic"])[0]
+    x = job.files("cpu")["x0.npy"]
+    (result,) = job.results(Outcome(probabilities=[x[:, 0, :3]], predict_cpu_seconds=[0]))
     tasks = repcause.load("synthetic")[:600]
-    assert result.ids.tolist() == tasks.meta["id"].tolist()
+    assert result.ids.to_pylist() == tasks.meta["id"].tolist()
     np.testing.assert_array_equal(result.probabilities, tasks.x[:, 0, :3])
     assert np.mean(x[:, 0, 0] == tasks.x[:, 0, 0]) < 0.05
 
@@ -81,4 +82,4 @@ def test_a_link_to_nowhere_counts_as_a_damaged_result(tmp_path):
     out, plugin = OutputFolder(tmp_path), find("reci")
     out.row("reci").mkdir(parents=True)
     (link := out.row("reci") / "lost.parquet").symlink_to(tmp_path / "gone")
-    assert out.stored(plugin) == {link: None}
+    assert Record(out, plugin).files() == {link: []}

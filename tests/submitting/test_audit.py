@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from plugins import LEARNED, LEARNED_FIT, claim, submission
+from plugins import LEARNED, LEARNED_FIT, METADATA, claim, results_in, submission
 from repcause.board.build import rebuild
-from repcause.folder import OutputFolder
-from repcause.results import read_result, write_result
-from repcause.running.blindfold import can_forbid_reading
+from repcause.running.blindfold import can_forbid_reading, secrets
 from repcause.running.exams import choose_exams
-from repcause.submitting import audit, comparing
+from repcause.storing.folder import OutputFolder
+from repcause.storing.result_files import read_results, write_results
+from repcause.storing.results import Result
+from repcause.submitting import comparing
 from repcause_datasets.store import catalog
 
-METADATA = "description = 'A test'\nauthors = ['A Lab']\nlicence = 'MIT'\nselection = 'None'"
 SHAPES = "shapes-representations"
 # It finds its tasks in the frozen file FILE, and guesses where it cannot.
 LOOKS_UP = """
@@ -30,32 +30,20 @@ self.known = {np.float32(x)[0].tobytes(): r for x, r in zip(table["x"], table["r
 RECALLS = "return np.eye(3)[[self.known.get(task[0].tobytes(), 0) for task in x]]"
 
 
-@pytest.fixture
-def requiring(monkeypatch):
-    """Makes one dataset and two seeds enough."""
-    monkeypatch.setattr(audit, "SEEDS", 2)
-
-    def require(name, seeds=2):
-        entries = [replace(e, is_required=e.name == name) for e in catalog.entries()]
-        monkeypatch.setattr(catalog, "entries", lambda: entries)
-        monkeypatch.setattr(audit, "SEEDS", seeds)
-        return ["--dataset", name, "--seeds", seeds, "--out", "leaderboard"]
-
-    return require
-
-
 def failures(ran):
     return [line for line in ran.out.splitlines() if line.startswith("FAIL")]
 
 
-def forge(file, dataset, share):
-    """Copy a share of a result's answers from the answer key."""
-    result = read_result(file)
+def forge(dataset, count):
+    """Replace so many wrong answers of the last stored result by the truth."""
+    (file,) = Path("leaderboard/results").glob("*/*.parquet")
+    *others, result = read_results(file)
     (exam,) = choose_exams([], [dataset], quick=False, dev=False)
-    truth = exam.questions.set_index("id")["relation"][result.ids].to_numpy()
-    is_copied = np.random.RandomState(0).rand(len(truth)) < share
-    chances = np.where(is_copied[:, None], np.eye(3)[truth], result.probabilities)
-    write_result(replace(result, predicted=chances.argmax(axis=1), probabilities=chances), file)
+    truth = exam.questions.set_index("id")["relation"][result.ids.to_pylist()].to_numpy()
+    copied = np.flatnonzero(result.predicted != truth)[:count]
+    predicted, chances = result.predicted.copy(), result.probabilities.copy()
+    predicted[copied], chances[copied] = truth[copied], np.eye(3)[truth[copied]]
+    write_results([*others, replace(result, predicted=predicted, probabilities=chances)], file)
     rebuild(OutputFolder(Path("leaderboard")))
 
 
@@ -67,25 +55,65 @@ def test_an_honest_row_is_marked_and_an_edited_one_fails(command, tmp_path, requ
     assert "note  unranked: It has no results on synthetic" in ran.out
     assert "| reproduced† |" in Path("leaderboard/README.md").read_text()
 
-    forge(next(Path("leaderboard").rglob("*seed1.parquet")), SHAPES, share=0.09)
+    forge(SHAPES, 290)
     assert "| self-reported† |" in Path("leaderboard/README.md").read_text()
     (failure,) = failures(command("audit", method))
     assert f"rerun of {SHAPES}@1: other answers; the claimed accuracy is +" in failure
 
 
+@pytest.mark.parametrize(("dataset", "count"), [("synthetic-long", 30), (SHAPES, 12)])
+def test_a_few_answers_that_all_gain_fail_in_whichever_job(
+    command, tmp_path, requiring, dataset, count
+):
+    method = submission(tmp_path, fit=LEARNED_FIT, predict=LEARNED, toml=METADATA)
+    assert command("run", method, *requiring(dataset)).status == 0
+    forge(dataset, count)
+    (failure,) = failures(command("audit", method))
+    assert f"gains on {count} questions and loses on 0" in failure
+
+
+def test_a_comment_outdates_no_result_but_the_audit_and_the_mark_bind_the_bytes(
+    command, tmp_path, requiring
+):
+    method, options = submission(tmp_path, toml=METADATA), requiring(SHAPES, seeds=1)
+    command("run", method, *options)
+    Path("leaderboard/RECORDS").touch()
+    assert command("audit", method, "--reproduce").status == 0
+    with (method / "method.py").open("a") as file:
+        file.write("# a word")
+    ran = command("run", method, *options)
+    assert ("Nothing to run" in ran.err, "--refresh ties them" in ran.err) == (True, True)
+    (failure,) = failures(command("audit", method))
+    assert "results are of this code" in failure
+    assert "Nothing to run" in command("run", method, *options, "--refresh").err
+    assert "| self-reported† |" in Path("leaderboard/README.md").read_text()
+    assert command("audit", method).status == 0
+
+
+def test_a_row_of_one_width_passes_on_the_datasets_of_that_width(command, tmp_path, requiring):
+    method = submission(tmp_path, fit="assert source.dim == 8", toml=METADATA)
+    command("run", method, *requiring(SHAPES, seeds=1))
+    ran = command("audit", method)
+    assert (ran.status, "note  other numbers of columns" in ran.out) == (0, True)
+
+
 @pytest.mark.parametrize("has_lean", [False, True])
 def test_a_tiny_edit_that_breaks_ties_is_no_repeat(tmp_path, has_lean):
-    file = next(claim(Path(tmp_path, "out"), submission(tmp_path), 0.3).results.rglob("*.parquet"))
-    honest = read_result(file)
-    ties = np.tile([0.8, 0.1, 0.1], (len(honest.ids), 1))
-    honest = replace(honest, predicted=0 * honest.predicted, probabilities=ties, stored_lean=None)
+    claimed = results_in(claim(tmp_path / "out", submission(tmp_path), 0.3).results)[0]
+    ties = np.tile([0.8, 0.1, 0.1], (len(claimed.ids), 1))
+    honest = Result.of(claimed.provenance, claimed.ids, ties)
 
-    def stored(edit):
-        write_result(replace(honest, probabilities=ties + np.array([0, edit, -edit])), file)
-        return read_result(file) if has_lean else replace(read_result(file), stored_lean=None)
+    def stored(edit, count=600):
+        edits = np.outer(np.arange(600) < count, edit)
+        result = Result.of(claimed.provenance, claimed.ids, ties + edits)
+        return result if has_lean else replace(result, stored_lean=np.full(600, np.nan))
 
-    assert comparing.is_repeated(stored(0), honest)
-    assert not comparing.is_repeated(stored(2e-4), honest)
+    assert comparing.is_repeated(stored([0, 0, 0]), honest)
+    assert comparing.is_repeated(stored([4e-4, 0, 0], count=2), honest)
+    assert not comparing.is_repeated(stored([4e-4, 0, 0]), honest)
+    for count in (1, 600):
+        assert not comparing.is_repeated(stored([0, 2e-4, -2e-4], count), honest)
+        assert not comparing.is_repeated(stored([0.1, -0.05, -0.05], count), honest)
 
 
 def test_a_blindfolded_job_still_moves_its_own_files(tmp_path):
@@ -94,11 +122,45 @@ def test_a_blindfolded_job_still_moves_its_own_files(tmp_path):
     for name in ("secret", "work/a/file", "work/b/other"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
-    code = "from repcause.running.blindfold import *; forbid_reading(['secret'])\n"
-    code += "os.rename('work/a/file', 'work/b/file'); open('secret')"
+    code = "from repcause.running.blindfold import *; here = Path.cwd()\n"
+    code += "forbid_reading(['secret'], here / 'work')\n"
+    code += "os.rename('work/a/file', 'work/b/file'); open(here / 'secret')"
     ran = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert "PermissionError" in ran.stderr
     assert (tmp_path / "work/b/file").exists()
+
+
+def test_a_library_reads_back_what_it_makes_beside_the_hidden_files(
+    command, tmp_path, requiring, monkeypatch
+):
+    (tmp_path / "user/.cache/repcause/datasets").mkdir(parents=True)
+    (tmp_path / "user/.cache/downloaded").write_text("before")
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("REPCAUSE_HOME", str(tmp_path / "user/.cache/repcause"))
+    monkeypatch.setenv("LIBRARY_HOME", str(tmp_path / "user/.cache/library"))
+    fit = """
+    import pathlib, shutil, uuid
+    home, own = pathlib.Path.home(), pathlib.Path(os.environ["LIBRARY_HOME"])
+    assert (home / ".cache/downloaded").read_text() == "before"
+    for parent in (home / ".cache", home, pathlib.Path(), own):
+        (folder := parent / uuid.uuid4().hex).mkdir(parents=True)
+        (folder / "file").write_text("kept")
+        assert (folder / "file").read_text() == "kept"
+    shutil.rmtree(own)
+    """
+    method = submission(tmp_path, fit=fit, toml=METADATA)
+    assert command("run", method, *requiring(SHAPES, seeds=1)).status == 0
+    assert failures(command("audit", method)) == []
+
+
+def test_the_answers_in_every_worktree_are_hidden(tmp_path, git):
+    git("commit", "--allow-empty", "-m", "Start")
+    git("worktree", "add", "--detach", base := tmp_path / "base")
+    hidden = secrets(Path("leaderboard"))
+    for clone in (Path.cwd(), base):
+        for path in ("leaderboard/results", "leaderboard/superseded", ".git"):
+            assert clone / path in hidden
+        assert clone / "datasets/repcause_datasets/frozen" in hidden
 
 
 @pytest.mark.parametrize("path", ["beside the package", "in full"])
@@ -138,7 +200,6 @@ def test_every_gap_in_the_paperwork_is_reported(command, tmp_path):
     rebuild(claim(Path("leaderboard"), method, 0.3, quick=True))
     (method / "submission.toml").write_text("requirements = ['numpy @ file:///nowhere']")
     (method / "weights.npy").touch()
-    Path("leaderboard/README.md").write_text("edited")
     ran = command("audit", method)
     assert ran.status == 1
     for text in (
@@ -148,6 +209,5 @@ def test_every_gap_in_the_paperwork_is_reported(command, tmp_path):
         "Remove those on synthetic@1-quick",
         "5 seeds on synthetic-long",
         "source hash",
-        "out of date",
     ):
         assert text in ran.out

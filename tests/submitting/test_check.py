@@ -1,10 +1,11 @@
 import pytest
 
 import repcause
-from plugins import LEARNED, LEARNED_FIT, ONE_JOB, submission
+from plugins import CONSTANT, LEARNED, LEARNED_FIT, ONE_JOB, submission
 
 SOFTMAX = "odds = np.exp(logits); return odds / odds.sum(1, keepdims=True)"
-CENTRES_ONCE = "logits = x[:, 0, :3] - vars(self).setdefault('mean', x[:, 0, :3].mean(0))"
+CENTRES_ONCE = "logits = x[:, :3, 0] - vars(self).setdefault('mean', x[:, :3, 0].mean(0))"
+ONLY = "if {{x.shape[2], y.shape[2]}} != {{{}}}: raise repcause.UnsupportedShape('Fixed')"
 PEEKS = "repcause.TaskSource(families=['linear'])"
 
 
@@ -37,10 +38,14 @@ def test_a_new_submission_passes_and_is_shown_beside_the_published_rows(command,
             {"fit": "self.p = np.random.dirichlet([1] * 3)", "predict": "return [self.p] * len(x)"},
             "same seed",
         ),
-        ({"predict": f"logits = x[:, 0, :3] - x[:, 0, :3].mean(0); {SOFTMAX}"}, "other tasks"),
+        ({"predict": f"logits = x[:, :3, 0] - x[:, :3, 0].mean(0); {SOFTMAX}"}, "other tasks"),
         ({"predict": f"{CENTRES_ONCE}; {SOFTMAX}"}, "other tasks"),
         ({"predict": "x *= 2; return np.full((len(x), 3), 1 / 3)"}, "in place"),
-        ({"predict": f"logits = x[:, 0, :3] / x.std(1)[:, :3]; {SOFTMAX}"}, "a constant column"),
+        ({"predict": f"logits = x[:, :3, 0] / x.std(1)[:, :1]; {SOFTMAX}"}, "a constant column"),
+        ({"predict": f"logits = x[:, 0] @ np.ones((8, 3)); {SOFTMAX}"}, "With 1 and 1 columns"),
+        ({"fit": "assert source.dim <= 8"}, "In a fit on embeddings"),
+        ({"predict": f"assert x.shape == y.shape; {CONSTANT}"}, "With 1 and 3 columns"),
+        ({"predict": f"{ONLY.format(8)}\n{CONSTANT}"}, "With 1 and 1 columns"),
     ],
 )
 def test_each_breach_is_the_one_failure_reported(command, tmp_path, code, message):
@@ -48,6 +53,14 @@ def test_each_breach_is_the_one_failure_reported(command, tmp_path, code, messag
     assert ran.status == 1
     (failure,) = failures(ran)
     assert message in failure
+
+
+def test_a_method_may_keep_to_the_dimension_of_its_fit(command, tmp_path):
+    predict = f"{ONLY.format('self.dim')}\n{CONSTANT}"
+    assert (
+        command("check", submission(tmp_path, fit="self.dim = source.dim", predict=predict)).status
+        == 0
+    )
 
 
 def test_the_open_division_may_draw_on_any_family_and_asymmetry_is_only_noted(command, tmp_path):

@@ -8,6 +8,8 @@ from repcause.submitting.comparing import (
     excess_over_disguised,
     excess_over_fresh,
     excess_over_rerun,
+    gains_and_losses,
+    is_one_sided,
     luck_of_the_best,
 )
 
@@ -15,7 +17,13 @@ from repcause.submitting.comparing import (
 def questions(count, folds, a_unit=1):
     number = np.arange(count)
     unit = number // a_unit
-    return pd.DataFrame({"weight": 1.0, "fold": unit % folds, "stratum": unit % 5, "unit": unit})
+    asked = {"weight": 1.0, "fold": unit % folds, "stratum": unit % 5, "unit": unit}
+    return pd.DataFrame(asked | {"task": number, "start": 0, "rows": 0})
+
+
+def fails(claimed, again, asked):
+    is_too_large = excess_over_rerun(claimed, again, asked).is_too_large
+    return is_too_large or is_one_sided(*gains_and_losses(claimed, again, asked))
 
 
 def run(rng, ease, fold, chaos):
@@ -29,7 +37,18 @@ def test_a_method_that_another_machine_trains_otherwise_seldom_fails(folds):
     rng, asked = np.random.RandomState(0), questions(1500, folds)
     ease, fold = 0.6 + rng.randn(1500), asked["fold"].to_numpy()
     runs = ((run(rng, ease, fold, 1), run(rng, ease, fold, 1)) for _ in range(600))
-    assert sum(excess_over_rerun(*pair, asked).is_too_large for pair in runs) <= 2
+    assert sum(fails(*pair, asked) for pair in runs) <= 2
+
+
+def test_rounding_that_turns_a_few_answers_is_seldom_one_sided():
+    """The worst case: each turned answer is so in every seed, and in both orders."""
+    rng, asked = np.random.RandomState(0), questions(200, 1).assign(task=np.arange(200) // 2)
+    turned = np.repeat([[1.0] * 14 + [0.0] * 86], 2, axis=1).repeat(5, axis=0)
+    assert gains_and_losses(turned, 0 * turned, asked) == (14, 0)
+    counts = rng.randint(1, 60, 100_000)
+    gains = rng.binomial(counts, 0.5)
+    assert sum(map(is_one_sided, gains, counts - gains)) <= 50
+    assert [is_one_sided(10, 0), is_one_sided(11, 0), is_one_sided(40, 9)] == [False, True, True]
 
 
 @pytest.mark.parametrize(

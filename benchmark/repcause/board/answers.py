@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from repcause.board.collect import Board, Row, Table, collect
-from repcause.folder import OutputFolder
-from repcause.results import PROBABILITY_COLUMNS, read_result
+from repcause.board.collect import Board, Table, collect
+from repcause.storing.folder import OutputFolder
+from repcause.storing.result_files import read_provenances
+from repcause.storing.results import PROBABILITY_COLUMNS
 from repcause.tracks.pairs import NOTE
 from repcause_datasets.errors import InvalidInput, unknown
 from repcause_datasets.tasks import Relation
@@ -25,7 +26,7 @@ def collect_rows(folder: str | Path, *names: str | Path) -> tuple[Board, list[st
     by_row: dict[Path, list[Path]] = {}
     for file in out.require_results():
         by_row.setdefault(file.parent, []).append(file)
-    files = {read_result(own[0]).provenance.method: own for own in by_row.values()}
+    files = {read_provenances(own[0])[0].method: own for own in by_row.values()}
     labels = [_label(str(name), list(files)) for name in names]
     return collect(out, [file for label in set(labels) for file in files[label]]), labels
 
@@ -46,22 +47,22 @@ def read_predictions(method: str | Path, folder: str | Path) -> pd.DataFrame:
     if not isinstance(method, str | Path):
         raise InvalidInput("Give the method as the name of its row, as scores.csv has it.")
     board, (label,) = collect_rows(folder, method)
-    frames = [answers_on(table, label, board.rows[label]) for table in board.tables]
+    frames = [answers_on(table, label) for table in board.tables]
     return pd.concat(frames, ignore_index=True)
 
 
-def answers_on(table: Table, label: str, row: Row) -> pd.DataFrame:
+def answers_on(table: Table, label: str) -> pd.DataFrame:
     """One line for each question and seed."""
-    return pd.concat(_by_result(table, label, row), ignore_index=True)
+    return pd.concat(_by_result(table, label), ignore_index=True)
 
 
-def _by_result(table: Table, label: str, row: Row) -> Iterator[pd.DataFrame]:
-    questions, ids = table.questions, pd.Index(table.questions["id"], dtype=object)
+def _by_result(table: Table, label: str) -> Iterator[pd.DataFrame]:
+    questions, correct = table.questions, table.marks(label).correct
     unused = [name for name in SIZES if not questions[name].any()]
     known = questions.drop(columns=[*INTERNAL, *unused])
     asks_for_direction = table.track.asks_for_direction(questions)
-    for result in (each for each in row.results if table.holds(each.provenance)):
-        at, seed = ids.get_indexer(pd.Index(result.ids, dtype=object)), result.provenance.seed
+    for result in table.rows[label].results(table.key):
+        at, seed = table.marker.positions(result), result.provenance.seed
         arrow = np.select(
             [result.lean > 0, result.lean < 0], [Relation.X_CAUSES_Y, Relation.Y_CAUSES_X]
         )
@@ -70,7 +71,7 @@ def _by_result(table: Table, label: str, row: Row) -> Iterator[pd.DataFrame]:
             {"track": table.track.label, "dataset": table.dataset, "version": table.version}
             | {"seed": seed, "id": asked.pop("id"), "relation": asked.pop("relation").astype(int)}
             | {"predicted": arrow if asks_for_direction else result.predicted.astype(int)}
-            | {"correct": table.marks[label].correct[seed, at]}
+            | {"correct": correct[seed, at]}
             | dict(zip(PROBABILITY_COLUMNS, result.probabilities.T, strict=True))
         )
         taken = {*answers, *asked}

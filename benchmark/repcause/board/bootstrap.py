@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -58,19 +57,15 @@ class TaskBootstrap:
 
     def estimates(self, slices: Sequence[tuple[Array, Array]]) -> list[Estimate]:
         """For several pairs of marks and weights, in one pass over the draws."""
-        values, by_seed, shares = [], [], np.zeros((len(slices), len(self._unit)))
-        for share, (marks, weights) in zip(shares, slices, strict=True):
+        values, by_seed, shares = [], [], np.zeros((len(slices), self._excess.shape[1]))
+        for by_unit, (marks, weights) in zip(shares, slices, strict=True):
             inside = weights > 0
-            each = np.broadcast_to(weights[inside], marks.shape)
-            values.append(_exact_sum(marks * each) / _exact_sum(each))
-            by_seed.append(np.average(marks, axis=1, weights=each))
-            share[inside] = ((marks - values[-1]) * each).sum(axis=0) / each.sum()
-        return list(map(Estimate, values, self.deviations(shares), by_seed))
-
-    def deviations(self, shares: Array) -> Array:
-        """The resampled minus the observed sum of the questions' shares, along the last axis."""
-        by_unit = np.apply_along_axis(partial(np.bincount, self._unit), -1, shares)
-        return by_unit @ self._excess.T
+            each = weights[inside]
+            values.append(_exact_mean(marks, each))
+            by_seed.append(marks @ each / each.sum())
+            excess = (marks.mean(axis=0) - values[-1]) * each / each.sum()
+            by_unit[:] = np.bincount(self._unit[inside], excess, len(by_unit))
+        return list(map(Estimate, values, shares @ self._excess.T, by_seed))
 
     def effective_units(self, weights: Array) -> float:
         """How many equally weighted units would be worth as much (Kish)."""
@@ -78,9 +73,12 @@ class TaskBootstrap:
         return float(by_unit.sum() ** 2 / (by_unit**2).sum())
 
 
-def _exact_sum(values: Array) -> float:
+def _exact_mean(marks: Array, weights: Array) -> float:
     """The same on every machine."""
-    return math.fsum(values.ravel().tolist())
+    if (weights == 1).all():  # marks are halves and wholes, which add up exactly
+        return float(marks.sum() / marks.size)
+    each = np.broadcast_to(weights, marks.shape)
+    return math.fsum((marks * each).ravel().tolist()) / math.fsum(each.ravel().tolist())
 
 
 def seed_deviations(means: Array, rng: RandomState, draws: int = DRAWS) -> Array:
@@ -89,7 +87,8 @@ def seed_deviations(means: Array, rng: RandomState, draws: int = DRAWS) -> Array
     if seeds < 2:
         return np.zeros(draws)
     picks = rng.randint(seeds, size=(draws, seeds - 1))
-    return (means[picks].mean(axis=1) - means.mean()) * widening(seeds - 1)
+    deviations = (means - means.mean()) * widening(seeds - 1)
+    return deviations.take(picks) @ np.full(seeds - 1, 1 / (seeds - 1))
 
 
 def few_units_interval(share: float, draws: Array, units: float) -> tuple[float, float]:

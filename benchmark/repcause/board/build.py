@@ -8,7 +8,7 @@ from repcause.board.pages.details import detail_pages
 from repcause.board.pages.figures import TASK_FIGURE, figure_path, render_figure, task_figure
 from repcause.board.pages.front import front_page
 from repcause.board.pages.website import render_site
-from repcause.folder import GENERATED, OutputFolder
+from repcause.storing.folder import GENERATED, OutputFolder
 from repcause.tracks import TRACKS
 from repcause_datasets.errors import RepcauseError
 from repcause_datasets.files import write_text

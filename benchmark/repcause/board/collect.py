@@ -1,55 +1,90 @@
-"""Reads a folder's results, refuses those that cannot be trusted, and marks the rest."""
+"""Sorts a folder's results into rows and tables, and refuses those that cannot be trusted."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
 from repcause.board.marking import Marker, Marks
-from repcause.folder import ABOUT_FILE, OutputFolder
 from repcause.plugins.about import About, read_about
+from repcause.plugins.code import Code
 from repcause.plugins.finding import find, installed_names
-from repcause.results import Place, Provenance, Result, read_result
+from repcause.storing.folder import ABOUT_FILE, OutputFolder
+from repcause.storing.records import failed_seeds
+from repcause.storing.result_files import read_provenances, read_results
+from repcause.storing.results import Provenance, Result, TableKey
 from repcause.tracks import TRACKS, track_named
 from repcause.tracks.track import Track
 from repcause_datasets.errors import DamagedData
 from repcause_datasets.store import bundle, catalog, parquet
 from repcause_datasets.store.cache import LOCAL
 
+# The provenances of some results, each with the file that holds it.
+Found = list[tuple[Path, Provenance]]
+
+
+@dataclass(eq=False)
+class Row:
+    """One method. Its answers stay in their files until they are needed, as rows may be many."""
+
+    about: About
+    found: Found
+    failed_seeds: dict[TableKey, list[int]] = field(default_factory=dict)
+
+    @property
+    def provenances(self) -> list[Provenance]:
+        return [of for _, of in self.found]
+
+    @cached_property
+    def files(self) -> dict[TableKey, dict[Path, Provenance]]:
+        """For each table its files, with one provenance of each."""
+        files: dict[TableKey, dict[Path, Provenance]] = defaultdict(dict)
+        for path, of in self.found:
+            files[of.table][path] = of
+        return dict(files)
+
+    def is_of(self, code: Code) -> bool:
+        """Whether its results hold for this code."""
+        return all(
+            of.source_hash == code.hash or of.logic_hash == code.logic_hash
+            for of in self.provenances
+        )
+
+    def is_reduced_on(self, table: TableKey) -> bool:
+        return any(of.reduced and of.table == table for of in self.provenances)
+
+    def results(self, table: TableKey) -> list[Result]:
+        with _advice():
+            return [result for path in self.files[table] for result in read_results(path)]
+
 
 @dataclass(eq=False)
 class Table:
     """All that may be compared: one track, one dataset version, and either full or quick."""
 
+    key: TableKey
     track: Track
     dataset: str
     version: str
     questions: pd.DataFrame
-    marks: dict[str, Marks] = field(default_factory=dict)
+    rows: dict[str, Row]
 
     @property
     def label(self) -> str:
         return f"{self.dataset}@{self.version}"
 
-    def holds(self, of: Provenance) -> bool:
-        place = of.place.track, of.dataset, version_label(of.version, of.quick)
-        return place == (self.track.label, self.dataset, self.version)
+    @cached_property
+    def marker(self) -> Marker:
+        return Marker(self.questions, self.track.asks_for_direction(self.questions))
 
-
-@dataclass(eq=False)
-class Row:
-    about: About
-    results: list[Result]
-
-    @property
-    def provenances(self) -> list[Provenance]:
-        return [result.provenance for result in self.results]
-
-    @property
-    def source_hash(self) -> str:
-        return self.results[0].provenance.source_hash
+    def marks(self, label: str) -> Marks:
+        """Reads and validates a method's answers."""
+        row = self.rows[label]
+        return self.marker.mark(row.results(self.key), row.failed_seeds.get(self.key, []))
 
 
 @dataclass(eq=False)
@@ -64,22 +99,22 @@ def version_label(version: str, quick: bool) -> str:
 
 def collect(out: OutputFolder, files: Iterable[Path] | None = None) -> Board:
     """Of the whole folder, or of some of its result files."""
-    found: dict[str, dict[Path, Result]] = defaultdict(dict)
+    found: dict[str, Found] = defaultdict(list)
     for path in out.result_files() if files is None else files:
-        try:
-            result = read_result(path)
-        except DamagedData as error:
-            raise DamagedData(f"{error} Delete it, or run its method again.") from error
-        found[result.provenance.method][path] = result
+        with _advice():
+            provenances = read_provenances(path)
+        found[provenances[0].method] += [(path, of) for of in provenances]
+    rows = {label: _row(found[label]) for label in sorted(found)}
+    keys = dict.fromkeys(key for row in rows.values() for key in row.files)
+    return Board(sorted((_table(out, key, rows) for key in keys), key=_page_order), rows)
 
-    rows = {label: _row(results) for label, results in sorted(found.items())}
-    by_table: dict[tuple[object, ...], dict[Path, Result]] = defaultdict(dict)
-    for label in rows:
-        for path, result in found[label].items():
-            by_table[result.provenance.place.table][path] = result
-    failed = {label: out.failures(label, row.provenances[0].variant) for label, row in rows.items()}
-    tables = [_table(out, results, failed) for results in by_table.values()]
-    return Board(sorted(tables, key=_page_order), rows)
+
+@contextmanager
+def _advice() -> Iterator[None]:
+    try:
+        yield
+    except DamagedData as error:
+        raise DamagedData(f"{error} Delete it, or run its method again.") from error
 
 
 def _page_order(table: Table) -> tuple[object, ...]:
@@ -88,28 +123,51 @@ def _page_order(table: Table) -> tuple[object, ...]:
     return not is_frozen, track, names.index(table.dataset), table.dataset, table.version
 
 
-def _row(results: dict[Path, Result]) -> Row:
-    (first, reference), *others = ((path, r.provenance) for path, r in results.items())
-    places = {reference.place: first}
-    for path, provenance in others:
-        if (twin := places.setdefault(provenance.place, path)) != path:
-            raise DamagedData(f"{twin} and {path} conflict: both answer one fold and seed.")
-        if provenance.variant != reference.variant:
-            raise DamagedData(
-                f"{first} and {path} conflict: one method's results must share source and settings."
-            )
+def _row(found: Found) -> Row:
+    found = _without_converted(found)
+    first, variants = found[0][0], _shared_variants(found)
     if not (first.parent / ABOUT_FILE).exists():
         raise DamagedData(
             f"{first.parent / ABOUT_FILE} is missing: it names the method's division."
         )
-    provenances = [result.provenance for result in results.values()]
+    provenances = [of for _, of in found]
     about = read_about(first.parent / ABOUT_FILE)
     if "division" not in about.model_fields_set and (lost := _other_division(provenances)):
         raise DamagedData(
             f"{first.parent / ABOUT_FILE} names no division, but the method was of the {lost} one. "
             "Restore the file, or state the division in it."
         )
-    return Row(about, list(results.values()))
+    return Row(about, found, failed_seeds(first.parent, variants))
+
+
+def _without_converted(found: Found) -> Found:
+    """A run that was stopped while it converted a row leaves results in both formats."""
+    places: dict[object, tuple[Path, Provenance]] = {}
+    for path, of in sorted(found, key=lambda each: each[1].logic_hash is None):
+        twin, other = places.setdefault(of.place, (path, of))
+        is_older = of.logic_hash is None and other.logic_hash is not None
+        if other is not of and not (is_older and _is_among(path, twin)):
+            raise DamagedData(f"{twin} and {path} conflict: both answer one fold and seed.")
+    return sorted(places.values(), key=lambda each: each[1].place)
+
+
+def _is_among(old: Path, converted: Path) -> bool:
+    result, *others = read_results(old)
+    return not others and any(map(result.has_the_answers_of, read_results(converted)))
+
+
+def _shared_variants(found: Found) -> set[str]:
+    """A result without a logic hash belongs if one with it has the same bytes."""
+    kinds = {(of.source_hash, of.logic_hash, repr(of.settings)): (p, of) for p, of in found}
+    (first, reference), *others = sorted(kinds.values(), key=lambda k: k[1].logic_hash is None)
+    variants = reference.variants
+    for path, of in others:
+        if not variants & of.variants:
+            raise DamagedData(
+                f"{first} and {path} conflict: one method's results must share source and settings."
+            )
+        variants |= of.variants
+    return variants
 
 
 def _other_division(provenances: list[Provenance]) -> str:
@@ -120,24 +178,18 @@ def _other_division(provenances: list[Provenance]) -> str:
     return min(divisions - {"", "standard"}, default="")
 
 
-def _table(out: OutputFolder, results: dict[Path, Result], failed: dict[str, list[Place]]) -> Table:
-    keys: dict[tuple[str, str], tuple[Path, pd.DataFrame]] = {}
-    by_method: dict[str, dict[Path, Result]] = defaultdict(dict)
-    for path, result in results.items():
-        of = result.provenance
-        if (claim := (of.dataset_hash, of.key_hash)) not in keys:
-            keys[claim] = path, _answer_key(out, of, path)
-        by_method[of.method][path] = result
-    (first, key), *others = keys.values()
+def _table(out: OutputFolder, key: TableKey, rows: dict[str, Row]) -> Table:
+    rows = {label: row for label, row in rows.items() if key in row.files}
+    answer_keys: dict[tuple[str, str], tuple[Path, pd.DataFrame]] = {}
+    for path, of in (each for row in rows.values() for each in row.files[key].items()):
+        if (claim := (of.dataset_hash, of.key_hash)) not in answer_keys:
+            answer_keys[claim] = path, _answer_key(out, of, path)
+    (first, answer_key), *others = answer_keys.values()
     if others:
         raise DamagedData(f"{first} and {others[0][0]} conflict: their datasets' hashes differ.")
-
     track = _track(of, path)
-    questions = track.questions(key, of.quick)
-    table = Table(track, of.dataset, version_label(of.version, of.quick), questions)
-    marker = Marker(questions, track.asks_for_direction(questions))
-    table.marks = {label: marker.mark(own, failed[label]) for label, own in by_method.items()}
-    return table
+    questions = track.questions(answer_key, of.quick)
+    return Table(key, track, of.dataset, version_label(of.version, of.quick), questions, rows)
 
 
 def _track(of: Provenance, path: Path) -> Track:

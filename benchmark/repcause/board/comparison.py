@@ -9,8 +9,8 @@ from numpy.random import RandomState
 from repcause.board.answers import answers_on
 from repcause.board.bootstrap import Estimate, gap_interval, mean_of
 from repcause.board.collect import Board, Table
-from repcause.board.overview import overall_labels
 from repcause.board.scores import Scorer, whole_seeds
+from repcause.tracks.suites import SUITE
 from repcause.tracks.track import Slice
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Array, Relation
@@ -38,23 +38,23 @@ class Comparison:
 def compare_rows(board: Board, labels: list[str]) -> Iterator[Comparison]:
     """On every table where each of the two has a whole seed."""
     for table in board.tables:
-        correct = [whole_seeds(table.marks[m].correct) for m in labels if m in table.marks]
+        correct = [whole_seeds(table.marks(m).correct) for m in labels if m in table.rows]
         if len(correct) == 2 and all(map(len, correct)):
             scorer, rng = Scorer(table), stream("compare", table.dataset)
             yield Comparison(
                 table,
                 [len(own) for own in correct],
                 [_difference(scorer, part, correct, rng) for part in scorer.slices],
-                [_confusion(board, table, label) for label in labels],
+                [_confusion(table, label) for label in labels],
             )
 
 
 def overall_difference(comparisons: list[Comparison]) -> Difference | None:
     """None unless they have every table of the overall rank."""
-    by_label = {c.table.label: c.differences[-1] for c in comparisons}
-    if not by_label.keys() >= set(overall_labels()):
+    by_table = {(c.table.track.label, c.table.label): c.differences[-1] for c in comparisons}
+    if not by_table.keys() >= set(SUITE.tables):
         return None
-    averages = [by_label[label] for label in overall_labels()]
+    averages = [by_table[table] for table in SUITE.tables]
     first, second = mean_of([d.first for d in averages]), mean_of([d.second for d in averages])
     return Difference("Overall", first, second, paired_interval(first, second, stream("compare")))
 
@@ -72,8 +72,8 @@ def paired_interval(first: Estimate, second: Estimate, rng: RandomState) -> tupl
     return gap_interval(first.draws(rng), second.draws(rng))
 
 
-def _confusion(board: Board, table: Table, label: str) -> Array:
-    answers = answers_on(table, label, board.rows[label])
+def _confusion(table: Table, label: str) -> Array:
+    answers = answers_on(table, label)
     is_whole = answers.groupby("seed")["id"].transform("size") == len(table.questions)
     answers = answers[is_whole]
     weights = np.zeros((len(Relation), len(Relation)))

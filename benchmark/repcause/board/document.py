@@ -1,15 +1,16 @@
 """The leaderboard as one document of numbers. Pages, figures and the terminal only format it."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import pandas as pd
 
 from repcause.board.bootstrap import Estimate
-from repcause.board.collect import Row, Table, collect
+from repcause.board.collect import Row, collect
 from repcause.board.scores import Score, Scorer
 from repcause.board.status import code_paths, statuses
-from repcause.folder import OutputFolder
+from repcause.storing.folder import OutputFolder
 from repcause.tracks.track import AVERAGE, Fact, Slice, Track
 from repcause_datasets.recipes import DEV
 from repcause_datasets.store import catalog
@@ -50,7 +51,8 @@ class Standings:
     @property
     def entry(self) -> Entry | None:
         """A quick run or a development draw has that of the frozen version."""
-        return catalog.find(self.dataset, "1" if self.is_dev else self.version.partition("-")[0])
+        version = catalog.BARE_VERSION if self.is_dev else self.version.partition("-")[0]
+        return catalog.find(self.dataset, version)
 
     @property
     def caveat(self) -> str:
@@ -61,6 +63,11 @@ class Standings:
         """By division, and best first."""
         return sorted({score.method for score in self.scores}, key=self._standing)
 
+    @cached_property
+    def ranks(self) -> dict[str, float]:
+        """Of the methods that have one, in their order."""
+        return {m: cell.value for m in self.methods if (cell := self.cell(m, "rank"))}
+
     def cell(self, method: str, metric: str = "", of: str = AVERAGE) -> Score | None:
         """The metric defaults to the track's own."""
         return self._cells.get((method, of, metric or self.track.metric))
@@ -69,7 +76,7 @@ class Standings:
         return self._cells[method, of, metric or self.track.metric].value
 
     def ranked(self, division: str) -> list[str]:
-        return [m for m in self.methods if self.division[m] == division and self.cell(m, "rank")]
+        return [method for method in self.ranks if self.division[method] == division]
 
     @cached_property
     def _cells(self) -> dict[tuple[str, str, str], Score]:
@@ -104,12 +111,13 @@ class Document:
 def read_document(out: OutputFolder) -> Document:
     board = collect(out)
     divisions = {label: str(row.about.division) for label, row in board.rows.items()}
-    tables = [_standings(table, divisions) for table in board.tables]
+    with ThreadPoolExecutor(1) as pool:  # it draws the next tables' resamples meanwhile
+        tables = [_standings(scorer, divisions) for scorer in pool.map(Scorer, board.tables)]
     return Document(tables, board.rows, statuses(out, board.rows), code_paths(out, board.rows))
 
 
-def _standings(table: Table, divisions: dict[str, str]) -> Standings:
-    track, scorer = table.track, Scorer(table)
+def _standings(scorer: Scorer, divisions: dict[str, str]) -> Standings:
+    table, track = scorer.table, scorer.table.track
     return Standings(
         track,
         table.dataset,
@@ -118,6 +126,6 @@ def _standings(table: Table, divisions: dict[str, str]) -> Standings:
         list(scorer.scores(divisions)),
         track.slicings(table.questions),
         track.facts(table.questions),
-        frozenset(label for label, marks in table.marks.items() if marks.is_reduced),
+        frozenset(label for label, row in table.rows.items() if row.is_reduced_on(table.key)),
         scorer.averages,
     )

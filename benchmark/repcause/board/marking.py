@@ -1,13 +1,15 @@
 """Marks a method's stored answers against a table's questions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.special import expit
 
-from repcause.results import Place, Result
+from repcause.storing.results import Result
 from repcause_datasets.errors import DamagedData
 from repcause_datasets.tasks import Array
 
@@ -25,7 +27,6 @@ class Marks:
     confidence: Array
     log_loss: Array
     cpu_seconds: list[float]
-    is_reduced: bool
 
     @property
     def is_complete(self) -> bool:
@@ -50,23 +51,21 @@ class Marker:
         self.asks_for_direction = asks_for_direction
         self.relation = questions["relation"].to_numpy()
         self.folds = {
-            fold: (pd.Index(part["id"], dtype=object), part.index.to_numpy())
+            fold: (pa.array(part["id"].tolist(), pa.string()), part.index.to_numpy())
             for fold, part in questions.groupby("fold")
         }
 
-    def mark(self, results: dict[Path, Result], failed: list[Place]) -> Marks:
+    def mark(self, results: Sequence[Result], failed_seeds: Sequence[int] = ()) -> Marks:
         """A seed that was planned, or that failed, is expected: without it there is no rank."""
-        origins = [result.provenance for result in results.values()]
-        tried = [place.seed for place in failed if place.table == origins[0].place.table]
-        tried += [max(of.seed, of.planned_seeds - 1) for of in origins]
-        seeds = max(tried) + 1
-        marks = np.full((4, seeds, len(self.relation)), np.nan)
-        for path, result in results.items():
-            positions = self._positions(path, result)
-            marks[:, result.provenance.seed][:, positions] = self._marks(result, positions)
+        origins = [result.provenance for result in results]
+        last = max(*failed_seeds, 0, *(max(of.seed, of.planned_seeds - 1) for of in origins))
+        marks = np.full((4, last + 1, len(self.relation)), np.nan)
+        for result in results:
+            positions = self.positions(result)
+            for kind, values in zip(marks, self._marks(result, positions), strict=True):
+                kind[result.provenance.seed, positions] = values
         correct, direction, confidence, log_loss = marks
-        seconds, is_reduced = [of.cpu_seconds for of in origins], any(of.reduced for of in origins)
-        return Marks(correct, direction, confidence, log_loss, seconds, is_reduced)
+        return Marks(correct, direction, confidence, log_loss, [of.cpu_seconds for of in origins])
 
     def _marks(self, result: Result, positions: Array) -> list[Array]:
         truth = self.relation[positions]
@@ -79,15 +78,20 @@ class Marker:
             chance = result.probabilities[np.arange(len(truth)), truth]
         return [correct, direction, confidence, -np.log(np.maximum(chance, LEAST_PROBABILITY))]
 
-    def _positions(self, path: Path, result: Result) -> Array:
+    def positions(self, result: Result) -> Array:
+        """For each of its answers, the number of the question."""
         if result.provenance.fold not in self.folds:
-            raise DamagedData(f"{path} is of an unknown fold, {result.provenance.fold}.")
+            raise DamagedData(f"{result.file} is of an unknown fold, {result.provenance.fold}.")
         ids, positions = self.folds[result.provenance.fold]
-        found = ids.get_indexer(pd.Index(result.ids, dtype=object))
-        if (found < 0).any():
-            raise DamagedData(f"{path} has the unknown task id {result.ids[found < 0][0]!r}.")
-        counts = np.bincount(found, minlength=len(ids))
+        if result.ids.equals(ids):
+            return positions
+        found = pc.index_in(result.ids, ids)
+        if found.null_count:
+            unknown = result.ids.filter(found.is_null())[0].as_py()
+            raise DamagedData(f"{result.file} has the unknown task id {unknown!r}.")
+        counts = np.bincount(found.to_numpy(), minlength=len(ids))
         for fault, affected in (("doubles", counts > 1), ("is missing", counts == 0)):
             if affected.any():
-                raise DamagedData(f"{path} {fault} the task id {ids[affected][0]!r}.")
-        return positions[found]
+                task = ids[affected.argmax()].as_py()
+                raise DamagedData(f"{result.file} {fault} the task id {task!r}.")
+        return positions[found.to_numpy()]

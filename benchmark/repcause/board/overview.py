@@ -9,16 +9,12 @@ import pandas as pd
 
 from repcause.board.document import Document, Standings
 from repcause.board.scores import combined_scores
-from repcause.tracks import TRACKS, track_for
+from repcause.tracks import TRACKS
+from repcause.tracks.suites import SUITE
 from repcause_datasets.store import catalog
 
 WORLDS = ("simulated", "learned", "real", "other")
 LEAST_METHODS = 5  # for a correlation between two tables
-
-
-def overall_labels() -> list[str]:
-    """The datasets behind the overall rank: the newest of all that need no download."""
-    return [entry.label for entry in catalog.newest() if entry.is_shipped and track_for(entry.kind)]
 
 
 def world_of(view: Standings) -> str:
@@ -31,11 +27,11 @@ class Overview:
 
     @cached_property
     def columns(self) -> list[Standings]:
-        """Every table, except a frozen one that a later version replaces."""
+        """Every table, except a frozen one outside the suite that a later version replaces."""
         frozen = [view for view in self.document.tables if view.is_frozen]
         newest = {view.dataset: view for view in sorted(frozen, key=_age)}
         others = [view for view in self.document.tables if not view.is_frozen]
-        kept = [view for view in frozen if newest[view.dataset] is view]
+        kept = [view for view in frozen if newest[view.dataset] is view or _is_in_suite(view)]
         return sorted(kept, key=lambda view: WORLDS.index(world_of(view))) + others
 
     @property
@@ -50,8 +46,8 @@ class Overview:
     @cached_property
     def overall_columns(self) -> list[Standings]:
         """Empty unless the folder has them all."""
-        found = [v for v in self.columns if v.label in overall_labels()]
-        return found if len(found) == len(overall_labels()) else []
+        found = list(filter(_is_in_suite, self.columns))
+        return found if len(found) == len(SUITE.tables) else []
 
     @cached_property
     def overall(self) -> Standings:
@@ -99,6 +95,10 @@ def combined(views: Sequence[Standings], methods: Collection[str]) -> Standings:
     division = views[0].division if views else {}
     scores = list(combined_scores(estimates, division))
     return Standings(TRACKS[0], "overall", "", division, scores, [], [])
+
+
+def _is_in_suite(view: Standings) -> bool:
+    return (view.track.label, view.label) in SUITE.tables
 
 
 def _age(view: Standings) -> tuple[int, int]:

@@ -5,9 +5,10 @@ import json
 import tomllib
 
 import numpy as np
+import pyarrow.compute as pc
 
 from repcause.board.collect import Row
-from repcause.folder import OutputFolder
+from repcause.storing.folder import OutputFolder
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import write_text
 from repcause_datasets.seeds import digest
@@ -35,9 +36,12 @@ def mark_reproduced(out: OutputFolder, label: str, row: Row) -> None:
 def _fingerprints(row: Row) -> tuple[str, str]:
     """Of the code, the settings and every answer; and of the classes alone, as older marks are."""
     classes, chances = [], []
-    for result in sorted(row.results, key=lambda each: each.provenance.cache_key):
-        of, order = result.provenance, result.ids.astype(str).argsort()
-        classes.append((of.cache_key, result.predicted[order].tobytes().hex()))
+    results = [result for table in row.files for result in row.results(table)]
+    for result in sorted(results, key=lambda each: each.provenance.cache_key):
+        of, order = result.provenance, pc.sort_indices(result.ids).to_numpy()
+        job = of.cache_key + (of.adopted_by or "")
+        classes.append((job, result.predicted[order].tobytes().hex()))
         numbers = np.column_stack([result.probabilities, result.lean])[order].astype("<f2")
-        chances.append((of.variant, of.place, hashlib.sha256(numbers.tobytes()).hexdigest()))
+        code, place = digest(of.exact_hash, of.settings), [*of.table, of.fold, of.seed]
+        chances.append((code, place, hashlib.sha256(numbers.tobytes()).hexdigest()))
     return digest(classes, chances), digest(classes)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from repcause.board.collect import Row
 from repcause.board.reproduced import is_reproduced, read_reproduced
-from repcause.folder import OutputFolder
 from repcause.plugins.finding import MAIN_FILE, find, installed_names, own_modules
+from repcause.storing.folder import OutputFolder
 
 OUTDATED = "outdated: its code has changed since"
 MAINTAINED = "run by the maintainers"
@@ -21,7 +21,7 @@ def statuses(out: OutputFolder, rows: dict[str, Row]) -> dict[str, str]:
         if breaches := row.about.forbids(seen):
             return f"BREAKS THE RULES: {breaches[0]}"
         name = label.partition("(")[0]
-        if name in installed and find(name).code.hash != row.source_hash:
+        if name in installed and not row.is_of(find(name).code):
             return OUTDATED
         if is_reproduced(row, reproduced.get(label)):
             return "reproduced"

@@ -50,6 +50,7 @@ def run(
 ) -> None:
     """Evaluate methods, and write their results and leaderboard."""
     from repcause.running.run import Request, execute
+    from repcause.running.runner import Runner
 
     request = Request(
         methods=methods or [],
@@ -62,10 +63,7 @@ def run(
         sweep=parse_sweep(sweep),
         refresh=refresh,
         out=out,
-        jobs=jobs,
-        timeout=timeout,
-        device=device,
-        scheduler=scheduler,
+        runner=Runner(jobs, timeout, device, scheduler),
     )
     try:
         report = execute(request)

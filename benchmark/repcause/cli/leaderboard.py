@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from repcause.folder import OutputFolder
+from repcause.storing.folder import OutputFolder
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.tasks import RELATION_TITLES
 from repcause_datasets.terminal import printable
@@ -99,7 +99,7 @@ def _cells(difference: "Difference") -> list[str]:
     detail = "(too few independent tasks)"
     if difference.bounds:
         low, high = (round(100 * bound, 6) + 0.0 for bound in difference.bounds)
-        detail = f"({low:+.1f} to {high:+.1f})" + " *" * (low > 0 or high < 0)
+        detail = f"({low:+.1f} to {high:+.1f})" + (" *" if low > 0 or high < 0 else "")
         if low == high:
             detail = "(alike on every task)"
     return [difference.title, f"{first:.1f}", f"{second:.1f}", f"{first - second:+.1f} {detail}"]

@@ -7,10 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from repcause.cli.options import DeviceOption, SetOption, TimeoutOption, parse_settings
-from repcause.folder import OutputFolder
 from repcause.plugins.finding import find
 from repcause.running.findings import FAIL, Finding
-from repcause.submitting.checking import check_contract
+from repcause.storing.folder import OutputFolder
 from repcause.submitting.scaffold import create_submission
 from repcause.tracks.track import TIMEOUT_SECONDS
 from repcause_datasets.errors import RepcauseError
@@ -34,8 +33,11 @@ def check(
     device: DeviceOption = "cpu",
 ) -> None:
     """Test that a method keeps the contract. This runs its code."""
+    from repcause.running.runner import Runner
+    from repcause.submitting.checking import check_contract
+
     plugin = find(method, parse_settings(settings))
-    _report(plugin.label, check_contract(plugin, timeout, device))
+    _report(plugin.label, check_contract(plugin, Runner(timeout=timeout, device=device)))
 
 
 def audit(

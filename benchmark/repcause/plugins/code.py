@@ -8,15 +8,16 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from repcause.plugins.logic import logic_hash, logic_of, parsed
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.seeds import digest
 
 METADATA_FILE = "submission.toml"
 MAX_MEGABYTES = 200
-# A subclass's answers depend on this file too. The text with the hash below answers as the first
-# release did, so it adds nothing to a source hash, and the results of that release stay current.
+# A subclass's answers depend on this file too. The logic with the hash below is the first
+# release's, so it adds nothing to a method's hashes, and the results of that release stay current.
 SCORE_METHOD = Path(__file__).parents[1] / "score_method.py"
-FIRST_CALIBRATION = "3d5a767b5c1e3806817e8fc802b69c311222b288a4a066afe7e02ec40910eb8e"
+FIRST_CALIBRATION = "c7e0d3b98fd638c4155966d4e42e8cf1672aefd48c07b3e143455174b1f32486"
 WEIGHT_SUFFIXES = (
     ".bin",
     ".h5",
@@ -40,15 +41,28 @@ class Code:
     class_name: str
     files: dict[str, bytes] = field(repr=False)
     installed: bool = False
+    # What the logic hash takes in place of some of the files.
+    logic_files: dict[str, bytes] = field(default_factory=dict, repr=False)
 
     @cached_property
     def hash(self) -> str:
+        """Of its exact bytes."""
         hashes = {name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()}
-        if any(b"ScoreMethod" in data for name, data in self.files.items() if name.endswith(".py")):
-            calibration = hashlib.sha256(SCORE_METHOD.read_bytes()).hexdigest()
-            if calibration != FIRST_CALIBRATION:
-                return digest(self.class_name, hashes, calibration)
-        return digest(self.class_name, hashes)
+        return digest(self.class_name, hashes, *self._calibration())
+
+    @cached_property
+    def logic_hash(self) -> str:
+        """The same after an edit of comments, docstrings or formatting."""
+        files = self.files | self.logic_files
+        hashes = {name: logic_hash(name, data) for name, data in files.items()}
+        return digest("logic", self.class_name, hashes, *self._calibration())
+
+    def _calibration(self) -> list[str]:
+        sources = (logic_of(data) for name, data in self.files.items() if name.endswith(".py"))
+        calibration = logic_hash(SCORE_METHOD.name, SCORE_METHOD.read_bytes())
+        if calibration != FIRST_CALIBRATION and any(b"ScoreMethod" in text for text in sources):
+            return [calibration]
+        return []
 
 
 def folder_files(folder: Path) -> dict[str, bytes]:
@@ -64,8 +78,12 @@ def script_files(script: Path) -> dict[str, bytes]:
 def installed_code(module: str, class_name: str) -> Code:
     """A module, what it imports from its own package, and the data files that they name."""
     root, file = locate(module)
-    files = _read(root, _closure(file, root, package=module.partition(".")[0]))
-    return Code(module, class_name, files, installed=True)
+    return Code(module, class_name, module_files(root, file), installed=True)
+
+
+def module_files(root: Path, file: Path) -> dict[str, bytes]:
+    package = file.relative_to(root).with_suffix("").parts[0]
+    return _read(root, _closure(file, root, package))
 
 
 def locate(module: str) -> tuple[Path, Path]:
@@ -110,10 +128,7 @@ def _closure(start: Path, root: Path, package: str | None) -> set[Path]:
 
 @lru_cache(maxsize=256)  # the baselines share most of their modules
 def _imports_and_constants(source: bytes) -> list[ast.AST]:
-    try:
-        nodes = ast.walk(ast.parse(source))
-    except (SyntaxError, ValueError):
-        return []  # The job that imports the file reports it, with the line.
+    nodes = ast.walk(tree) if (tree := parsed(source)) else []
     return [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom | ast.Constant)]
 
 

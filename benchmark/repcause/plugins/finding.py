@@ -1,9 +1,11 @@
 """From what the user typed (a name, a folder, file.py:Class or an object) to a plugin."""
 
 import json
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.metadata import entry_points
+from functools import cached_property, lru_cache
+from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 
 from repcause.plugins.about import About, Settings, checked_name, read_about
@@ -43,7 +45,12 @@ class Plugin:
     @property
     def variant(self) -> str:
         """Equal to that of the results that this code and these settings give."""
-        return digest(self.code.hash, self.settings)
+        return digest(self.code.logic_hash, self.settings)
+
+    @cached_property
+    def variants(self) -> set[str]:
+        """An older result knows its code only by the exact bytes."""
+        return {self.variant, digest(self.code.hash, self.settings)}
 
     @property
     def label(self) -> str:
@@ -52,13 +59,26 @@ class Plugin:
         return f"{self.name}({changed})" if changed else self.name
 
 
+def _entry_points() -> EntryPoints:
+    """Looking takes long, so it is done again only once a folder on the path has changed."""
+    stamps = [
+        (folder, Path(folder).stat().st_mtime_ns) for folder in sys.path if Path(folder).exists()
+    ]
+    return _look_for_entry_points(tuple(stamps))
+
+
+@lru_cache(maxsize=1)
+def _look_for_entry_points(_stamps: object) -> EntryPoints:
+    return entry_points(group=GROUP)
+
+
 def installed_names() -> list[str]:
-    return sorted(entry_points(group=GROUP).names)
+    return sorted(_entry_points().names)
 
 
 def own_modules() -> dict[str, str]:
     """The module of each method that ships with repcause."""
-    modules = {entry.name: entry.module for entry in entry_points(group=GROUP)}
+    modules = {entry.name: entry.module for entry in _entry_points()}
     return {name: module for name, module in modules.items() if module.startswith(BASELINES)}
 
 
@@ -92,7 +112,7 @@ def _live(method: object, overrides: Settings) -> Plugin:
 
 
 def _installed_name(cls: type) -> str | None:
-    names = {entry.value: entry.name for entry in entry_points(group=GROUP)}
+    names = {entry.value: entry.name for entry in _entry_points()}
     return names.get(f"{cls.__module__}:{cls.__qualname__}")
 
 
@@ -114,7 +134,7 @@ def refuse_settings(cls: type, settings: Mapping[str, object]) -> None:
 
 def _resolve(spec: str | Path) -> tuple[str, Code, Path | None]:
     text = str(spec)
-    installed = (each for each in entry_points(group=GROUP) if each.name.lower() == text.lower())
+    installed = (each for each in _entry_points() if each.name.lower() == text.lower())
     if isinstance(spec, str) and (entry := next(installed, None)):
         beside = locate(entry.module)[1].with_suffix(".toml")
         return entry.name, installed_code(entry.module, entry.attr), _if_present(beside)

@@ -24,6 +24,7 @@ import numpy as np
 from repcause.plugins.about import Settings
 from repcause.plugins.code import MAX_MEGABYTES, Code, installed_code
 from repcause.plugins.copies import FOLDER_PREFIX
+from repcause.plugins.logic import logic_hash
 from repcause.protocol import CausalMethod
 from repcause_datasets.errors import InvalidInput
 
@@ -73,9 +74,10 @@ def packed(method: object) -> Code:
         raise InvalidInput(f"{cls.__name__} and the values it uses exceed {MAX_MEGABYTES} MB.")
     main = UNPACK if method is cls else UNPACK + AROUND_AN_INSTANCE
     modules = pickler.modules | {base.__module__ for base in cls.__mro__}
-    sources = [_fingerprint(name) for name in sorted(modules - {"__main__"})]
-    files = {"method.py": main.encode(), "method.pickle": buffer.getvalue()}
-    return Code("method.py", "Method", files | {"modules": "\n".join(sources).encode()})
+    prints = [_fingerprints(name) for name in sorted(modules - {"__main__"})]
+    exact, logic = ("\n".join(kind).encode() for kind in zip(*prints, strict=True))
+    files = {"method.py": main.encode(), "method.pickle": buffer.getvalue(), "modules": exact}
+    return Code("method.py", "Method", files, logic_files={"modules": logic})
 
 
 def shown_settings(instance: object) -> Settings:
@@ -152,12 +154,14 @@ def _file_of(module: object) -> Path:
     return Path(file or next((f"{folder}/__init__.py" for folder in folders or []), ""))
 
 
-def _fingerprint(name: str) -> str:
-    """Installed code is packed by name alone, so its source and its version are hashed."""
+def _fingerprints(name: str) -> tuple[str, str]:
+    """Installed code is packed by name alone, so its bytes and its logic are hashed here."""
     file, package = _file_of(sys.modules.get(name)), sys.modules.get(name.partition(".")[0])
     if not file.is_file():
-        return ""
+        return "", ""
     if name.startswith("repcause_baselines."):
-        return installed_code(name, "").hash
-    version = inspect.getattr_static(package, "__version__", "")
-    return f"{name} {version} {hashlib.sha256(file.read_bytes()).hexdigest()}"
+        code = installed_code(name, "")
+        return code.hash, code.logic_hash
+    release = f"{name} {inspect.getattr_static(package, '__version__', '')}"
+    exact = hashlib.sha256(content := file.read_bytes()).hexdigest()
+    return f"{release} {exact}", f"{release} {logic_hash(file.name, content)}"

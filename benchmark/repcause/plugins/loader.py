@@ -52,6 +52,16 @@ def construct(
 
     What is `offered` goes only to a constructor that declares it.
     """
+    declared = checked_defaults(cls, settings)
+    given = {name: value for name, value in offered.items() if name in declared} | dict(settings)
+    resolved = declared | given
+    if unset := [name for name, value in resolved.items() if value is inspect.Parameter.empty]:
+        raise InvalidInput(f"Every setting of {cls.__name__} needs a default: {', '.join(unset)}.")
+    return cls(**given), resolved
+
+
+def checked_defaults(cls: type, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The constructor's defaults, provided that it takes these settings."""
     parameters = inspect.signature(cls).parameters.values()
     declared = {
         p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
@@ -64,8 +74,4 @@ def construct(
     for name, value in settings.items():
         if type(declared.get(name)) in (int, float) and SEVERAL_NUMBERS.fullmatch(str(value)):
             raise InvalidInput(f"{name} takes one number, with a decimal point, not {value!r}.")
-    given = {name: value for name, value in offered.items() if name in declared} | dict(settings)
-    resolved = declared | given
-    if unset := [name for name, value in resolved.items() if value is inspect.Parameter.empty]:
-        raise InvalidInput(f"Every setting of {cls.__name__} needs a default: {', '.join(unset)}.")
-    return cls(**given), resolved
+    return declared

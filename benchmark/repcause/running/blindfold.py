@@ -2,9 +2,11 @@
 
 import ctypes
 import os
+import re
 import shutil
 import stat
 import struct
+import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,36 +19,52 @@ from repcause_datasets.store.catalog import FROZEN
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 READ_FILE, MOVE_BETWEEN_FOLDERS = 1 << 2, 1 << 13
 PATH_BENEATH, GET_VERSION, NO_NEW_PRIVILEGES = 1, 1, 38
+HIDDEN_VARIABLE = "REPCAUSE_HIDDEN"  # tells a job's process what to close to itself
+CHECKOUT = Path(__file__).parents[3]  # unless repcause is installed from a wheel
 
 
-def secrets() -> list[Path]:
-    return [FROZEN, home() / "datasets", *(FOLDER / file_name(pool, "frozen") for pool in POOLS)]
+def secrets(leaderboard: Path) -> list[Path]:
+    """The frozen files and all stored answers, with their copies in every checkout nearby."""
+    clones = {
+        clone for place in (leaderboard.resolve().parent, CHECKOUT) for clone in _clones(place)
+    }
+    packed = [Path("datasets", path.relative_to(FROZEN.parents[1])) for path in _packed_secrets()]
+    boards = [leaderboard, *(clone / "leaderboard" for clone in clones)]
+    paths = [*_packed_secrets(), home() / "datasets"]
+    paths += [board / answers for board in boards for answers in ("results", "superseded")]
+    paths += [clone / path for clone in clones for path in (Path(".git"), *packed)]
+    return sorted({path.resolve() for path in paths})
 
 
-def copies_in(clone: Path) -> list[Path]:
-    """A clone has the frozen files again, beside the installed ones and in its history."""
-    root = FROZEN.parents[1]
-    packed = [path.relative_to(root) for path in secrets() if FROZEN.parent in path.parents]
-    return [clone / ".git", *(clone / "datasets" / path for path in packed)]
+def _packed_secrets() -> list[Path]:
+    return [FROZEN, *(FOLDER / file_name(pool, "frozen") for pool in POOLS)]
 
 
-def blindfolded(folder: Path) -> dict[str, str]:
-    """The environment of a job that gets an empty cache, and a copy of the package without them."""
-    package, hidden = FROZEN.parent, secrets()
+def _clones(place: Path) -> list[Path]:
+    """The folder itself, and the other worktrees of its repository."""
+    if not (place / ".git").exists():
+        return [place]
+    command = ["git", "-C", str(place), "worktree", "list", "--porcelain"]
+    listed = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    return [place, *map(Path, re.findall("^worktree (.+)", listed, re.MULTILINE))]
+
+
+def package_without_secrets(folder: Path) -> str:
+    """Copies the package into the folder, and returns the PYTHONPATH that prefers that copy."""
+    package, hidden = FROZEN.parent, _packed_secrets()
     shutil.copytree(
         package,
         folder / "packages" / package.name,
         ignore=lambda parent, names: [name for name in names if Path(parent, name) in hidden],
     )
-    paths = filter(None, [str(folder / "packages"), os.environ.get("PYTHONPATH")])
-    return {"PYTHONPATH": os.pathsep.join(paths), "REPCAUSE_HOME": str(folder / "home")}
+    return os.pathsep.join(filter(None, [str(folder / "packages"), os.environ.get("PYTHONPATH")]))
 
 
 def can_forbid_reading() -> bool:
     return sys.platform == "linux" and _call(CREATE_RULESET, None, 0, GET_VERSION) > 0
 
 
-def forbid_reading(paths: Sequence[str]) -> None:
+def forbid_reading(paths: Sequence[str], scratch: Path) -> None:
     """For this process and its children, even by a full path, if the system has Landlock.
 
     Landlock only lists what is allowed: everything beside the ways down to these paths.
@@ -60,11 +78,13 @@ def forbid_reading(paths: Sequence[str]) -> None:
         for parent in path.parents
         if not hidden & {parent, *parent.parents}
     }
+    beside = {child for way in ways for child in way.glob("*")} - ways - hidden
+    _make_room(ways, beside, scratch / "stand-ins")
     # Any rule forbids moving files, unless it says otherwise; version 1 cannot.
     can_move = _call(CREATE_RULESET, None, 0, GET_VERSION) > 1
-    in_folders = READ_FILE | MOVE_BETWEEN_FOLDERS * can_move
+    in_folders = READ_FILE | MOVE_BETWEEN_FOLDERS if can_move else READ_FILE
     rules = _call(CREATE_RULESET, struct.pack("=Q", in_folders), 8, 0)
-    for allowed in {child for way in ways for child in way.glob("*")} - ways - hidden:
+    for allowed in beside:
         try:
             opened = os.open(allowed, os.O_PATH | os.O_NOFOLLOW)
         except OSError:  # gone meanwhile, or closed to us anyway
@@ -75,6 +95,29 @@ def forbid_reading(paths: Sequence[str]) -> None:
     ctypes.CDLL(None).prctl(NO_NEW_PRIVILEGES, *map(ctypes.c_long, (1, 0, 0, 0)))
     if _call(RESTRICT_SELF, rules, 0):
         raise OSError(ctypes.get_errno(), "The frozen files could not be hidden.")
+
+
+def _make_room(ways: set[Path], beside: set[Path], root: Path) -> None:
+    """Nothing new can be read in a folder on the way, such as ~/.cache.
+
+    So each gets a stand-in with links to what it holds, and the job is pointed to those.
+    """
+
+    def stand_in(path: Path) -> Path:
+        return root / path.relative_to(path.anchor)
+
+    for way in ways:
+        stand_in(way).mkdir(parents=True, exist_ok=True)
+    for path in beside:
+        stand_in(path).symlink_to(path)
+    for name, value in ({"HOME": str(Path.home())} | dict(os.environ)).items():
+        if value.startswith("/") and os.pathsep not in value:
+            path = Path(os.path.realpath(value))
+            nearest_folder = next(filter(os.path.exists, [path, *path.parents]))
+            if nearest_folder in ways:
+                os.environ[name] = str(stand_in(path))
+    if Path.cwd() in ways:
+        os.chdir(stand_in(Path.cwd()))
 
 
 def _call(*arguments: int | bytes | None) -> int:

@@ -1,4 +1,4 @@
-"""Tests a method's behaviour, inside its job's process."""
+"""How a method is asked, and the tests of its behaviour, inside its job's process."""
 
 import traceback
 from collections.abc import Callable, Iterator
@@ -6,51 +6,91 @@ from dataclasses import replace
 
 import numpy as np
 
-from repcause.plugins.loader import construct, import_class
-from repcause.protocol import CausalMethod, checked_probabilities
+from repcause.protocol import CausalMethod, UnsupportedShape, checked_probabilities
+from repcause.running.exchange import describe
 from repcause.running.findings import FAIL, NOTE, Finding, verdict
-from repcause.running.job import Fit, Job, describe
+from repcause.running.fit import Fit
 from repcause.running.watch import Watch
 from repcause.tracks.samples import ROW_COUNTS
+from repcause_datasets.recipes import RECIPES
+from repcause_datasets.reduction import reduce
 from repcause_datasets.seeds import stream
 from repcause_datasets.synthetic.generator import SYNTHETIC
 from repcause_datasets.tasks import Array, standardise
 
 # Single-precision sums differ by about this much when a batch is cut differently.
 TOLERANCE = 1e-3
+OTHER_WIDTHS = "other numbers of columns"
+WIDTH_ADVICE = "Take the width from source.dim, and raise repcause.UnsupportedShape for any other."
 
 
-def examine(job: Job, watch: Watch) -> list[Finding]:
+def answer(method: CausalMethod, x: Array, y: Array, dim: int) -> tuple[Array, bool]:
+    """A method of fixed dimension gets wider sides reduced, so that it skips no task."""
+    try:
+        return checked_probabilities(method.predict(x, y), len(x)), False
+    except UnsupportedShape:
+        if x.shape[2] == y.shape[2] == dim:
+            raise
+    x, y = (np.stack([reduce(task, dim) for task in side]) for side in (x, y))
+    return checked_probabilities(method.predict(x, y), len(x)), True
+
+
+def examine(make: Callable[[], CausalMethod], fit: Fit, watch: Watch) -> list[Finding]:
     def fitted(fit: Fit) -> CausalMethod:
         watch.allowed = fit.families
-        method, _ = construct(import_class(job.code), job.settings, job.offered)
+        method = make()
         method.fit(fit.source(), fit.seed)
         return method
 
     tasks = SYNTHETIC.test_set(stream("contract"), per_graph=1)
-    probe = Probe(fitted(job.fit), tasks.x, tasks.y)
-    findings = [_attempt("valid probabilities", probe.validity)]
+    trials = Trials(fitted(fit), tasks.x, tasks.y)
+    findings = [_attempt("valid probabilities", trials.validity)]
     if findings[0].verdict == FAIL:
         return findings
     # A twin that sees other batches first shows both faults; only then are they told apart.
-    twin = fitted(job.fit)
-    batches = _attempt("no dependence on other tasks", lambda: probe.batches(twin))
+    twin = fitted(fit)
+    batches = _attempt("no dependence on other tasks", lambda: trials.batches(twin))
     seeds = _attempt(
         "same answer for the same seed",
-        lambda: batches.explanation and probe.repeat(fitted(job.fit)),
+        lambda: batches.explanation and trials.repeat(fitted(fit)),
     )
     if seeds.verdict == FAIL:
-        batches = _attempt(batches.requirement, lambda: probe.batches(probe.method))
-    findings += [
-        _attempt("inputs left unchanged", probe.inputs),
+        batches = _attempt(batches.requirement, lambda: trials.batches(trials.method))
+    return [
+        *findings,
+        _attempt("inputs left unchanged", trials.inputs),
         seeds,
         batches,
-        _attempt("few rows, many rows and constant columns", probe.edges),
-        *probe.symmetries(),
+        _attempt("few rows, many rows and constant columns", trials.edges),
+        _attempt(OTHER_WIDTHS, lambda: _widths(fit, trials.method, fitted)),
+        *trials.symmetries(),
     ]
-    # Between the two fits every family is held out once, so the watch sees any of them named.
-    fitted(replace(job.fit, families=job.fit.held_out))
-    return findings
+
+
+def _widths(usual: Fit, method: CausalMethod, fitted: Callable[[Fit], CausalMethod]) -> str:
+    """The tracks fit on one column and on the widest recipe, and ask about unequal sides."""
+    # With these two fits every family is held out once, so the watch sees any of them named.
+    scalar = replace(usual, families=usual.held_out, dim=1)
+    recipe = max(RECIPES.values(), key=lambda recipe: recipe.dim)
+    widest = Fit(recipe.label, recipe.families[1:], recipe.dim, usual.seed_index)
+    cases = {
+        scalar: [(1, 1), (1, 3), (3, 1)],
+        usual: [(usual.dim, 2 * usual.dim), (3 * usual.dim, usual.dim)],
+        widest: [(widest.dim, widest.dim)],
+    }
+    for fit, widths in cases.items():
+        case = f"In a fit on {fit.recipe} of dimension {fit.dim}"
+        try:
+            asked = method if fit is usual else fitted(fit)
+            for dx, dy in widths:
+                case = f"With {dx} and {dy} columns, after a fit of dimension {fit.dim}"
+                tasks = SYNTHETIC.draw(
+                    stream("contract"), ["linear"] * 2, ["G1", "G6"], 100, max(dx, dy)
+                )
+                answer(asked, tasks.x[:, :, :dx].copy(), tasks.y[:, :, :dy].copy(), fit.dim)
+        except Exception as error:
+            return f"{case}, which the tracks contain: {_explain(error)}. {WIDTH_ADVICE}"
+    return ""
 
 
 def _attempt(requirement: str, test: Callable[[], str]) -> Finding:
@@ -66,7 +106,7 @@ def _explain(error: Exception) -> str:
     return describe(error)
 
 
-class Probe:
+class Trials:
     """Each test returns what is wrong, or an empty string."""
 
     def __init__(self, method: CausalMethod, x: Array, y: Array) -> None:

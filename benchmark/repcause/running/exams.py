@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from repcause.running.job import Fit
+from repcause.plugins.about import Settings
+from repcause.running.fit import Fit
+from repcause.storing.results import TableKey
 from repcause.tracks import TRACKS, track_for
+from repcause.tracks.suites import SUITE
 from repcause.tracks.track import Track
 from repcause_datasets.arrow import column_array
 from repcause_datasets.errors import DatasetUnavailable, InvalidInput, unknown
 from repcause_datasets.managing import loading
 from repcause_datasets.readers.task_checks import checked_task_set
 from repcause_datasets.recipes import DEV, draw_dataset, recipe_named
-from repcause_datasets.seeds import stream
+from repcause_datasets.seeds import digest, stream
 from repcause_datasets.store import cache, catalog, parquet
 from repcause_datasets.store.cache import Dataset
 from repcause_datasets.store.catalog import Entry
@@ -37,7 +40,7 @@ class Exam:
         if not what:
             return self
         twin = recipe_named(self.recipe).disclosing(what)
-        return replace(self, recipe=twin.name, is_disclosed=True) if twin else None
+        return replace(self, recipe=twin.label, is_disclosed=True) if twin else None
 
     @cached_property
     def key(self) -> pa.Table:
@@ -55,7 +58,7 @@ class Exam:
     def arrays(self) -> list[Array]:
         name, version, table = self.dataset.name, self.dataset.version, self.dataset.table
         if self.is_disclosed:
-            entry = catalog.describe(name, "1" if version == DEV else version)
+            entry = catalog.describe(name, catalog.BARE_VERSION if version == DEV else version)
             table = draw_dataset(entry, version, self.recipe)
         return [column_array(table, side) for side in "xy"]
 
@@ -68,12 +71,32 @@ class Exam:
         assert len(set(folds.values())) == len(folds), "Each fold needs a fit of its own."
         return folds
 
+    @property
+    def table(self) -> TableKey:
+        return self.track.label, self.dataset.name, self.dataset.version, self.quick
+
     def fit(self, fold: str, seed_index: int) -> Fit:
         return Fit(self.recipe, *self.folds[fold], seed_index)
 
-    def batches(self, fold: str, seed_index: int) -> list[pd.DataFrame]:
+    def fits(self, seed_index: int) -> list[Fit]:
+        return [self.fit(fold, seed_index) for fold in self.folds]
+
+    def fold_of(self, fit: Fit) -> str:
+        return next(fold for fold in self.folds if self.fit(fold, fit.seed_index) == fit)
+
+    def place(self, fit: Fit) -> tuple[TableKey, str, int]:
+        return self.table, self.fold_of(fit), fit.seed_index
+
+    def cache_key(self, fit: Fit, source_hash: str, settings: Settings) -> str:
+        """Of all that the answers of a fit depend on."""
+        method, version = (source_hash, settings, self.quick), recipe_named(fit.recipe).version
+        training = fit.recipe, version, fit.families, fit.dim, fit.seed_index
+        return digest(method, training, self.track.name, self.track.version, self.dataset.hash)
+
+    def batches(self, fit: Fit) -> list[pd.DataFrame]:
         """The questions of each `predict` call, shuffled so that their order tells nothing."""
-        rng = stream("order", self.dataset.hash, fold, seed_index)
+        fold = self.fold_of(fit)
+        rng = stream("order", self.dataset.hash, fold, fit.seed_index)
         of_fold = self.questions[self.questions["fold"] == fold]
         by_shape = of_fold.groupby(["rows", "dx", "dy"])
         return [batch.iloc[rng.permutation(len(batch))] for _, batch in by_shape]
@@ -128,14 +151,15 @@ def choose_exams(
 
 
 def _default_datasets() -> list[str]:
-    """The newest of each; a bare name stands for the user's own build."""
-    return [entry.label if entry.hash else entry.name for entry in catalog.newest()]
+    """The newest of each, and the suite's. A bare name stands for the user's own build."""
+    newest = [entry.label if entry.hash else entry.name for entry in catalog.newest()]
+    return newest + [entry.label for entry in catalog.entries() if entry.label in SUITE.datasets]
 
 
 def _mention_newer_versions(specs: Sequence[str]) -> None:
     bare = {spec.strip().lower() for spec in specs}
     for entry in catalog.newest():
-        if entry.name in bare and entry.version != "1":
+        if entry.name in bare and entry.version != catalog.BARE_VERSION:
             say(f"{entry.name} means version 1. The leaderboard ranks {entry.label}.")
 
 

@@ -1,41 +1,77 @@
-"""Passes a job and its outcome between two processes, as JSON and arrays: never as a pickle."""
+"""What passes between a run and a job's process, as JSON and arrays: never as a pickle."""
 
 import json
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from repcause.plugins.code import Code
 from repcause.running.findings import Finding
-from repcause.running.job import Fit, Job, Outcome
+from repcause.running.fit import Fit
+from repcause_datasets.errors import RepcauseError
 from repcause_datasets.files import write_text
+from repcause_datasets.tasks import Array
 
 CANNOT_WRITE = 74  # a worker's exit status; EX_IOERR
+# All that a job's process gets, by file name. It holds no ids and no labels.
+JobFiles = dict[str, bytes | Array]
 
 
-def write_job(job: Job, folder: Path) -> None:
-    code = job.code
-    for number, data in enumerate(code.files.values()):
-        (folder / f"file{number}").write_bytes(data)
-    for number, (x, y) in enumerate(job.inputs):
-        np.save(folder / f"x{number}.npy", x)
-        np.save(folder / f"y{number}.npy", y)
-    fields = {"code": vars(code) | {"files": list(code.files)}, "inputs": len(job.inputs)}
-    write_text(folder / "job.json", json.dumps(vars(job) | fields | {"fit": asdict(job.fit)}))
+@dataclass(eq=False)
+class Outcome:
+    failure: str = ""
+    fails_every_job: bool = False
+    log: str = ""
+    wall_seconds: float = 0.0
+    probabilities: list[Array] = field(default_factory=list)
+    fit_cpu_seconds: float = 0.0
+    predict_cpu_seconds: list[float] = field(default_factory=list)
+    reduced: list[int] = field(default_factory=list)  # the inputs that had to be narrowed
+    resolved_settings: dict[str, Any] = field(default_factory=dict)
+    libraries: dict[str, str] = field(default_factory=dict)
+    hardware: str = ""
+    # What the method reached for beyond its source.
+    trespasses: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
 
 
-def read_job(folder: Path) -> Job:
-    fields = json.loads((folder / "job.json").read_bytes())
-    code, fit = fields["code"], fields["fit"]
-    files = {name: (folder / f"file{n}").read_bytes() for n, name in enumerate(code["files"])}
-    fields["code"] = Code(code["module"], code["class_name"], files, code["installed"])
-    fields["fit"] = Fit(**fit | {"families": tuple(fit["families"])})
+def describe(error: Exception) -> str:
+    """One line for a failure; the log has the traceback."""
+    kind = "" if isinstance(error, RepcauseError) and str(error) else f"{type(error).__name__}: "
+    return f"{kind}{error}"[:1000].encode(errors="backslashreplace").decode()
+
+
+def pack_job(code: Code, fit: Fit, inputs: Iterable[tuple[Array, Array]], **plain: Any) -> JobFiles:
+    files: JobFiles = {f"file{number}": data for number, data in enumerate(code.files.values())}
+    for number, (x, y) in enumerate(inputs):
+        files |= {f"x{number}.npy": x, f"y{number}.npy": y}
+    listed = [code.module, code.class_name, list(code.files), code.installed]
+    return files | {"job.json": json.dumps(plain | {"code": listed, "fit": asdict(fit)}).encode()}
+
+
+def write_job(files: JobFiles, folder: Path) -> None:
+    for name, content in files.items():
+        if isinstance(content, bytes):
+            (folder / name).write_bytes(content)
+        else:
+            np.save(folder / name, content)
+
+
+def read_job(folder: Path) -> dict[str, Any]:
+    """The arguments of `pack_job`, by name."""
+    fields: dict[str, Any] = json.loads((folder / "job.json").read_bytes())
+    module, class_name, names, installed = fields["code"]
+    files = {name: (folder / f"file{number}").read_bytes() for number, name in enumerate(names)}
+    fields["code"] = Code(module, class_name, files, installed)
+    fields["fit"] = Fit(**fields["fit"] | {"families": tuple(fields["fit"]["families"])})
     fields["inputs"] = [
         (np.load(folder / f"x{number}.npy"), np.load(folder / f"y{number}.npy"))
-        for number in range(fields["inputs"])
+        for number in range(len(list(folder.glob("x*.npy"))))
     ]
-    return Job(**fields)
+    return fields
 
 
 def write_outcome(outcome: Outcome, folder: Path) -> None:

@@ -1,26 +1,26 @@
-"""Runs a job in a process of its own, on one thread, and leaves no process behind."""
+"""Runs each job in a process of its own, on one thread, and leaves no process behind."""
 
+import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from multiprocessing import Pipe
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
-from typing import IO
+from queue import Empty, SimpleQueue
+from tempfile import TemporaryDirectory, gettempdir, mkdtemp
 
 from repcause.plugins.copies import FOLDER_PREFIX
-from repcause.running.blindfold import blindfolded
-from repcause.running.exchange import CANNOT_WRITE, read_outcome, write_job
-from repcause.running.job import Job, Outcome
+from repcause.running.blindfold import HIDDEN_VARIABLE, package_without_secrets
+from repcause.running.exchange import CANNOT_WRITE, JobFiles, Outcome, read_outcome, write_job
 from repcause_datasets.errors import RepcauseError
 from repcause_datasets.files import writing
 
-LOG_BYTES = 100_000
 THREAD_LIMITS = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -35,11 +35,8 @@ ENVIRONMENT = dict.fromkeys(THREAD_LIMITS, "1") | {
     "MALLOC_MMAP_THRESHOLD_": str(2**28),
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
 }
-
-
-# The guard kills the worker and its children when its input closes: at the end of the job, or
-# when this process dies, however that happens. Only then no line comes first, and it cleans up.
-GUARD = 'read _; died=$?; kill -s KILL -- "-$0"; [ $died = 0 ] || { sleep 1; rm -rf -- "$1"; }'
+# The system libraries of macOS do not survive a fork, so there a job starts Python anew.
+STARTS_AFRESH = sys.platform == "darwin"
 
 
 def require_posix() -> None:
@@ -47,71 +44,97 @@ def require_posix() -> None:
         raise RepcauseError("Methods run on Linux and macOS only. On Windows, use WSL.")
 
 
-def run_isolated(
-    job: Job, timeout: float, cancelled: Callable[[], bool] = lambda: False
-) -> Outcome:
-    require_posix()
-    started, log = time.monotonic(), bytearray()
-    with TemporaryDirectory(prefix="repcause-job-", ignore_cleanup_errors=True) as name:
-        folder = Path(name)
-        with writing(folder, "TMPDIR"):
-            write_job(job, folder)
-            environment = blindfolded(folder) if job.hidden else {}
-        with _worker(folder, environment, log) as process:
-            while process.poll() is None and time.monotonic() < started + timeout:
-                if cancelled():
-                    return Outcome("cancelled")
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(0.1)
-            status = process.poll()
-        outcome = read_outcome(folder) or Outcome(_cause_of_death(status, timeout))
-    # Tracebacks then name the method's files as its author does.
-    copy = rf"{re.escape(name)}/{FOLDER_PREFIX}\w+/"
-    outcome.log = re.sub(copy, "", log.decode(errors="replace"))
-    outcome.wall_seconds = time.monotonic() - started
-    return outcome
+class Launchers:
+    """As many launchers as there are jobs at a time. Their jobs cannot read what is `hidden`."""
+
+    def __init__(self, hidden: Sequence[Path] = ()) -> None:
+        require_posix()
+        self.hidden = hidden
+        self._idle: SimpleQueue[_Launcher] = SimpleQueue()
+
+    def run(self, files: JobFiles, timeout: float, cancelled: Callable[[], bool]) -> Outcome:
+        try:
+            launcher = self._idle.get_nowait()
+        except Empty:
+            launcher = _Launcher(self.hidden)
+        try:
+            return launcher.run(files, timeout, cancelled)
+        finally:
+            if launcher.is_ready:
+                self._idle.put(launcher)
+            else:
+                launcher.close()
+
+    def close(self) -> None:
+        while not self._idle.empty():
+            self._idle.get().close()
 
 
-@contextmanager
-def _worker(
-    folder: Path, environment: dict[str, str], log: bytearray
-) -> Iterator["subprocess.Popen[bytes]"]:
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "repcause.running.worker", folder],
-        env=os.environ | ENVIRONMENT | environment | {"TMPDIR": str(folder)},
-        bufsize=0,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,
-    )
-    guard = subprocess.Popen(
-        ["/bin/sh", "-c", GUARD, str(process.pid), folder],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    reader = threading.Thread(target=_keep_tail, args=(process.stdout, log), daemon=True)
-    reader.start()
-    try:
-        yield process
-    finally:
-        guard.communicate(b"\n")
-        process.wait()
-        reader.join(1)  # a child that left the process group may hold the pipe open
+class _Launcher:
+    def __init__(self, hidden: Sequence[Path]) -> None:
+        self.hidden, self.is_ready, self.environment = hidden, True, dict(ENVIRONMENT)
+        with writing(Path(gettempdir()), "TMPDIR"):
+            self.scratch = Path(mkdtemp(prefix="repcause-job-"))
+            if hidden:
+                self.environment["PYTHONPATH"] = package_without_secrets(self.scratch)
+                self.environment[HIDDEN_VARIABLE] = json.dumps(list(map(str, hidden)))
+        self.connection, theirs = Pipe()
+        module = [sys.executable, "-P", "-m", "repcause.running.launcher"]
+        with theirs:
+            self.process = subprocess.Popen(
+                [*module, str(theirs.fileno()), self.scratch],
+                env=os.environ | self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+
+    def run(self, files: JobFiles, timeout: float, cancelled: Callable[[], bool]) -> Outcome:
+        started = time.monotonic()
+        with TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as name:
+            with writing(folder := Path(name), "TMPDIR"):
+                write_job(files, folder)
+            try:
+                cause, log = self._wait_for(folder, timeout, cancelled)
+            except (EOFError, ConnectionError):
+                cause, log = "lost the process that launched it, as when memory runs out", ""
+            outcome = read_outcome(folder) or Outcome(cause)
+        # Tracebacks then name the method's files as its author does.
+        outcome.log = re.sub(rf"{re.escape(name)}/{FOLDER_PREFIX}\w+/", "", log)
+        outcome.wall_seconds = time.monotonic() - started
+        return outcome
+
+    def _wait_for(
+        self, folder: Path, timeout: float, cancelled: Callable[[], bool]
+    ) -> tuple[str, str]:
+        """Why the job has no outcome, if it has none, and its log."""
+        environment = os.environ | self.environment | {"TMPDIR": str(folder)}
+        if self.hidden:
+            environment["REPCAUSE_HOME"] = str(folder / "home")
+        order = {"folder": str(folder), "cwd": str(Path.cwd()), "environment": environment}
+        self.is_ready = False
+        self.connection.send_bytes(json.dumps(order | {"afresh": STARTS_AFRESH}).encode())
+        job, deadline = int(self.connection.recv_bytes()), time.monotonic() + timeout
+        stopped = ""
+        while not stopped and not self.connection.poll(0.1):
+            if cancelled():
+                stopped = "cancelled"
+            elif time.monotonic() > deadline:
+                stopped = f"timed out after {timeout:g} s (--timeout raises the limit)"
+        with suppress(OSError):
+            os.killpg(job, signal.SIGKILL)
+        status, log = json.loads(self.connection.recv_bytes())
+        self.is_ready = True
+        return stopped or _cause_of_death(status), log
+
+    def close(self) -> None:
+        self.connection.close()
+        self.process.wait()
+        shutil.rmtree(self.scratch, ignore_errors=True)
 
 
-def _keep_tail(output: IO[bytes], log: bytearray) -> None:
-    with output:
-        while block := output.read(LOG_BYTES):
-            log += block
-            del log[:-LOG_BYTES]
-
-
-def _cause_of_death(status: int | None, timeout: float) -> str:
-    if status is None:
-        return f"timed out after {timeout:g} s (--timeout raises the limit)"
+def _cause_of_death(status: int) -> str:
     if status < 0:
         return f"crashed with signal {-status} ({signal.strsignal(-status)})"
     if status == CANNOT_WRITE:

@@ -1,73 +1,91 @@
-"""A job is one fit and every prediction that uses it. A worker gets nothing else."""
+"""A job is one fit of a method, and its answers to every exam that asks that fit."""
 
-from dataclasses import dataclass, field
-from typing import Any
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
 
-from repcause.plugins.code import Code
-from repcause.running.findings import Finding
-from repcause_datasets.errors import RepcauseError
-from repcause_datasets.recipes import recipe_named
-from repcause_datasets.seeds import digest
-from repcause_datasets.source import TaskSource
-from repcause_datasets.tasks import Array
+import numpy as np
 
-
-@dataclass(frozen=True)
-class Fit:
-    recipe: str
-    families: tuple[str, ...]
-    dim: int
-    seed_index: int
-
-    @property
-    def seed(self) -> int:
-        """Depends on neither the method, the order of jobs nor the number of workers."""
-        return int(digest(self.recipe, self.families, self.dim, self.seed_index)[:7], 16)
-
-    @property
-    def held_out(self) -> tuple[str, ...]:
-        return tuple(f for f in recipe_named(self.recipe).families if f not in self.families)
-
-    @property
-    def name(self) -> str:
-        without = "".join(f"-without-{family}" for family in self.held_out)
-        return f"{self.recipe}{without}-d{self.dim}-seed{self.seed_index}"
-
-    def source(self) -> TaskSource:
-        return TaskSource(self.recipe, self.families, self.dim, self.seed)
+from repcause.plugins.finding import Plugin
+from repcause.running.blindfold import CHECKOUT
+from repcause.running.exams import Exam
+from repcause.running.exchange import JobFiles, Outcome, pack_job
+from repcause.running.fit import Fit
+from repcause.storing.results import Provenance, Result
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    code: Code
-    settings: dict[str, Any]
-    offered: dict[str, Any]
+    plugin: Plugin
     fit: Fit
-    inputs: list[tuple[Array, Array]] = field(default_factory=list, repr=False)
-    # A contract job tests the method's behaviour instead of predicting.
-    contract: bool = False
-    hidden: list[str] = field(default_factory=list)  # in an audit: what it must not read
+    exams: Sequence[Exam] = ()
+    quick: bool = False
+    # In place of answering, it may test the method's contract, or only try its settings.
+    purpose: Literal["answers", "contract", "settings"] = "answers"
+
+    def files(self, device: str) -> JobFiles:
+        return pack_job(
+            self.plugin.code,
+            self.fit,
+            [exam.inputs(batch) for exam in self.exams for batch in exam.batches(self.fit)],
+            settings=self.plugin.settings,
+            offered={"device": device, "quick": self.quick},
+            purpose=self.purpose,
+        )
+
+    def results(self, outcome: Outcome, planned_seeds: int = 1) -> Iterator[Result]:
+        """One for each exam, with the answers back in the order of its questions."""
+        narrowed = [number in outcome.reduced for number in range(len(outcome.probabilities))]
+        answers = zip(outcome.probabilities, outcome.predict_cpu_seconds, narrowed, strict=True)
+        plugin = self.plugin
+        for exam in self.exams:
+            batches = exam.batches(self.fit)
+            answered, seconds, reduced = zip(*(next(answers) for _ in batches), strict=True)
+            provenance = Provenance(
+                method=plugin.label,
+                source_hash=plugin.code.hash,
+                logic_hash=plugin.code.logic_hash,
+                settings=plugin.settings,
+                resolved_settings=outcome.resolved_settings,
+                track=exam.track.name,
+                track_version=exam.track.version,
+                dataset=exam.dataset.name,
+                version=exam.dataset.version,
+                dataset_hash=exam.dataset.hash,
+                key_hash=exam.key_hash,
+                quick=exam.quick,
+                fold=exam.fold_of(self.fit),
+                seed=self.fit.seed_index,
+                planned_seeds=planned_seeds,
+                cache_key=exam.cache_key(self.fit, plugin.code.hash, plugin.settings),
+                commit=_commit(),
+                libraries=outcome.libraries,
+                hardware=outcome.hardware,
+                fit_cpu_seconds=round(outcome.fit_cpu_seconds, 2),
+                predict_cpu_seconds=round(sum(seconds), 2),
+                trespasses=outcome.trespasses,
+                reduced=any(reduced),
+                division=plugin.about.division,
+            )
+            asked = np.concatenate([batch.index for batch in batches])
+            ids = exam.questions["id"].iloc[np.sort(asked)].tolist()
+            yield Result.of(provenance, ids, np.concatenate(answered)[asked.argsort()])
 
 
-@dataclass(eq=False)
-class Outcome:
-    failure: str = ""
-    fails_every_job: bool = False
-    log: str = ""
-    wall_seconds: float = 0.0
-    probabilities: list[Array] = field(default_factory=list)
-    fit_cpu_seconds: float = 0.0
-    predict_cpu_seconds: list[float] = field(default_factory=list)
-    reduced: list[int] = field(default_factory=list)  # the inputs that had to be narrowed
-    resolved_settings: dict[str, Any] = field(default_factory=dict)
-    libraries: dict[str, str] = field(default_factory=dict)
-    hardware: str = ""
-    # What the method reached for beyond its source.
-    trespasses: list[str] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+def jobs_for(plugin: Plugin, wanted: Sequence[tuple[Exam, Fit]]) -> list[Job]:
+    """One job for all exams that share a fit."""
+    by_fit: dict[Fit, list[Exam]] = {}
+    for exam, fit in dict.fromkeys(wanted):
+        by_fit.setdefault(fit, []).append(exam)
+    return [Job(plugin, fit, exams, exams[0].quick) for fit, exams in by_fit.items()]
 
 
-def describe(error: Exception) -> str:
-    """One line for a failure; the log has the traceback."""
-    kind = "" if isinstance(error, RepcauseError) and str(error) else f"{type(error).__name__}: "
-    return f"{kind}{error}"[:1000].encode(errors="backslashreplace").decode()
+@cache
+def _commit() -> str:
+    """The commit of the checkout that repcause runs from; empty for an installed wheel."""
+    if not (CHECKOUT / ".git").exists():
+        return ""
+    command = ["git", "-C", str(CHECKOUT), "describe", "--always", "--abbrev=40", "--exclude=*"]
+    return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()

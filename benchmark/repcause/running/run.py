@@ -1,6 +1,5 @@
 """A whole run: from what the user asked for to an up-to-date leaderboard."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -12,19 +11,20 @@ import pandas as pd
 from repcause.board.build import rebuild
 from repcause.board.collect import version_label
 from repcause.board.document import Document
-from repcause.folder import OutputFolder
 from repcause.plugins.finding import HARNESS_SETTINGS, Plugin, find, installed_names
 from repcause.protocol import MethodSpec
-from repcause.results import MAX_SEEDS
+from repcause.running.completing import complete, raise_for_failures
 from repcause.running.exams import Exam, choose_exams
+from repcause.running.fit import TRIAL_FIT
 from repcause.running.isolation import require_posix
-from repcause.running.planning import plan
-from repcause.running.runner import run_all
-from repcause.tracks.track import SEEDS, TIMEOUT_SECONDS
-from repcause_datasets.errors import InvalidInput, RepcauseError
-from repcause_datasets.store import catalog
+from repcause.running.job import Job
+from repcause.running.runner import Runner
+from repcause.storing.folder import OutputFolder
+from repcause.storing.records import Record
+from repcause.storing.results import MAX_SEEDS
+from repcause.tracks.track import SEEDS
+from repcause_datasets.errors import InvalidInput
 from repcause_datasets.tasks import TaskSet
-from repcause_datasets.terminal import say
 
 MAX_VARIANTS = 100
 
@@ -41,16 +41,11 @@ class Request:
     sweep: Mapping[str, Sequence[object]] = field(default_factory=dict)
     refresh: bool = False
     out: str | Path | None = None
-    jobs: int | None = None
-    timeout: float = TIMEOUT_SECONDS
-    device: str = "cpu"
-    scheduler: str | None = None
+    runner: Runner = field(default_factory=Runner)
 
     def __post_init__(self) -> None:
         if self.seeds is not None and not 1 <= self.seeds <= MAX_SEEDS:
             raise InvalidInput(f"seeds must be from 1 to {MAX_SEEDS}, not {self.seeds}.")
-        if (self.jobs is not None and self.jobs < 1) or not self.timeout > 0:
-            raise InvalidInput("jobs and timeout must be positive.")
         if self.sweep and not self.dev:
             raise InvalidInput("--sweep needs --dev: settings are never chosen on frozen tasks.")
         if twice := sorted(self.sweep.keys() & self.settings.keys()):
@@ -83,53 +78,33 @@ class Report:
         return self.document.scores
 
     def raise_for_failures(self) -> None:
-        if self.failed:
-            counts = ", ".join(f"{n} of {label}" for label, n in Counter(self.failed).items())
-            raise RepcauseError(
-                f"Jobs failed: {counts}. Their logs are in {self.out.root / 'logs'}. "
-                "Finished jobs are kept. Mend the cause, and run it again for the rest."
-            )
+        raise_for_failures(self.failed, self.out)
 
 
 def execute(request: Request, plugins: Sequence[Plugin] = (), exams: Sequence[Exam] = ()) -> Report:
     """`plugins` and `exams` stand in for the request's methods and datasets."""
     require_posix()
     plugins, out = plugins or find_plugins(request), request.folder
+    if request.settings or request.sweep:
+        _refuse_unknown_settings(plugins, request.runner)
     exams = exams or choose_exams(
         request.tracks, request.datasets, quick=request.quick, dev=request.dev
     )
-    out.prepare()
-    for exam in exams:
-        entry = catalog.find(exam.dataset.name, exam.dataset.version)
-        if entry is None or entry.key_hash is None:
-            out.save_key(exam.dataset.hash, exam.key)
+    records = [Record(out, plugin, request.refresh) for plugin in plugins]
     seeds = request.seeds or (1 if request.quick or request.dev else SEEDS)
-    with out.locked():
-        todo = plan(plugins, exams, seeds, out, request.refresh)
-    for plugin, results in todo.recalled:
-        _mention_other_devices(plugin, out, request.device)
-        if results or (out.stored(plugin) and out.is_current(plugin)):
-            out.save(plugin, results)  # which also brings the row's metadata up to date
-    failed = run_all(
-        todo.assignments,
-        out,
-        jobs=request.jobs,
-        timeout=request.timeout,
-        device=request.device,
-        scheduler=request.scheduler,
-    )
+    failed = complete(records, exams, seeds, request.runner)
     document = rebuild(out) if out.result_files() else Document([], {}, {})
-    labels = {plugin.label for plugin in plugins if out.is_current(plugin)}
+    labels = {record.plugin.label for record in records if record.is_current}
     return Report(_asked_for(document, labels, exams), failed, out)
 
 
-def _mention_other_devices(plugin: Plugin, out: OutputFolder, device: str) -> None:
-    kept = (old for old in out.stored(plugin).values() if old and old.variant == plugin.variant)
-    if others := {str(old.resolved_settings.get("device", device)) for old in kept} - {device}:
-        say(
-            f"{plugin.label}: its results from the device {', '.join(sorted(others))} are kept. "
-            f"To compute them on {device}, choose another --out."
-        )
+def _refuse_unknown_settings(plugins: Sequence[Plugin], runner: Runner) -> None:
+    """Only a job may import a method. One is enough, as a sweep's rows share their keys."""
+    one_each = {plugin.name: plugin for plugin in plugins}.values()
+    trials = [Job(plugin, TRIAL_FIT, purpose="settings") for plugin in one_each]
+    for job, outcome in zip(trials, runner.outcomes(trials), strict=True):
+        if outcome.fails_every_job:
+            raise InvalidInput(f"{job.plugin.name}: {outcome.failure}")
 
 
 def _asked_for(document: Document, labels: set[str], exams: Sequence[Exam]) -> Document:

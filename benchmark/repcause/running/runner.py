@@ -1,96 +1,127 @@
-"""Runs assignments side by side, saves each as it ends, and reports progress."""
+"""The one runner: it carries out the jobs of runs, checks, audits and studies."""
 
+import os
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 from statistics import mean
 
-from repcause.folder import OutputFolder
-from repcause.running.executors import executor
-from repcause.running.job import Outcome
-from repcause.running.planning import Assignment
-from repcause_datasets.files import write_text
+from repcause.running.cluster import RunJob, dask_cluster
+from repcause.running.exchange import Outcome
+from repcause.running.isolation import Launchers
+from repcause.running.job import Job
+from repcause.tracks.track import TIMEOUT_SECONDS
+from repcause_datasets.errors import InvalidInput
 from repcause_datasets.terminal import progress, say
 
 
-def run_all(
-    assignments: Sequence[Assignment],
-    out: OutputFolder,
-    *,
-    jobs: int | None,
-    timeout: float,
-    device: str,
-    scheduler: str | None,
-) -> list[str]:
-    """Returns the label of the method for each job that failed."""
-    if not assignments:
-        say("Nothing to run.")
-        return []
-    stop = threading.Event()
-    failed, hopeless = [], set[str]()
-    with executor(scheduler, device) as place, progress() as bar:
-        slots = min(jobs or place.slots, len(assignments))
-        say(f"Running {len(assignments)} job{'s' * (len(assignments) > 1)}, {slots} at a time.")
-        clock, counter = Clock(assignments, slots), bar.add_task("jobs", total=len(assignments))
+@dataclass(frozen=True)
+class Runner:
+    at_a_time: int | None = None
+    timeout: float = TIMEOUT_SECONDS
+    device: str = "cpu"
+    scheduler: str | None = None
+    hidden: Sequence[Path] = ()  # in an audit: what its jobs must not read
 
-        def carry_out(assignment: Assignment) -> Outcome | None:
-            if assignment.plugin.label in hopeless:
+    def __post_init__(self) -> None:
+        if (self.at_a_time is not None and self.at_a_time < 1) or not self.timeout > 0:
+            raise InvalidInput("jobs and timeout must be positive.")
+
+    def outcomes(self, jobs: Sequence[Job]) -> list[Outcome]:
+        """Of a few jobs, one by one and in silence."""
+        with self._machines() as (run_job, _):
+            return [run_job(job.files(self.device), self.timeout, lambda: False) for job in jobs]
+
+    def run(self, jobs: Sequence[Job], keep: Callable[[Job, Outcome], str]) -> list[str]:
+        """Returns the method's label for each job that failed.
+
+        `keep` gets each outcome as its job ends, and returns what else to say of it.
+        """
+        if not jobs:
+            say("Nothing to run.")
+            return []
+        stop = threading.Event()
+        failed, hopeless = [], set[str]()
+
+        def carry_out(job: Job) -> tuple[Outcome, str] | None:
+            if job.plugin.label in hopeless:
                 return None
-            outcome = place.run(assignment.job(device), timeout, stop.is_set)
-            if not outcome.failure:
-                out.save(assignment.plugin, list(assignment.results(outcome)))
-            elif not stop.is_set():
-                out.note_failure(assignment.plugin, [part.place for part in assignment.parts])
+            outcome = run_job(job.files(self.device), self.timeout, stop.is_set)
+            if outcome.failure and stop.is_set():
+                return None
+            is_said = job.plugin.label in hopeless  # by a job beside it
             if outcome.fails_every_job:
-                if assignment.plugin.label in hopeless:  # a job beside it has said so already
-                    return None
-                hopeless.add(assignment.plugin.label)
-            return outcome
+                hopeless.add(job.plugin.label)
+            remarks = keep(job, outcome)
+            return None if is_said and outcome.failure else (outcome, remarks)
 
-        pool = ThreadPoolExecutor(slots)
-        try:
-            pending = {pool.submit(carry_out, assignment): assignment for assignment in assignments}
-            for number, future in enumerate(as_completed(pending), start=1):
-                assignment, outcome = pending[future], future.result()
-                left = clock.finish(assignment, outcome.wall_seconds if outcome else 0)
-                bar.advance(counter)
-                if outcome:
-                    say(f"[{number}/{len(pending)}] {_report(assignment, outcome, out, left)}")
-                if outcome is None or outcome.failure:
-                    failed.append(assignment.plugin.label)
-        finally:
-            stop.set()
-            pool.shutdown(cancel_futures=True)
-    return failed
+        with self._machines() as (run_job, usual), progress() as bar:
+            slots = min(self.at_a_time or usual, len(jobs))
+            say(f"Running {len(jobs)} {'job' if len(jobs) == 1 else 'jobs'}, {slots} at a time.")
+            clock, counter = Clock(jobs, slots), bar.add_task("jobs", total=len(jobs))
+            pool = ThreadPoolExecutor(slots)
+            try:
+                pending = {pool.submit(carry_out, job): job for job in _in_order(jobs)}
+                for number, future in enumerate(as_completed(pending), start=1):
+                    job, (outcome, remarks) = pending.pop(future), future.result() or (None, "")
+                    left = clock.finish(job, outcome.wall_seconds if outcome else 0)
+                    bar.advance(counter)
+                    if outcome:
+                        say(f"[{number}/{len(jobs)}] {_headline(job, outcome, left)}{remarks}")
+                    if outcome is None or outcome.failure:
+                        failed.append(job.plugin.label)
+            finally:
+                stop.set()
+                pool.shutdown(cancel_futures=True)
+        return failed
+
+    @contextmanager
+    def _machines(self) -> Iterator[tuple[RunJob, int]]:
+        """What runs a job, and for how many at a time there is room."""
+        if self.scheduler is not None:
+            with dask_cluster(self.scheduler) as cluster:
+                yield cluster
+            return
+        slots = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        if self.device != "cpu":
+            from repcause_datasets.representations.encoders.training import check_device
+
+            check_device(self.device)
+            slots = 1  # the jobs would share its memory
+        with closing(Launchers(self.hidden)) as launchers:
+            yield launchers.run, slots or 1
 
 
-def _report(assignment: Assignment, outcome: Outcome, out: OutputFolder, left: str) -> str:
-    job = f"{assignment.plugin.label} {assignment.fit.name}"
-    log = out.log_file(assignment.plugin, assignment.fit.name)
+def _in_order(jobs: Sequence[Job]) -> list[Job]:
+    """Seed by seed, so that an interrupted run leaves whole seeds.
+
+    Each method's first job goes ahead, which shows early what it costs and whether it works.
+    """
+    firsts = {job.plugin.label: job for job in reversed(jobs)}.values()
+    return sorted(jobs, key=lambda job: (job.fit.seed_index, job not in firsts))
+
+
+def _headline(job: Job, outcome: Outcome, left: str) -> str:
+    name = f"{job.plugin.label} {job.fit.name}"
     if outcome.failure:
-        write_text(log, f"{outcome.log}\n{job} failed: {outcome.failure}\n")
-        return f"{job} FAILED: {outcome.failure}\n    log: {log}"
-    log.unlink(missing_ok=True)
-    if outcome.log:
-        write_text(log, outcome.log)
-    breaches = assignment.plugin.about.forbids(outcome.trespasses)
-    warning = "".join(
-        f"\n    WARNING: it {breach}, which is against the rules." for breach in breaches
-    )
-    return f"{job}: {_duration(outcome.wall_seconds)}{left}{warning}"
+        return f"{name} FAILED: {outcome.failure}"
+    return f"{name}: {_duration(outcome.wall_seconds)}{left}"
 
 
 class Clock:
     """Estimates the time left, once a job of every waiting method has ended."""
 
-    def __init__(self, assignments: Sequence[Assignment], slots: int) -> None:
-        self.waiting, self.slots = set(assignments), slots
+    def __init__(self, jobs: Sequence[Job], slots: int) -> None:
+        self.waiting, self.slots = set(jobs), slots
         self.seconds: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
 
-    def finish(self, assignment: Assignment, seconds: float) -> str:
-        self.waiting.remove(assignment)
-        self.seconds[assignment.plugin.label][assignment.fit.recipe].append(seconds)
+    def finish(self, job: Job, seconds: float) -> str:
+        self.waiting.remove(job)
+        self.seconds[job.plugin.label][job.fit.recipe].append(seconds)
         kinds = Counter((other.plugin.label, other.fit.recipe) for other in self.waiting)
         if not kinds or any(label not in self.seconds for label, _ in kinds):
             return ""

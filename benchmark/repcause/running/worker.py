@@ -1,5 +1,6 @@
 """The process of one job: `python -m repcause.running.worker FOLDER`."""
 
+import json
 import os
 import platform
 import random
@@ -11,18 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from repcause.plugins.code import installed_code
-from repcause.plugins.loader import construct, import_class
-from repcause.protocol import CausalMethod, UnsupportedShape, checked_probabilities
-from repcause.running.blindfold import forbid_reading
-from repcause.running.contract import examine
-from repcause.running.exchange import CANNOT_WRITE, read_job, write_outcome
-from repcause.running.job import Job, Outcome, describe
+from repcause.plugins.code import Code, installed_code
+from repcause.plugins.loader import checked_defaults, construct, import_class
+from repcause.plugins.logic import logic_hash
+from repcause.running.blindfold import HIDDEN_VARIABLE, forbid_reading
+from repcause.running.contract import answer, examine
+from repcause.running.exchange import CANNOT_WRITE, Outcome, describe, read_job, write_outcome
+from repcause.running.fit import Fit
 from repcause.running.watch import Watch
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.reduction import reduce
 from repcause_datasets.tasks import Array
 
+LOG_BYTES = 100_000
 LIBRARIES = {
     "repcause": "repcause",
     "numpy": "numpy",
@@ -32,17 +33,27 @@ LIBRARIES = {
 }
 
 
-def work(job: Job) -> Outcome:
-    code = job.code
-    if code.installed and not _is_installed_alike(job):
+def work(
+    purpose: str,
+    code: Code,
+    settings: dict[str, Any],
+    offered: dict[str, Any],
+    fit: Fit,
+    inputs: list[tuple[Array, Array]],
+) -> Outcome:
+    if code.installed and not _is_installed_alike(code):
         raise InvalidInput(
             f"The source of {code.module} on {platform.node()} differs from the one that the "
             "run started with. Install the same version everywhere."
         )
-    if job.hidden:
-        forbid_reading(job.hidden)
-    watch = Watch(job.fit.families)
-    outcome = Outcome(findings=examine(job, watch)) if job.contract else _predict(job)
+    watch = Watch(fit.families)
+    if purpose == "settings":
+        outcome = _try_settings(code, settings)
+    elif purpose == "contract":
+        findings = examine(lambda: construct(import_class(code), settings, offered)[0], fit, watch)
+        outcome = Outcome(findings=findings)
+    else:
+        outcome = _predict(code, settings, offered, fit, inputs)
     outcome.trespasses = sorted(watch.trespasses)
     outcome.libraries = {"python": platform.python_version()} | {
         package: version(package) for module, package in LIBRARIES.items() if module in sys.modules
@@ -51,43 +62,48 @@ def work(job: Job) -> Outcome:
     return outcome
 
 
-def _predict(job: Job) -> Outcome:
+def _try_settings(code: Code, settings: dict[str, Any]) -> Outcome:
+    cls = import_class(code)
     try:
-        _seed_global_generators(job.fit.seed)
-        cls = import_class(job.code)
-        _seed_global_generators(job.fit.seed)  # again, as the import may have brought torch
+        checked_defaults(cls, settings)
+    except InvalidInput as error:
+        return Outcome(str(error), fails_every_job=True)
+    return Outcome()
+
+
+def _predict(
+    code: Code,
+    settings: dict[str, Any],
+    offered: dict[str, Any],
+    fit: Fit,
+    inputs: list[tuple[Array, Array]],
+) -> Outcome:
+    try:
+        _seed_global_generators(fit.seed)
+        cls = import_class(code)
+        _seed_global_generators(fit.seed)  # again, as the import may have brought torch
         started = _cpu_seconds()
-        method, resolved = construct(cls, job.settings, job.offered)
+        method, resolved = construct(cls, settings, offered)
     except Exception as error:
         traceback.print_exc()
         return Outcome(f"cannot be set up: {describe(error)}", fails_every_job=True)
-    method.fit(job.fit.source(), job.fit.seed)
+    method.fit(fit.source(), fit.seed)
     outcome = Outcome(resolved_settings=resolved, fit_cpu_seconds=_cpu_seconds() - started)
-    for number, (x, y) in enumerate(job.inputs):
+    for number, (x, y) in enumerate(inputs):
         # So that one dataset's answers do not depend on which others the job was given.
-        _seed_global_generators(job.fit.seed)
+        _seed_global_generators(fit.seed)
         started = _cpu_seconds()
-        chances, is_reduced = _answer(method, x, y, job.fit.dim)
-        outcome.probabilities.append(checked_probabilities(chances, len(x)))
+        chances, is_reduced = answer(method, x, y, fit.dim)
+        outcome.probabilities.append(chances)
         outcome.reduced += [number] if is_reduced else []
         outcome.predict_cpu_seconds.append(_cpu_seconds() - started)
     return outcome
 
 
-def _answer(method: CausalMethod, x: Array, y: Array, dim: int) -> tuple[Array, bool]:
-    """A method of fixed dimension gets wider sides reduced, so that it skips no task."""
-    try:
-        return method.predict(x, y), False
-    except UnsupportedShape:
-        if x.shape[2] == y.shape[2] == dim:
-            raise
-    x, y = (np.stack([reduce(task, dim) for task in side]) for side in (x, y))
-    return method.predict(x, y), True
-
-
-def _is_installed_alike(job: Job) -> bool:
-    here = installed_code(job.code.module, job.code.class_name).files
-    return here.items() <= job.code.files.items()
+def _is_installed_alike(code: Code) -> bool:
+    here = installed_code(code.module, code.class_name).files
+    edited = [name for name, data in here.items() if data != code.files.get(name)]
+    return all(logic_hash(n, here[n]) == logic_hash(n, code.files.get(n, b"")) for n in edited)
 
 
 def _seed_global_generators(seed: int) -> None:
@@ -112,7 +128,9 @@ def _hardware(device: Any) -> str:
 
 def main(folder: Path) -> None:
     try:
-        outcome = work(read_job(folder))
+        if hidden := os.environ.get(HIDDEN_VARIABLE):
+            forbid_reading(json.loads(hidden), folder)
+        outcome = work(**read_job(folder))
     except Exception as error:
         traceback.print_exc()
         outcome = Outcome(describe(error))

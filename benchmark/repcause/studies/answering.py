@@ -1,32 +1,67 @@
-"""Asks a method about tasks that a study has drawn, in a process of its own."""
+"""Asks methods about tasks that a study has drawn. Their answers are stored, as a run's are."""
 
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from repcause.intervals import wilson_interval
-from repcause.plugins.finding import Plugin
-from repcause.running.isolation import run_isolated
-from repcause.running.job import Fit, Job
-from repcause.running.run import Request
-from repcause_datasets.errors import InvalidInput, RepcauseError
-from repcause_datasets.tasks import Array
-from repcause_datasets.terminal import say
+from repcause.plugins.finding import Plugin, refuse_reference
+from repcause.running.completing import complete, raise_for_failures
+from repcause.running.exams import Exam
+from repcause.running.run import Request, find_plugins
+from repcause.storing.records import Record
+from repcause.tracks.track import Slice, Track
+from repcause_datasets.recipe import Recipe
+from repcause_datasets.store import cache, parquet
+from repcause_datasets.tasks import Array, TaskSet
 
-Tasks = tuple[Array, Array]
+
+class AsTheyAre(Track):
+    """Every task whole, for one fit on all families but the tasks' own."""
+
+    name = kind = title = caption = "study"
+
+    def ask(self, key: pd.DataFrame, quick: bool) -> pd.DataFrame:
+        return key.assign(fold=key["family"])
+
+    def slicings(self, questions: pd.DataFrame) -> list[list[Slice]]:
+        return []
+
+    def training(self, recipe: Recipe, fold: str, dim: int) -> tuple[tuple[str, ...], int]:
+        return tuple(family for family in recipe.families if family != fold), dim
 
 
-def answers(plugin: Plugin, fit: Fit, inputs: Sequence[Tasks], request: Request) -> list[Array]:
-    """The relation that it gives each task, for each of the inputs."""
-    if plugin.about.given:
-        raise InvalidInput(f"{plugin.name} is a reference that reads classes, not vectors.")
-    say(f"Asking {plugin.label}, fitted on {fit.recipe}.")
-    offered = {"device": request.device, "quick": request.quick}
-    job = Job(plugin.code, plugin.settings, offered, fit, list(inputs))
-    outcome = run_isolated(job, request.timeout)
-    if outcome.failure:
-        raise RepcauseError(f"{plugin.label} failed: {outcome.failure}")
-    return [chances.argmax(axis=1) for chances in outcome.probabilities]
+def exam_on(tasks: TaskSet, recipe: Recipe, quick: bool) -> Exam:
+    table = parquet.table_from_tasks(tasks, np.float32)
+    return Exam(AsTheyAre(), own_dataset("drawn", table), quick, recipe.label)
+
+
+def own_dataset(name: str, table: pa.Table) -> cache.Dataset:
+    """Known by its hash, even if the catalog has the same content."""
+    found = parquet.content_hash(table)
+    return cache.Dataset(name, cache.LOCAL + found[:12], found, table)
+
+
+def readers_of_vectors(request: Request) -> list[Plugin]:
+    for method in request.methods:
+        refuse_reference(method)
+    return find_plugins(request)
+
+
+def answers(
+    plugins: Sequence[Plugin], exams: Sequence[Exam], request: Request
+) -> dict[str, list[Array]]:
+    """For each method and exam, the relation that it gives each question."""
+    records = [Record(request.folder, plugin) for plugin in plugins]
+    distinct = list({exam.table: exam for exam in exams}.values())
+    failed = complete(records, distinct, 1, request.runner)
+    raise_for_failures(failed, request.folder)
+    return {
+        record.plugin.label: [record.result(*e.place(e.fits(0)[0])).predicted for e in exams]
+        for record in records
+    }
 
 
 def accuracy(given: Array, truth: Array) -> dict[str, float]:

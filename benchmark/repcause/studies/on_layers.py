@@ -10,9 +10,10 @@ import pandas as pd
 from repcause.board.pages.grids import Grid
 from repcause.inference.containers import array_names, read_file
 from repcause.inference.inputs import checked_matrix
-from repcause.running.job import Fit
-from repcause.running.run import Request, find_plugins
-from repcause.studies.answering import accuracy, answers, in_percent
+from repcause.running.exams import Exam
+from repcause.running.run import Request
+from repcause.studies.answering import accuracy, answers, exam_on, in_percent, readers_of_vectors
+from repcause.studies.kind import Given, Study
 from repcause.studies.report import Findings, line_figure
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.readers.item_tables import column_named, read_item_table
@@ -20,37 +21,48 @@ from repcause_datasets.representations.labels import entropic
 from repcause_datasets.representations.pool_recipes import PROBES
 from repcause_datasets.representations.probed_tasks import Design, design
 from repcause_datasets.seeds import stream
-from repcause_datasets.tasks import RELATION_TITLES, Array
+from repcause_datasets.tasks import RELATION_TITLES, Array, TaskSet
 from repcause_datasets.terminal import say, steps
 
-METHODS = ("janus-pretrained", "reci", "dependence")
+
+class Layers(Study):
+    name = "layers"
+    takes = ("method", "embeddings", "attributes", "pair", "seed")
+    methods = ("janus-pretrained", "reci", "dependence")
+
+    def conduct(self, given: Given, request: Request) -> Findings:
+        if not given.keys() >= {"embeddings", "attributes", "pair"}:
+            raise InvalidInput("The layers study needs --embeddings, --attributes and --pair.")
+        embeddings, attributes, pair = given["embeddings"], given["attributes"], given["pair"]
+        plugins, table = readers_of_vectors(request), read_item_table(attributes)
+        first, second = (column_named(table, name) for name in pair)
+        if first.name == second.name:
+            raise InvalidInput("--pair needs two different attributes.")
+        names, seed = _layer_names(embeddings, len(table), attributes), given.get("seed", 0)
+        plan = design(first, second, seed)
+        read = [plan.read(_layer(embeddings, n), seed) for n in steps(names, "Fitting probes")]
+        exams = [_exam(x, y, request.quick) for (x, y), _ in read]
+        lines = [
+            {"layer": name, "method": method} | _scores(said, plan, probes)
+            for method, by_layer in answers(plugins, exams, request).items()
+            for name, (_, probes), said in zip(names, read, by_layer, strict=True)
+        ]
+        return _findings(pd.DataFrame(lines), plan, pair, embeddings.name)
 
 
-def study_layers(
-    embeddings: Path, attributes: Path, pair: tuple[str, str], seed: int, request: Request
-) -> Findings:
-    plugins, table = find_plugins(request), read_item_table(attributes)
-    first, second = (column_named(table, name) for name in pair)
-    if first.name == second.name:
-        raise InvalidInput("--pair needs two different attributes.")
-    names = _layer_names(embeddings, len(table), attributes)
-    plan = design(first, second, seed)
-    read = [plan.read(_layer(embeddings, name), seed) for name in steps(names, "Fitting probes")]
-    inputs, count = [(x, y) for (x, y), _ in read], len(plan.graphs)
-    fit, lines = Fit(PROBES.name, PROBES.families, PROBES.dim, seed), []
-    for plugin in plugins:
-        by_layer = answers(plugin, fit, inputs, request)
-        for name, (_, (probe_x, probe_y)), given in zip(names, read, by_layer, strict=True):
-            natural = {
-                f"natural {r}": np.mean(given[count:] == n) for n, r in enumerate(RELATION_TITLES)
-            }
-            lines.append(
-                {"layer": name, "method": plugin.label}
-                | accuracy(given[:count], plan.relation)
-                | {"probe_accuracy_x": probe_x, "probe_accuracy_y": probe_y}
-                | natural
-            )
-    return _findings(pd.DataFrame(lines), plan, pair, embeddings.name)
+def _exam(x: Array, y: Array, quick: bool) -> Exam:
+    """The natural tasks have no known relation, so it holds none. Their family is no pool."""
+    meta = pd.DataFrame({"id": map(str, range(len(x))), "family": "own"})
+    return exam_on(TaskSet(x, y, np.zeros(len(x), int), meta), PROBES, quick)
+
+
+def _scores(said: Array, plan: Design, probes: list[float]) -> dict[str, float]:
+    planted, natural = np.split(said, [len(plan.graphs)])
+    return (
+        accuracy(planted, plan.relation)
+        | {f"probe_accuracy_{side}": share for side, share in zip("xy", probes, strict=True)}
+        | {f"natural {r}": float(np.mean(natural == n)) for n, r in enumerate(RELATION_TITLES)}
+    )
 
 
 def _layer_names(file: Path, rows: int, attributes: Path) -> list[str]:
@@ -93,11 +105,14 @@ def _findings(table: pd.DataFrame, plan: Design, pair: tuple[str, str], title: s
     for side, name in zip("xy", pair, strict=True):
         curves[f"{name}, its probe"] = 100 * layers.set_index("layer")[f"probe_accuracy_{side}"]
     return Findings(
+        f"The layers of {title}, each read by two linear probes.",
         table,
-        Grid(["Layer", *(f"Probe of {name}" for name in pair), *methods], rows),
+        [
+            Grid(["Layer", *(f"Probe of {name}" for name in pair), *methods], rows),
+            Grid(["As they come", *methods], list(_natural_rows(table))),
+        ],
         line_figure(curves, title, "Layer", "Accuracy (%)"),
         note=_note(plan, pair),
-        second_grid=Grid(["As they come", *methods], list(_natural_rows(table))),
     )
 
 

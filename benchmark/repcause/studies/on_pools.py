@@ -1,15 +1,16 @@
 """In which layers of a pool's model is the labels' relation kept, and does it take a probe?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from repcause.board.pages.grids import Grid
-from repcause.running.job import Fit
-from repcause.running.run import Request, find_plugins
-from repcause.studies.answering import accuracy, answers, in_percent
+from repcause.running.exams import Exam
+from repcause.running.run import Request
+from repcause.studies.answering import accuracy, answers, exam_on, in_percent, readers_of_vectors
+from repcause.studies.kind import Given, Study
 from repcause.studies.report import Findings, line_figure
 from repcause_datasets.errors import unknown
 from repcause_datasets.representations import pool_building
@@ -17,8 +18,6 @@ from repcause_datasets.representations.pool_recipes import EMBEDDINGS, PROBES, E
 from repcause_datasets.representations.pools import POOLS, PoolPart
 from repcause_datasets.seeds import stream
 
-METHODS = ("janus",)
-USUAL_POOLS = ("fashion", "definitions", "speech")
 TASKS_A_GRAPH = 50
 
 
@@ -30,44 +29,57 @@ class OfLayer(Embedded):
         return self.layer
 
 
-def study_pools(names: Sequence[str], request: Request) -> Findings:
-    for name in names:
-        if name not in POOLS:
-            raise unknown("pool", name, POOLS)
-    table = pd.concat([_lines(name, request) for name in names])
+class Pools(Study):
+    name = "pools"
+    takes = ("method", "values")
+    methods = ("janus",)
+    values = ("fashion", "definitions", "speech")
+
+    def conduct(self, given: Given, request: Request) -> Findings:
+        pools, plugins = self.tried(given), readers_of_vectors(request)
+        for pool in pools:
+            if pool not in POOLS:
+                raise unknown("pool", pool, POOLS)
+        exams = {key: exam for pool in pools for key, exam in _exams(pool, request.quick)}
+        lines = [
+            {"pool": pool, "method": method, "layer": layer, "recipe": recipe}
+            | {"probe_accuracy": probe}
+            | accuracy(said, exam.questions["relation"].to_numpy())
+            for method, own in answers(plugins, list(exams.values()), request).items()
+            for ((pool, recipe, layer, probe), exam), said in zip(exams.items(), own, strict=True)
+        ]
+        lines.sort(key=lambda line: (pools.index(line["pool"]), line["recipe"] != PROBES.name))
+        return _findings(pd.DataFrame(lines))
+
+
+def _exams(pool: str, quick: bool) -> Iterator[tuple[tuple[str, str, int, float], Exam]]:
+    """Each with its pool, recipe, layer and probe's accuracy.
+
+    Every layer gets the same label tables and items. The fit leaves the pool out.
+    """
+    for layer, vectors in enumerate(pool_building.built_layers(pool).values()):
+        parts = pool_building.narrowed(vectors.astype(np.float64))
+        probe = pool_building.probe_accuracy(parts)
+        for recipe in (PROBES, EMBEDDINGS):
+            twin = OfLayer(**vars(recipe), layer=parts["training"])
+            tasks = twin.test_set(stream("study", pool), TASKS_A_GRAPH, families=[pool])
+            yield (pool, recipe.name, layer, probe), exam_on(tasks, recipe, quick)
+
+
+def _findings(table: pd.DataFrame) -> Findings:
     cells = list(map(in_percent, table["accuracy"], table["low"], table["high"]))
     keys = ["pool", "method", "layer", "probe_accuracy"]
     rows = [
         [pool, method, str(layer), f"{100 * probe:.0f}", *part["cell"]]
         for (pool, method, layer, probe), part in table.assign(cell=cells).groupby(keys, sort=False)
     ]
-    curves = {
-        f"{pool}: {method}{', raw' * (recipe == EMBEDDINGS.name)}": 100
-        * part.set_index("layer")["accuracy"]
-        for (pool, method, recipe), part in table.groupby(["pool", "method", "recipe"], sort=False)
-    }
+    curves = {}
+    for (pool, method, recipe), part in table.groupby(["pool", "method", "recipe"], sort=False):
+        name = f"{pool}: {method}" if recipe == PROBES.name else f"{pool}: {method}, raw"
+        curves[name] = 100 * part.set_index("layer")["accuracy"]
     return Findings(
+        "Accuracy in percent, with its 95% interval, on fresh draws from each layer.",
         table,
-        Grid(["Pool", "Method", "Layer", "Probe", "Through the probe", "Raw"], rows),
+        [Grid(["Pool", "Method", "Layer", "Probe", "Through the probe", "Raw"], rows)],
         line_figure(curves, "Pools", "Layer", "Accuracy (%)"),
     )
-
-
-def _lines(name: str, request: Request) -> pd.DataFrame:
-    """Every layer gets the same label tables and items. The fit leaves the pool out."""
-    built = pool_building.built_layers(name).values()
-    layers = [pool_building.narrowed(vectors.astype(np.float64)) for vectors in built]
-    lines = []
-    for recipe in (PROBES, EMBEDDINGS):
-        twins = (OfLayer(**vars(recipe), layer=parts["training"]) for parts in layers)
-        drawn = [t.test_set(stream("study", name), TASKS_A_GRAPH, families=[name]) for t in twins]
-        fit = Fit(recipe.name, tuple(pool for pool in POOLS if pool != name), recipe.dim, 0)
-        for plugin in find_plugins(request):
-            given = answers(plugin, fit, [(tasks.x, tasks.y) for tasks in drawn], request)
-            lines += [
-                {"pool": name, "method": plugin.label, "layer": number, "recipe": recipe.name}
-                | {"probe_accuracy": pool_building.probe_accuracy(parts)}
-                | accuracy(given[number], drawn[number].relation)
-                for number, parts in enumerate(layers)
-            ]
-    return pd.DataFrame(lines)

@@ -19,18 +19,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
+    about: str  # how they were found
     table: pd.DataFrame
-    grid: Grid
+    grids: list[Grid]
     figure: str
     note: str = ""
-    second_grid: Grid | None = None
 
-    @property
-    def grids(self) -> list[Grid]:
-        return [self.grid, self.second_grid] if self.second_grid else [self.grid]
-
-    def write(self, folder: Path, name: str, method: str) -> None:
-        about = markdown.escape(f"{method} {self.note}".strip())
+    def write(self, folder: Path, name: str, quick: bool) -> None:
+        sentences = [self.about, "Methods had short training." if quick else "", self.note]
+        about = markdown.escape(" ".join(sentences))
         blocks = [_heading(name), about, "![](study.svg)", *map(markdown.table, self.grids)]
         write_text(folder / "study.md", "\n\n".join(blocks) + "\n")
         write_text(

@@ -3,7 +3,8 @@
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import starmap
+from statistics import mean
 
 import numpy as np
 from numpy.random import RandomState
@@ -12,13 +13,14 @@ from repcause.board.build import rebuild
 from repcause.board.collect import Board, Table, collect
 from repcause.board.marking import Marks
 from repcause.board.reproduced import mark_reproduced
-from repcause.folder import OutputFolder
 from repcause.plugins.finding import Plugin
-from repcause.results import Place, Result, read_result
-from repcause.running.blindfold import can_forbid_reading
+from repcause.running import blindfold
 from repcause.running.exams import Exam
 from repcause.running.findings import FAIL, NOTE, PASS, Finding, verdict
-from repcause.running.planning import Part
+from repcause.running.fit import Fit
+from repcause.running.runner import Runner
+from repcause.storing.folder import OutputFolder
+from repcause.storing.results import Result
 from repcause.submitting import comparing
 from repcause.submitting.checking import division_finding
 from repcause.submitting.paperwork import paperwork
@@ -26,50 +28,39 @@ from repcause.submitting.rerunning import RerunFailed, Reruns
 from repcause.submitting.unseen import Disguised, unseen_like
 from repcause.tracks.track import SEEDS
 from repcause_datasets.errors import DatasetUnavailable
-from repcause_datasets.managing import loading
 from repcause_datasets.seeds import stream
-from repcause_datasets.store import catalog
+
+# A table whose jobs take no longer than this in all runs again whole.
+CHEAP_CPU_SECONDS = 120
 
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """A method's marks on one table, and the exam that they are answers to."""
+    """A method's stored results on one table, and the exam that they are answers to."""
 
     exam: Exam
+    results: dict[Fit, Result]
     marks: Marks
 
     @property
-    def parts(self) -> list[Part]:
-        seeds = range(len(self.marks.correct))
-        return [Part(self.exam, fold, seed) for seed in seeds for fold in self.exam.folds]
-
-    @property
-    def boldest(self) -> list[Part]:
+    def boldest(self) -> list[Fit]:
         """For each fold, the seed that claims most."""
-        questions = self.exam.questions
-        weights = {
-            fold: questions["weight"] * (questions["fold"] == fold) for fold in self.exam.folds
-        }
-        earned = {fold: self.marks.correct @ each.to_numpy() for fold, each in weights.items()}
-        return [Part(self.exam, fold, int(by_seed.argmax())) for fold, by_seed in earned.items()]
+        weights, folds = (self.exam.questions[name].to_numpy() for name in ("weight", "fold"))
+        earned = {f: self.marks.correct @ (weights * (folds == f)) for f in self.exam.folds}
+        return [self.exam.fit(fold, int(by_seed.argmax())) for fold, by_seed in earned.items()]
 
-    def sample(self, rng: RandomState) -> list[Part]:
+    def sample(self, rng: RandomState) -> list[Fit]:
         """The boldest, and one other at random, since a forger could raise all but those."""
         if len(self.exam.folds) == 1:  # one seed alone could then raise the table by much
-            return self.parts
-        others = [part for part in self.parts if part not in self.boldest]
+            return list(self.results)
+        others = [fit for fit in self.results if fit not in self.boldest]
         return self.boldest + [others[at] for at in rng.permutation(len(others))[:1]]
 
 
 class Audit:
     def __init__(self, plugin: Plugin, out: OutputFolder, timeout: float) -> None:
         self.plugin, self.out, self.timeout = plugin, out, timeout
-        self.reruns = Reruns(plugin, out, timeout)
-
-    @cached_property
-    def stored(self) -> dict[Place, Result]:
-        results = map(read_result, self.out.result_files())
-        return {r.provenance.place: r for r in results if r.provenance.method == self.plugin.label}
+        self.reruns = Reruns(plugin, Runner(timeout=timeout, hidden=blindfold.secrets(out.root)))
 
     def findings(self, reproduce: bool) -> Iterator[Finding]:
         """The cheap checks first; the costly ones only if those pass."""
@@ -89,27 +80,31 @@ class Audit:
 
     def _rerun(self, board: Board, reproduce: bool) -> Iterator[Finding]:
         claims = []
-        for table in (table for table in board.tables if self.plugin.label in table.marks):
+        for table in (table for table in board.tables if self.plugin.label in table.rows):
             try:
                 claims.append(self._claim(table))
             except DatasetUnavailable as error:
                 yield Finding(
                     FAIL if reproduce else NOTE, f"{table.dataset} is unchecked", str(error)
                 )
-        if not can_forbid_reading():
+        if not blindfold.can_forbid_reading():
             gap = "On this system, a method can still open the frozen files by their full path."
             yield Finding(NOTE, "hidden files", gap)
         rng = stream("audit", secrets.randbits(64))
-        chosen = {claim: claim.parts if reproduce else claim.sample(rng) for claim in claims}
+        chosen = {claim: [*claim.results] if reproduce else claim.sample(rng) for claim in claims}
         # A reference is shown the labels, so it has nothing to memorise.
         unseen = {c: unseen_like(c.exam, rng) for c in claims if not self.plugin.about.given}
-        twins = {c: [replace(part, exam=exam) for part in c.boldest] for c, exam in unseen.items()}
         try:
-            self.reruns.run(part for parts in (*chosen.values(), *twins.values()) for part in parts)
+            self.reruns.run(
+                [(claim.exam, fit) for claim, fits in chosen.items() for fit in fits]
+                + [(exam, fit) for claim, exam in unseen.items() for fit in claim.boldest]
+            )
+            whole = [claim for claim in claims if self._needs_every_job(claim)]
+            self.reruns.run((claim.exam, fit) for claim in whole for fit in claim.results)
             for claim in claims:
-                yield self._same_answers(claim, chosen[claim])
+                yield self._same_answers(claim)
                 if claim in unseen:
-                    yield self._no_memory(claim, unseen[claim], twins[claim])
+                    yield self._no_memory(claim, unseen[claim])
         except RerunFailed as error:
             yield verdict("runs where the frozen files cannot be read", str(error))
         # `check` fits with quick=True, which may take another path than the real fit.
@@ -117,22 +112,33 @@ class Audit:
             yield rules
 
     def _claim(self, table: Table) -> Claim:
-        entry = catalog.describe(table.dataset, table.version)
-        exam = Exam(table.track, loading.fetch(entry.label), recipe=entry.recipe)
-        return Claim(
-            exam.disclosing(self.plugin.about.given) or exam, table.marks[self.plugin.label]
-        )
+        exam, label = self.reruns.exam_behind(table), self.plugin.label
+        stored = table.rows[label].results(table.key)
+        results = {exam.fit(r.provenance.fold, r.provenance.seed): r for r in stored}
+        return Claim(exam, results, table.marks(label))
 
-    def _same_answers(self, claim: Claim, parts: list[Part]) -> Finding:
-        """If any answers differ, every seed runs again, and the figures are compared instead."""
+    def _rerun_pairs(self, claim: Claim) -> list[tuple[Result, Result]]:
+        """Each stored result that has run again, and its rerun."""
+        again = (
+            (old, self.reruns.results.get((claim.exam, f))) for f, old in claim.results.items()
+        )
+        return [(old, new) for old, new in again if new]
+
+    def _needs_every_job(self, claim: Claim) -> bool:
+        """If any answers differ, or if it costs little by the audit's own clock."""
+        pairs = self._rerun_pairs(claim)
+        seconds = len(claim.results) * mean(new.provenance.cpu_seconds for _, new in pairs)
+        return seconds <= CHEAP_CPU_SECONDS or not all(starmap(comparing.is_repeated, pairs))
+
+    def _same_answers(self, claim: Claim) -> Finding:
+        """If any answers differ, the figures are compared instead."""
         exam, title = claim.exam, f"rerun of {claim.exam.dataset.label}"
-        if all(comparing.is_repeated(self.stored[p.place], self.reruns.results[p]) for p in parts):
-            rerun = f"{len(parts)} of its {len(claim.parts)} files"
+        if all(starmap(comparing.is_repeated, pairs := self._rerun_pairs(claim))):
+            rerun = f"{len(pairs)} of its {len(claim.results)} jobs"
             return Finding(PASS, title, f"{rerun} ran again, all with the same answers")
-        self.reruns.run(claim.parts)
         old, new = (
             comparing.measures(marks, exam.questions, exam.track.has_decision_curve)
-            for marks in (claim.marks, self.reruns.marks(exam, claim.parts))
+            for marks in (claim.marks, self.reruns.marks(exam, claim.results))
         )
         excess = {n: comparing.excess_over_rerun(old[n], new[n], exam.questions) for n in old}
         name = next((name for name in excess if excess[name].is_too_large), "accuracy")
@@ -142,20 +148,24 @@ class Audit:
         )
         if excess[name].is_too_large:
             return Finding(FAIL, title, figures)
+        for kind in ("accuracy", "direction"):
+            gains, losses = comparing.gains_and_losses(old[kind], new[kind], exam.questions)
+            if comparing.is_one_sided(gains, losses):
+                counts = f"gains on {gains} questions and loses on {losses}"
+                cause = f"other answers; the claimed {kind} {counts}, which rounding does not do"
+                return Finding(FAIL, title, cause)
         if excess[name].found >= comparing.NOTABLE:
             return Finding(NOTE, title, f"{figures}. A maintainer should run this table again.")
         return Finding(PASS, title, figures)
 
-    def _no_memory(self, claim: Claim, unseen: Exam, twins: list[Part]) -> Finding:
+    def _no_memory(self, claim: Claim, unseen: Exam) -> Finding:
         exam = claim.exam
         # Each question was answered by one seed, and is NaN for the others.
         frozen = np.nanmax(self.reruns.marks(exam, claim.boldest).correct, axis=0)
-        other = np.nanmax(self.reruns.marks(unseen, twins).correct, axis=0)
+        other = np.nanmax(self.reruns.marks(unseen, claim.boldest).correct, axis=0)
         if isinstance(unseen, Disguised):
-            kind, excess = (
-                "disguised tasks",
-                comparing.excess_over_disguised(frozen, other, exam.questions),
-            )
+            kind = "disguised tasks"
+            excess = comparing.excess_over_disguised(frozen, other, exam.questions)
         else:
             kind = "fresh draw"
             excess = comparing.excess_over_fresh(frozen, exam.questions, other, unseen.questions)

@@ -8,22 +8,20 @@ from packaging.requirements import InvalidRequirement, Requirement
 from repcause.plugins.code import WEIGHT_SUFFIXES
 from repcause.plugins.finding import Plugin
 from repcause.running.findings import FAIL, NOTE, Finding, verdict
-from repcause.running.isolation import run_isolated
-from repcause.running.job import Fit, Job
-from repcause_datasets.synthetic.generator import SYNTHETIC
+from repcause.running.fit import TRIAL_FIT
+from repcause.running.job import Job
+from repcause.running.runner import Runner
 from repcause_datasets.terminal import say
 
 LOG_LINES = 25
 
 
-def check_contract(plugin: Plugin, timeout: float, device: str = "cpu") -> Iterator[Finding]:
+def check_contract(plugin: Plugin, runner: Runner) -> Iterator[Finding]:
     unmet = "; ".join(filter(None, map(_unmet, plugin.about.requirements)))
     yield verdict("requirements installed", unmet)
     if unmet:
         return
-    fit = Fit(SYNTHETIC.name, SYNTHETIC.families[:3], SYNTHETIC.dim, seed_index=0)
-    job = Job(plugin.code, plugin.settings, {"device": device, "quick": True}, fit, contract=True)
-    outcome = run_isolated(job, timeout)
+    (outcome,) = runner.outcomes([Job(plugin, TRIAL_FIT, quick=True, purpose="contract")])
     findings = [verdict("imports, fits and predicts", outcome.failure)]
     if not outcome.failure:
         findings += [*outcome.findings, division_finding(plugin, outcome.trespasses)]

@@ -4,15 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+import pyarrow.compute as pc
+from scipy.special import bdtr, ndtri, stdtrit
 
 from repcause.board.marking import Marks, decision_curves
-from repcause.results import Result
+from repcause.storing.results import Result
 from repcause_datasets.tasks import Array
 
 # For each test. With about two a table, under 1% of honest methods fail an audit.
 SIGNIFICANCE = 5e-4
 ROUNDING = 0.005
+LAST_BIT = 2**-10  # of a number near 1, in the half precision of a stored answer
 # A larger excess is pointed out, even where the seeds' spread allows it.
 NOTABLE = 0.03
 # Another machine's rounding changes answers both ways. An edit changes them one way.
@@ -40,17 +42,37 @@ class Excess:
 
 
 def is_repeated(claimed: Result, again: Result) -> bool:
-    """Whether nearly all answers are stored as the rerun's would be, to the last bit.
+    """Whether all answers are the rerun's: nearly all to the last bit, and the rest but for it.
 
-    A tolerance would let tiny edits break ties, and so raise the direction and the AUDRC.
+    A wider tolerance would let tiny edits break ties, and so raise the direction and the AUDRC.
     """
-    lean = None if claimed.stored_lean is None else again.lean.astype(np.float16).astype(float)
-    stored = replace(again, probabilities=again.probabilities.astype(np.float16), stored_lean=lean)
-    order = pd.Index(claimed.ids, dtype=object).get_indexer(again.ids)
-    is_same = claimed.predicted[order] == stored.predicted
-    is_same &= (claimed.probabilities[order] == stored.probabilities).all(axis=1)
-    is_same &= claimed.lean[order] == stored.lean
-    return bool(1 - is_same.mean() <= ROUNDING)
+    order = pc.index_in(again.ids, claimed.ids).to_numpy()
+    if np.isnan(claimed.stored_lean).all():  # as in the first release
+        again = replace(again, stored_lean=claimed.stored_lean)
+    old = np.column_stack([claimed.probabilities, claimed.lean])[order]
+    new = np.column_stack([again.probabilities, again.lean])
+    return bool(
+        np.array_equal(claimed.predicted[order], again.predicted)
+        and np.array_equal(np.sign(claimed.lean[order]), np.sign(again.lean))
+        and np.allclose(old, new, rtol=LAST_BIT, atol=LAST_BIT)
+        and (old != new).any(axis=1).mean() <= ROUNDING
+    )
+
+
+def gains_and_losses(claimed: Array, again: Array, questions: pd.DataFrame) -> tuple[int, int]:
+    """On how many questions the claim beats the rerun, and on how many it is beaten.
+
+    One rounding may turn a question in every seed and in both orders, so those count as one.
+    """
+    keys = [questions[name].to_numpy() for name in ("task", "start", "rows")]
+    change = pd.Series((claimed - again).sum(axis=0)).groupby(keys).sum()
+    return int((change > 0).sum()), int((change < 0).sum())
+
+
+def is_one_sided(gains: int, losses: int) -> bool:
+    """Whether chance does not explain it, however few points it is worth."""
+    by_a_fair_coin = bdtr(losses, gains + losses, 0.5)
+    return gains > GAINED_FOR_EACH_LOST * losses and bool(by_a_fair_coin < SIGNIFICANCE)
 
 
 def measures(marks: Marks, questions: pd.DataFrame, has_curve: bool) -> dict[str, Array]:

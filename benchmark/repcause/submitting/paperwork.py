@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from repcause.board.build import require_up_to_date
 from repcause.board.collect import Board
-from repcause.folder import OutputFolder
 from repcause.plugins.finding import Plugin
-from repcause.running.findings import NOTE, Finding, verdict
+from repcause.running.contract import OTHER_WIDTHS
+from repcause.running.findings import FAIL, NOTE, Finding, verdict
+from repcause.running.runner import Runner
+from repcause.storing.folder import OutputFolder
 from repcause.submitting.checking import check_contract, weights_fault
 from repcause.tracks import track_for
-from repcause_datasets.errors import RepcauseError
 from repcause_datasets.store import catalog
 
 GITHUB_MEBIBYTES = 100
@@ -21,17 +21,15 @@ def paperwork(
     needed = ("description", "authors", "licence", "selection")
     empty = ", ".join(name for name in needed if not getattr(plugin.about, name))
     yield verdict("metadata", empty and f"Fill in {empty}.")
-    yield from check_contract(plugin, timeout)
+    for finding in check_contract(plugin, Runner(timeout=timeout)):
+        # The required datasets have one width, and a row may leave out the others.
+        is_excused = (finding.verdict, finding.requirement) == (FAIL, OTHER_WIDTHS)
+        yield finding._replace(verdict=NOTE) if is_excused else finding
     yield verdict("no weights in the standard division", weights_fault(plugin))
     yield verdict("files that GitHub accepts", _too_large(plugin))
     yield from _completeness(plugin, out, board, seeds)
     if plugin.label in board.rows:
         yield verdict("results are of this code", _mismatch(plugin, out, board))
-    try:
-        require_up_to_date(out)
-        yield verdict("leaderboard up to date", "")
-    except RepcauseError as error:
-        yield verdict("leaderboard up to date", str(error))
 
 
 def _too_large(plugin: Plugin) -> str:
@@ -44,15 +42,17 @@ def _too_large(plugin: Plugin) -> str:
 
 def _completeness(plugin: Plugin, out: OutputFolder, board: Board, seeds: int) -> Iterator[Finding]:
     """Datasets that came after the first release may be absent, so that older rows still pass."""
-    own = [table for table in board.tables if plugin.label in table.marks]
+    own = [table for table in board.tables if plugin.label in table.rows]
     frozen = [t for t in own if (entry := catalog.find(t.dataset, t.version)) and entry.hash]
     others = ", ".join(t.label for t in own if t not in frozen)
     yield verdict("only full runs on frozen datasets", others and f"Remove those on {others}.")
 
     has = {table.dataset for table in frozen}
     gaps = [e.name for e in catalog.entries() if e.is_required and e.name not in has]
-    marks = [(table.dataset, table.marks[plugin.label]) for table in frozen]
-    gaps += [name for name, m in marks if not m.is_complete or len(m.correct) < seeds]
+    for table in frozen:
+        marks = table.marks(plugin.label)
+        if not marks.is_complete or len(marks.correct) < seeds:
+            gaps.append(table.dataset)
     lack = f"It needs all jobs of {seeds} seeds on {', '.join(gaps)}."
     yield verdict("complete results", f"{lack} Run it with --out {out.root}." if gaps else "")
     scored = [e.name for e in catalog.newest() if e.hash and track_for(e.kind)]
@@ -62,8 +62,10 @@ def _completeness(plugin: Plugin, out: OutputFolder, board: Board, seeds: int) -
 
 def _mismatch(plugin: Plugin, out: OutputFolder, board: Board) -> str:
     row = board.rows[plugin.label]
-    if row.source_hash != plugin.code.hash:
-        hashes = f"{row.source_hash[:12]}, but the code has {plugin.code.hash[:12]}"
+    code, stored = plugin.code, {of.exact_hash for of in row.provenances}
+    # A submission is held to its exact bytes. Installed methods share their modules.
+    if not row.is_of(code) or (not code.installed and stored != {code.hash}):
+        hashes = f"{min(stored - {code.hash})[:12]}, but the code has {code.hash[:12]}"
         return f"They have the source hash {hashes}. Run it again with --refresh."
     if row.provenances[0].settings != plugin.settings:
         return "They were made with other settings. Run it again with --refresh."

@@ -1,11 +1,10 @@
 """Causal consistency: do two learned representations show the relation of their labels?"""
 
-import numpy as np
 import pandas as pd
 
 from repcause.tracks.track import GRAPH_TITLES, Fact, Quote, Slice, Track, graph_slices, slices_by
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.tasks import GRAPHS, Array
+from repcause_datasets.tasks import GRAPHS
 
 SUBSET_ROWS = 100
 LAST_EPOCHS = 10
@@ -34,7 +33,7 @@ class Consistency(Track):
     metric = "consistency"
     figure = "heat map"
     axis = "Causal consistency (%)"
-    spread = "table_std"
+    spread_over = "table"
     quote = Quote(
         "Wang and Boddeti's Table 7, in percent ± the deviation over epochs. Its images and "
         "unpublished label tables are not ours, so it is a reference and no target; – marks a "
@@ -71,12 +70,6 @@ class Consistency(Track):
         if "strength" not in questions:
             return [graph_slices(questions)]
         return [graph_slices(questions), slices_by(questions, "strength", "Strength {:g}".format)]
-
-    def spreads(self, questions: pd.DataFrame, correct: Array) -> dict[str, float]:
-        tables = questions["table"].to_numpy()
-        means = [correct[:, tables == table].mean() for table in np.unique(tables)]
-        over_tables = {"table_std": float(np.std(means, ddof=1))} if len(means) > 1 else {}
-        return super().spreads(questions, correct) | over_tables
 
     def facts(self, questions: pd.DataFrame) -> list[Fact]:
         columns = ["entropic_gap", "accuracy_x", "accuracy_y"]

@@ -59,7 +59,7 @@ class Track(ABC):
     # "intervals" shows each method's average and cost; the others show the first slicing.
     figure: Literal["intervals", "curves", "heat map"] = "intervals"
     axis = ""  # what the figure's slices or cells measure
-    spread = "seed_std"  # the metric that follows a ±
+    spread_over = "seed"  # what the deviation after a ± is over: seeds, or a column's values
     quote: Quote | None = None
     has_few_units = False  # whether its intervals need Wilson's form
     has_decision_curve = False  # whether to report the area under accuracy against decision rate
@@ -88,11 +88,6 @@ class Track(ABC):
     def asks_for_direction(self, questions: pd.DataFrame) -> bool:
         """Whether an answer is the likelier arrow, whatever it says of "none"."""
         return False
-
-    def spreads(self, questions: pd.DataFrame, correct: Array) -> dict[str, float]:
-        """Standard deviations in one slice, by metric. `correct` is (seeds, questions)."""
-        by_seed = np.average(correct, axis=1, weights=questions["weight"])
-        return {"seed_std": by_seed.std(ddof=1)} if len(by_seed) > 1 else {}
 
     def facts(self, questions: pd.DataFrame) -> list[Fact]:
         return []

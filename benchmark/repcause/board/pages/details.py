@@ -122,7 +122,7 @@ def _provenance(row: Row) -> list[str]:
     settings = results[0].resolved_settings.items()
     return [
         ", ".join(f"{name}={value}" for name, value in settings if name not in ("quick", "device")),
-        row.source_hash[:12],
+        ", ".join(sorted({result.exact_hash[:12] for result in results})),
         ", ".join(sorted({result.commit[:8] for result in results})),
         ", ".join(
             sorted({" ".join(pair) for result in results for pair in result.libraries.items()})

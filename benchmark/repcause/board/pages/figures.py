@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 TASK_FIGURE = "figures/task.svg"
 WIDTH, HEIGHT = 8.5, 4.4
+TOP_MARGIN, RIGHT_MARGIN, BOTTOM_MARGIN = 0.35, 0.85, 0.85
+POINTS_AN_INCH = 72
 MOST_METHODS = 25
 # Matplotlib's cycle without its grey, which is the controls'. No two curves share a colour.
 COLOURS = [f"C{number}" for number in range(10) if number != 7]
@@ -38,9 +40,11 @@ def figure_path(view: Standings) -> str:
 
 
 def render_figure(view: Standings) -> str:
-    plot = {"intervals": _intervals, "curves": _curves, "heat map": _heat_map}[view.track.figure]
-    height = HEIGHT if plot is _curves else 1.4 + 0.21 * len(_shown(view))
-    return draw(lambda axes: plot(axes, view), view.label, height)
+    if view.track.figure == "curves":
+        return draw(lambda axes: _curves(axes, view), view.label)
+    plot = _intervals if view.track.figure == "intervals" else _heat_map
+    height = 1.4 + 0.21 * len(_shown(view))
+    return _svg(lambda figure: plot(_rows_of_methods(figure, view), view), height, layout="none")
 
 
 def draw(plot: Callable[["Axes"], None], title: str, height: float = HEIGHT) -> str:
@@ -73,13 +77,13 @@ def task_figure() -> str:
     return _svg(fill, 1.6)
 
 
-def _svg(fill: Callable[["Figure"], None], height: float) -> str:
+def _svg(fill: Callable[["Figure"], None], height: float, layout: Any = "constrained") -> str:
     """The same bytes every time."""
     import matplotlib.style
     from matplotlib.figure import Figure
 
     with matplotlib.style.context(["default", STYLE]):
-        fill(figure := Figure(figsize=(WIDTH, height), layout="constrained"))
+        fill(figure := Figure(figsize=(WIDTH, height), layout=layout))
         text = io.StringIO()
         figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
     return text.getvalue()
@@ -99,21 +103,50 @@ def _label(view: Standings, method: str) -> str:
     return printable(method[:40]) + ("" if division == "standard" else f" ({division})")
 
 
+def _rows_of_methods(figure: "Figure", view: Standings) -> "Axes":
+    """Axes with each method's name beside its row, the first on top.
+
+    They are laid out here, as Matplotlib's own ticks and layout take most of a rebuild's time.
+    """
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    labels = [_label(view, method) for method in _shown(view)]
+    sizes = (text_to_path.get_text_width_height_descent(s, FontProperties(), False) for s in labels)
+    left = 0.2 + max((width for width, _, _ in sizes), default=0) / POINTS_AN_INCH
+    height = figure.get_figheight()
+    axes = figure.subplots(
+        gridspec_kw={
+            "left": left / WIDTH,
+            "right": 1 - RIGHT_MARGIN / WIDTH,
+            "bottom": BOTTOM_MARGIN / height,
+            "top": 1 - TOP_MARGIN / height,
+        }
+    )
+    axes.set(ylim=(max(len(labels), 1) - 0.5, -0.5), yticks=[])
+    axes.set_title(view.label, loc="left", y=1)
+    axes.xaxis.set_label_coords(0.5, 0.1 / height, figure.transFigure)
+    axes.xaxis.label.set_verticalalignment("bottom")
+    _beside_the_rows(axes, labels, -0.01, "right")
+    return axes
+
+
+def _beside_the_rows(axes: "Axes", texts: list[str], place: float, side: str) -> None:
+    for row, text in enumerate(texts):
+        axes.text(place, row, text, ha=side, va="center", transform=axes.get_yaxis_transform())
+
+
 def _intervals(axes: "Axes", view: Standings) -> None:
-    methods = _shown(view)
-    for row, method in enumerate(methods):
-        cell, colour = view.cell(method), DIVISION_COLOURS[view.division[method]]
-        assert cell
-        axes.hlines(row, 100 * cell.low, 100 * cell.high, color=colour)
-        axes.plot(100 * cell.value, row, "o", color=colour, markersize=4)
-    rows = range(len(methods))
-    axes.set_yticks(rows, [_label(view, method) for method in methods])
-    axes.invert_yaxis()
-    axes.grid(color="0.92")
+    cells = [cell for cell in map(view.cell, _shown(view)) if cell]
+    rows, colours = range(len(cells)), [DIVISION_COLOURS[view.division[c.method]] for c in cells]
+    axes.hlines(rows, 0, 1, "0.92", linewidth=0.8, transform=axes.get_yaxis_transform(), zorder=0)
+    axes.hlines(rows, [100 * c.low for c in cells], [100 * c.high for c in cells], colours)
+    axes.scatter([100 * cell.value for cell in cells], rows, 16, colours)
+    axes.grid(axis="x", color="0.92")
     axes.set(xlabel="Accuracy (%), with 95% interval", axisbelow=True)
-    costs = axes.secondary_yaxis("right")
-    costs.set_yticks(rows, [f"{view.value(method, 'cpu_seconds'):.1f}" for method in methods])
-    costs.set_ylabel("CPU seconds a fold")
+    costs = [f"{view.value(cell.method, 'cpu_seconds'):.1f}" for cell in cells]
+    _beside_the_rows(axes, costs, 1.01, "left")
+    axes.text(1.09, 0.5, "CPU seconds a fold", rotation=90, va="center", transform=axes.transAxes)
 
 
 def _curves(axes: "Axes", view: Standings) -> None:
@@ -133,18 +166,14 @@ def _curves(axes: "Axes", view: Standings) -> None:
 
 
 def _heat_map(axes: "Axes", view: Standings) -> None:
-    from matplotlib import colormaps
-
     names = {part.name: part.title for part in view.slicings[0]} | {AVERAGE: "Average"}
     methods = _shown(view)
     values = 100 * np.array([[view.value(m, of=name) for name in names] for m in methods])
-    axes.pcolormesh(values, cmap=colormaps["Blues"], vmin=0, vmax=100, edgecolors="white")
+    columns, rows = np.arange(len(names) + 1) - 0.5, np.arange(len(methods) + 1) - 0.5
+    axes.pcolormesh(columns, rows, values, cmap="Blues", vmin=0, vmax=100, edgecolors="white")
     for (row, column), value in np.ndenumerate(values):
         colour = "white" if value > 60 else "black"
-        centre = column + 0.5, row + 0.5
-        axes.text(*centre, f"{value:.0f}", ha="center", va="center", color=colour, in_layout=False)
+        axes.text(column, row, f"{value:.0f}", ha="center", va="center", color=colour)
     titles = [title.replace(", ", "\n").replace(" ", "\n") for title in names.values()]
-    axes.set_xticks(np.arange(len(names)) + 0.5, titles)
-    axes.set_yticks(np.arange(len(methods)) + 0.5, [_label(view, method) for method in methods])
-    axes.invert_yaxis()
+    axes.set_xticks(range(len(names)), titles)
     axes.set_xlabel(view.track.axis)

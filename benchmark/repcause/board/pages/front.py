@@ -97,7 +97,7 @@ def _score(view: Standings, method: str) -> str:
 def _status(overview: Overview, method: str) -> str:
     cells = [view.cell(method) for view in overview.columns]
     is_provisional = any(cell.seeds < SEEDS for cell in cells if cell)
-    status = overview.document.status[method] + "†" * is_provisional
+    status = overview.document.status[method] + ("†" if is_provisional else "")
     caveat = overview.document.rows[method].about.caveat
     return f"{status}; {caveat}" if caveat else status
 
@@ -138,8 +138,9 @@ def _choice(overview: Overview, view: Standings, columns: list[Standings]) -> st
     best, *others = view.ranked("standard")
     text = f"{best} has the best mean of these columns, {percent(view.cell(best))}"
     if rivals := [method for method in others if view.value(method, "rank") == 1]:
-        unnamed = len(rivals[MOST_RIVALS:])
-        named = rivals[:MOST_RIVALS] + [f"{unnamed} more"] * bool(unnamed)
+        named = rivals[:MOST_RIVALS]
+        if unnamed := rivals[MOST_RIVALS:]:
+            named.append(f"{len(unnamed)} more")
         text += f", but cannot be told from {_and(named)}"
     elif others:
         text += f", ahead of {others[0]} with {percent(view.cell(others[0]))}"

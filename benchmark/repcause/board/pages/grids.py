@@ -25,7 +25,7 @@ def by_slice(table: Standings, slicing: list[Slice]) -> Grid:
     """Percentages, each with the track's kind of deviation."""
 
     def text(method: str, of: str) -> str:
-        deviation = table.cell(method, table.track.spread, of)
+        deviation = table.cell(method, f"{table.track.spread_over}_std", of)
         mean = percent(table.cell(method, of=of))
         return f"{mean} ± {percent(deviation)}" if deviation else mean
 
@@ -68,7 +68,7 @@ def rank(table: Standings, method: str) -> str:
     division, place = table.division[method], table.cell(method, "rank")
     if place is None:
         return "control" if division == "control" else "incomplete"
-    sharing = sum(table.value(other, "rank") == place.value for other in table.ranked(division))
+    sharing = sum(table.ranks[other] == place.value for other in table.ranked(division))
     return f"{'open ' if division == 'open' else ''}{place.value:.0f}{'=' if sharing > 1 else ''}"
 
 

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from urllib.parse import quote
 
 from repcause.board.pages.grids import Grid
-from repcause.folder import GENERATED
+from repcause.storing.folder import GENERATED
 from repcause_datasets.terminal import printable
 
 # Entities, because a backslash is not honoured before all of these by every renderer.
 SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#!]|(?<![^\W_])_|_(?![^\W_])")
 
 
+@lru_cache(maxsize=10_000)  # most cells are one of few numbers
 def escape(text: str) -> str:
     return SPECIAL.sub(lambda match: f"&#{ord(match[0])};", printable(" ".join(text.split())))
 

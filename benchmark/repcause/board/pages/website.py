@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from repcause.folder import GENERATED
+from repcause.storing.folder import GENERATED
 
 HERE = Path(__file__).parent
 

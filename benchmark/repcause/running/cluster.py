@@ -1,18 +1,16 @@
-"""Where jobs run: on this machine, or on the workers of a Dask cluster."""
+"""Runs jobs on the workers of a Dask cluster."""
 
 import itertools
-import os
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
 
-from repcause.running.isolation import run_isolated
-from repcause.running.job import Job, Outcome
+from repcause.running.exchange import JobFiles, Outcome
+from repcause.running.isolation import Launchers
 from repcause_datasets.errors import InvalidInput, RepcauseError
 
 CONNECT_SECONDS = 10
@@ -20,33 +18,13 @@ CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 60
 RESUME = "Finished jobs are kept; the same command runs the rest."
 POLL_SECONDS, POLLS_A_COUNT = 0.1, 20
-
-
-@dataclass(frozen=True)
-class Executor:
-    """`run(job, timeout, cancelled)` blocks, and may be called from `slots` threads at once."""
-
-    run: Callable[[Job, float, Callable[[], bool]], Outcome]
-    slots: int
+# Takes a job's files, its timeout, and whether it is cancelled. It blocks, in several threads.
+RunJob = Callable[[JobFiles, float, Callable[[], bool]], Outcome]
 
 
 @contextmanager
-def executor(scheduler: str | None, device: str = "cpu") -> Iterator[Executor]:
-    if scheduler is None and device != "cpu":
-        from repcause_datasets.representations.encoders.training import check_device
-
-        check_device(device)
-        yield Executor(run_isolated, 1)  # the jobs would share its memory
-    elif scheduler is None:
-        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
-        yield Executor(run_isolated, usable or os.cpu_count() or 1)
-    else:
-        with _cluster(scheduler) as cluster:
-            yield cluster
-
-
-@contextmanager
-def _cluster(address: str) -> Iterator[Executor]:
+def dask_cluster(address: str) -> Iterator[tuple[RunJob, int]]:
+    """What runs a job there, and for how many at a time there is room."""
     try:
         from distributed import Client
     except ImportError as error:
@@ -62,15 +40,15 @@ def _cluster(address: str) -> Iterator[Executor]:
     with client, warnings.catch_warnings():
         # Arrays travel with their job on purpose: the scheduler can then rerun it anywhere.
         warnings.filterwarnings("ignore", "Sending large graph")
-        yield Executor(partial(_run_on_cluster, client), sum(client.nthreads().values()))
+        yield partial(_run_on_cluster, client), sum(client.nthreads().values())
 
 
 def _run_on_cluster(
-    client: Any, job: Job, timeout: float, cancelled: Callable[[], bool]
+    client: Any, files: JobFiles, timeout: float, cancelled: Callable[[], bool]
 ) -> Outcome:
     """Waits by polling: a timeout on `result` would cancel a fetch that is merely slow."""
     try:
-        future = client.submit(_run_on_worker, job, timeout, pure=False)
+        future = client.submit(_run_on_worker, files, timeout, pure=False)
         staffed_at = time.monotonic()
         for poll in itertools.count(1):
             if future.done():
@@ -92,9 +70,10 @@ def _run_on_cluster(
     return Outcome("cancelled")
 
 
-def _run_on_worker(job: Job, timeout: float) -> Outcome:
+def _run_on_worker(files: JobFiles, timeout: float) -> Outcome:
     from distributed import get_worker
 
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
-    return run_isolated(job, timeout, lambda: task.state == "cancelled")
+    with closing(Launchers()) as launchers:
+        return launchers.run(files, timeout, lambda: task.state == "cancelled")

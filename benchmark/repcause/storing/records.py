@@ -1,0 +1,199 @@
+"""One method's row of an output folder, and every change that a run makes to it."""
+
+import json
+import shutil
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from repcause.plugins.finding import Plugin
+from repcause.storing.folder import ABOUT_FILE, OutputFolder
+from repcause.storing.result_files import read_results, write_results
+from repcause.storing.results import MAX_SEEDS, Provenance, Result, TableKey, table_name
+from repcause_datasets.errors import DamagedData
+from repcause_datasets.files import atomic, write_text
+from repcause_datasets.seeds import digest
+
+STUB_MARK = "# This method came without metadata. You may fill it in here."
+FAILED = ".failed"
+# The variant that failed, and then its table, fold and seed.
+FAILURE_NOTE = TypeAdapter(tuple[str, tuple[str, str, str, bool, str, int]])
+
+
+@dataclass(frozen=True)
+class Record:
+    out: OutputFolder
+    plugin: Plugin
+    refresh: bool = False
+
+    @property
+    def folder(self) -> Path:
+        return self.out.row(self.plugin.label)
+
+    @property
+    def is_protected(self) -> bool:
+        return self.out.holds_records and not self.refresh
+
+    @property
+    def is_current(self) -> bool:
+        """Whether all that it holds, if anything, is of this code and these settings."""
+        return all(map(self.fits, self.provenances()))
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether it holds results, and none that is damaged or outdated."""
+        files = self.files()
+        return bool(files) and all(files.values()) and self.is_current
+
+    def fits(self, of: Provenance) -> bool:
+        return bool(of.variants & self.plugin.variants)
+
+    def files(self) -> dict[Path, list[Provenance]]:
+        """A damaged file holds nothing."""
+        paths = sorted(self.folder.glob("[!.]*.parquet"))
+        return {path: _provenances(path) for path in paths}
+
+    def provenances(self) -> list[Provenance]:
+        return [of for held in self.files().values() for of in held]
+
+    def result(self, table: TableKey, fold: str, seed: int) -> Result:
+        held = read_results(self._file(table))
+        return next(result for result in held if result.provenance.place == (table, fold, seed))
+
+    def superseded(self, table: TableKey, dataset_hash: str, cache_keys: list[str]) -> list[Result]:
+        """Its results that an edit once superseded. Format 1 named those by their cache keys."""
+        paths = [self._shelf(variant, table, dataset_hash) for variant in self.plugin.variants]
+        paths += [self.out.superseded / f"{key}.parquet" for key in cache_keys]
+        return [result for path in paths if _provenances(path) for result in read_results(path)]
+
+    def save(self, results: Sequence[Result] = ()) -> None:
+        """Add results, move out those that they outdate, and bring the others up to date."""
+        with self.out.locked():
+            if not self.is_current:
+                self._forget_copied_metadata()
+            self._describe()
+            datasets = {r.provenance.table: r.provenance.dataset_hash for r in results}
+            files = self._files_to_rewrite(datasets)
+            old = [result for path in files for result in read_results(path)]
+            kept = {}
+            for result in [*old, *results]:
+                of = result.provenance
+                if self.fits(of) and datasets.get(of.table, of.dataset_hash) == of.dataset_hash:
+                    kept[of.place] = result
+            # In this order, a run that is stopped here loses nothing.
+            self._supersede([r for r in old if kept.get(r.provenance.place) is not r])
+            for path in set(files) - self._write(kept.values()):
+                path.unlink()
+
+    def vouch(self) -> None:
+        """Have all its results hold for this code, once a rerun has shown that they do."""
+        with self.out.locked():
+            files = set(self.files())
+            results = [result for path in files for result in read_results(path)]
+            for path in files - self._write(results):
+                path.unlink()
+
+    def note_failure(self, table: TableKey, fold: str, seed: int) -> None:
+        """Have the table expect the failed seed, so that its earlier seeds earn no rank."""
+        note = json.dumps([self.plugin.variant, [*table, fold, seed]])
+        write_text(self._failure_file(table, fold, seed), note)
+
+    def _files_to_rewrite(self, tables: Collection[TableKey]) -> list[Path]:
+        """Those of these tables, and of any table that is not stored as it would be today."""
+        files, stale = self.files(), set(tables)
+        for path, held in files.items():
+            if not held:
+                self.out.superseded.mkdir(exist_ok=True)
+                path.replace(self.out.superseded / f"damaged-{path.name}")
+            for of in held:
+                if not self.fits(of) or of != self._stamped(of) or path != self._file(of.table):
+                    stale.add(of.table)
+        return [path for path, held in files.items() if any(of.table in stale for of in held)]
+
+    def _stamped(self, of: Provenance) -> Provenance:
+        code = self.plugin.code
+        changes = {"method": self.plugin.label, "logic_hash": code.logic_hash}
+        if code.installed or self.is_protected:
+            return of.model_copy(update=changes)
+        adopted_by = None if of.source_hash == code.hash else code.hash
+        return of.model_copy(update={**changes, "adopted_by": adopted_by})
+
+    def _write(self, results: Iterable[Result]) -> set[Path]:
+        by_file = defaultdict(list)
+        for result in results:
+            stamped = replace(result, provenance=self._stamped(result.provenance))
+            by_file[self._file(result.provenance.table)].append(stamped)
+        for path, held in by_file.items():
+            write_results(held, path)
+            for result in held:
+                self._failure_file(*result.provenance.place).unlink(missing_ok=True)
+        return set(by_file)
+
+    def _supersede(self, results: Iterable[Result]) -> None:
+        by_file = defaultdict(list)
+        for result in results:
+            of = result.provenance
+            by_file[self._shelf(of.variant, of.table, of.dataset_hash)].append(result)
+        for path, moved in by_file.items():
+            earlier = read_results(path) if _provenances(path) else []
+            by_job = {result.provenance.cache_key: result for result in [*earlier, *moved]}
+            write_results(list(by_job.values()), path)
+
+    def _file(self, table: TableKey) -> Path:
+        return self.folder / f"{table_name(table)}.parquet"
+
+    def _shelf(self, *whose: object) -> Path:
+        return self.out.superseded / f"{digest(self.plugin.label, *whose)}.parquet"
+
+    def _failure_file(self, table: TableKey, fold: str, seed: int) -> Path:
+        return self.folder / f"{table_name(table)}-{fold}-seed{seed}{FAILED}"
+
+    def _forget_copied_metadata(self) -> None:
+        """It may be another method's of the same name. What the user wrote in a stub stays."""
+        copy = self.folder / ABOUT_FILE
+        if copy.exists() and (
+            self.plugin.about_file or STUB_MARK.encode() not in copy.read_bytes()
+        ):
+            copy.unlink()
+
+    def _describe(self) -> None:
+        """Copy the method's metadata into the row, unless the copy is the newer of the two."""
+        source, copy = self.plugin.about_file, self.folder / ABOUT_FILE
+        if source and (not copy.exists() or source.stat().st_mtime > copy.stat().st_mtime):
+            with atomic(copy) as scratch:
+                shutil.copyfile(source, scratch)
+        elif not copy.exists():
+            division = f'division = "{self.plugin.about.division}"'
+            write_text(copy, f'{STUB_MARK}\n{division}\nauthors = []\nselection = ""\n')
+
+
+def failed_seeds(row: Path, variants: set[str]) -> dict[TableKey, list[int]]:
+    seeds = defaultdict(list)
+    for path in row.glob(f"*{FAILED}"):
+        try:
+            variant, place = FAILURE_NOTE.validate_json(path.read_bytes())
+        except ValidationError as error:
+            raise DamagedData(f"{path} is damaged. Run its method again.") from error
+        if variant in variants and place[-1] < MAX_SEEDS:
+            seeds[place[:4]].append(place[-1])
+    return seeds
+
+
+def _provenances(path: Path) -> list[Provenance]:
+    try:
+        status = path.stat()
+    except FileNotFoundError:  # a link to nowhere, or a file that another run has just moved
+        return []
+    return _checked_provenances(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=1000)  # every job's save looks at its whole row
+def _checked_provenances(path: Path, _stamp: tuple[int, ...]) -> list[Provenance]:
+    try:
+        return [result.provenance for result in read_results(path)]
+    except DamagedData:
+        return []

@@ -1,0 +1,96 @@
+"""For maintainers: keep the rows of built-in methods after an edit that changes no answer.
+
+A few jobs of each outdated row run again. If they give the stored answers, the row's results get
+the edited code's logic hash. Another processor may round otherwise, so where the answers differ,
+the code from before the edit runs here too, and its answers count as the stored ones.
+"""
+
+import argparse
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from repcause.board.collect import collect
+from repcause.plugins.code import Code, module_files
+from repcause.plugins.finding import Plugin, find, own_modules
+from repcause.running.exams import Exam
+from repcause.running.fit import Fit
+from repcause.running.runner import Runner
+from repcause.storing.folder import OutputFolder
+from repcause.storing.records import Record
+from repcause.storing.results import Result
+from repcause.submitting.comparing import is_repeated
+from repcause.submitting.rerunning import Reruns
+from repcause_datasets.errors import RepcauseError
+from repcause_datasets.terminal import say
+
+
+def sample(exam: Exam, stored: list[Result]) -> tuple[Fit, Result]:
+    """The first of the narrowest dimension: tables then share jobs, and one has scalars."""
+    results = {exam.fit(r.provenance.fold, r.provenance.seed): r for r in stored}
+    fit = min(results, key=lambda fit: (fit.dim, fit.seed_index))
+    return fit, results[fit]
+
+
+def as_it_was(plugin: Plugin, revision: str) -> Plugin | None:
+    file = Path(*plugin.code.module.split(".")).with_suffix(".py")
+    archive = subprocess.run(["git", "archive", f"{revision}:baselines"], capture_output=True)
+    with TemporaryDirectory() as root:
+        subprocess.run(["tar", "-x", "-C", root], input=archive.stdout, capture_output=True)
+        if not Path(root, file).exists():
+            return None
+        files = module_files(Path(root), Path(root, file))
+    return replace(plugin, code=Code(file.as_posix(), plugin.code.class_name, files))
+
+
+def keep(record: Record, before: str) -> bool:
+    plugin, board = record.plugin, collect(record.out, record.files())
+    row, now, claims = board.rows[plugin.label], Reruns(plugin, Runner()), {}
+    if row.provenances[0].settings != plugin.settings:
+        print(f"{plugin.label} has other settings now.")
+        return False
+    for table in board.tables:
+        exam = now.exam_behind(table)
+        fit, result = sample(exam, row.results(table.key))
+        claims[exam, fit] = result
+    now.run(claims)
+    changed = [job for job in claims if not is_repeated(claims[job], now.results[job])]
+    if changed and (earlier := as_it_was(plugin, before)) and row.is_of(earlier.code):
+        say(f"{len(changed)} results differ from the stored ones. Running the code of {before}.")
+        then = Reruns(earlier, Runner())
+        then.run(changed)
+        changed = [job for job in changed if not is_repeated(then.results[job], now.results[job])]
+    elif changed:
+        print(f"{before} does not hold the code that {plugin.label}'s row is of; see --before.")
+    for exam, fit in changed:
+        print(f"{plugin.label} answers otherwise on {exam.dataset.label}, in {fit.name}.")
+    if not changed:
+        record.vouch()
+        print(f"{plugin.label} keeps its row: {len(claims)} results ran again, all alike.")
+    return not changed
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help="default: every outdated row")
+    parser.add_argument("--leaderboard", type=Path, default=Path("leaderboard"))
+    parser.add_argument("--before", default="HEAD", help="the commit before the edit")
+    options = parser.parse_args()
+    if others := set(options.names) - own_modules().keys():
+        sys.exit(f"{min(others)} is no built-in method.")
+    out = OutputFolder(options.leaderboard)
+    out.require_results()
+    records = [Record(out, find(name)) for name in options.names or own_modules()]
+    outdated = [record for record in records if not record.is_current]
+    if lost := [record.plugin.label for record in outdated if not keep(record, options.before)]:
+        sys.exit(f"Run again: repcause run {' '.join(lost)} --out {out.root} --refresh")
+    print("No row is outdated. `repcause leaderboard` brings the pages up to date.")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except RepcauseError as error:
+        sys.exit(f"Error: {error}")

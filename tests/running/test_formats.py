@@ -1,0 +1,112 @@
+"""What earlier releases stored still opens, is reused, and is converted without loss."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from plugins import results_in
+from repcause.board.collect import collect
+from repcause.board.document import read_document
+from repcause.plugins.finding import find
+from repcause.storing.folder import OutputFolder
+from repcause.storing.records import Record
+from repcause.storing.result_files import read_results, write_results
+from repcause.storing.results import Result
+from repcause_datasets.errors import DamagedData
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+NAME = "submission-format-1"
+AS_IT_RAN = ["--quick", "--dataset", "synthetic", "--out", "out"]
+# As the last release with format 1 marked the fixture's row.
+MARK = "5cd2494f9cf8a938e6e638d10c896075b2da2dadae827ae92a296bb8b9bc1c74"
+
+
+@pytest.fixture
+def old(command):
+    shutil.copytree(FIXTURES / NAME, NAME)
+    return OutputFolder(Path(shutil.copytree(FIXTURES / "results-format-1", "out")))
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_stored_results_still_open(format):
+    scores = read_document(OutputFolder(FIXTURES / f"results-format-{format}")).scores
+    averages = scores.query("slice == 'average' and metric in ('accuracy', 'consistency')")
+    assert dict(zip(averages["dataset"], averages["value"].round(4), strict=True)) == {
+        "synthetic": 0.5517,
+        "paper": 0.5417,
+        "synthetic-long": 0.5486,
+        "shapes-representations": 0.5771,
+    }
+
+
+def test_a_submission_of_format_1_still_opens_with_the_hashes_that_its_results_have():
+    first, second = (
+        collect(OutputFolder(FIXTURES / f"results-format-{format}")).rows[NAME] for format in (1, 2)
+    )
+    plugin = find(FIXTURES / NAME)
+    assert (plugin.code.hash, plugin.about) == (first.provenances[0].source_hash, first.about)
+    assert plugin.code.logic_hash == second.provenances[0].logic_hash
+
+
+def test_a_run_reuses_and_converts_them_and_keeps_every_score_and_the_mark(command, old):
+    (old.root / "reproduced.toml").write_text(f'"{NAME}" = "{MARK}"')
+    before = read_document(old)
+    assert "Nothing to run" in command("run", NAME, *AS_IT_RAN).err
+    after = read_document(old)
+    assert after.scores.equals(before.scores)
+    assert after.status == before.status == {NAME: "reproduced"}
+    assert (len(old.result_files()), len(results_in(old.results))) == (4, 16)
+    with Path(NAME, "method.py").open("a") as file:
+        file.write("# Having gained the logic hash, they outlive a comment.")
+    assert "Nothing to run" in command("run", NAME, *AS_IT_RAN).err
+    assert read_document(old).status == {NAME: "self-reported"}
+
+
+def test_an_older_result_whose_bytes_differ_is_outdated_and_returns_with_them(command, old):
+    source = Path(NAME, "method.py")
+    original = source.read_bytes()
+    source.write_bytes(original + b"# Nothing says what its logic was.")
+    (record := Record(old, find(NAME))).save()
+    assert record.provenances() == []
+    source.write_bytes(original)
+    assert "Nothing to run" in command("run", NAME, *AS_IT_RAN).err
+    assert len(record.provenances()) == 5
+
+
+def test_what_format_1_superseded_returns(command, old):
+    old.superseded.mkdir()
+    for file in old.result_files():
+        file.rename(old.superseded / f"{read_results(file)[0].provenance.cache_key}.parquet")
+    assert "Nothing to run" in command("run", NAME, *AS_IT_RAN).err
+    assert len(results_in(old.results)) == 5
+
+
+def test_a_failure_that_format_1_noted_still_costs_the_rank(old):
+    (variant,) = {result.provenance.variant for result in results_in(old.results)}
+    note = f'["{variant}", ["lofo", "synthetic", "1", true, "nn", 1]]'
+    (old.row(NAME) / "lofo-synthetic@1-quick-nn-seed1.failed").write_text(note)
+    ranked = read_document(old).scores.query("metric == 'rank'")["dataset"]
+    assert set(ranked) == {"paper", "synthetic-long", "shapes-representations"}
+
+
+@pytest.mark.parametrize("keeps_both", [False, True])
+def test_one_row_may_mix_the_formats_as_a_stopped_conversion_leaves_it(command, old, keeps_both):
+    before = read_document(old).scores
+    shutil.copy(
+        FIXTURES / f"results-format-2/results/{NAME}/lofo-synthetic@1-quick.parquet", old.row(NAME)
+    )
+    for file in [] if keeps_both else old.row(NAME).glob("lofo-synthetic@1-quick-*"):
+        file.unlink()
+    assert read_document(old).scores.equals(before)
+    assert "Nothing to run" in command("run", NAME, *AS_IT_RAN).err
+    assert (len(old.result_files()), read_document(old).scores.equals(before)) == (4, True)
+
+
+def test_two_formats_that_disagree_on_a_job_conflict(old):
+    Record(old, find(NAME)).save()
+    *others, last = read_results(file := old.row(NAME) / "lofo-synthetic@1-quick.parquet")
+    write_results([*others, Result.of(last.provenance, last.ids, last.probabilities[::-1])], file)
+    shutil.copytree(FIXTURES / "results-format-1", old.root, dirs_exist_ok=True)
+    with pytest.raises(DamagedData, match="both answer one fold and seed"):
+        read_document(old)
