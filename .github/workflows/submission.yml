@@ -4,7 +4,7 @@ name: submission
 
 on:
   pull_request:
-    paths: ["submissions/**", "leaderboard/**"]
+    paths: ["submissions/**", "leaderboard/results/**"]
 
 permissions:
   contents: read
@@ -27,6 +27,7 @@ jobs:
       - name: Install the base branch's repcause
         run: |
           git worktree add --detach "$RUNNER_TEMP/base" HEAD^1
-          cd "$RUNNER_TEMP/base" && python -m pip install .
-          rm -r datasets # a copy of the frozen files that the audit does not know of
-      - run: python -P "$RUNNER_TEMP/base/scripts/audit_changes.py" HEAD^1 --install-requirements
+          python -m pip install "$RUNNER_TEMP/base"
+          cp "$RUNNER_TEMP/base/scripts/audit_changes.py" "$RUNNER_TEMP"
+          git worktree remove --force "$RUNNER_TEMP/base" # it holds the frozen files and all answers
+      - run: python -P "$RUNNER_TEMP/audit_changes.py" HEAD^1 --install-requirements
