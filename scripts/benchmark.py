@@ -1,21 +1,23 @@
-"""Measure speed and memory: `python scripts/benchmark.py [NAME...]`. Use an idle machine."""
+"""Measure speed and memory. Use an idle machine."""
 
+import argparse
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from repcause.results import read_result, write_result
 from repcause.running.isolation import ENVIRONMENT
 
-LEADERBOARD = Path(__file__).parents[1] / "leaderboard"
-REPCAUSE = ["-m", "repcause"]
+ROOT = Path(__file__).parents[1]
+REPCAUSE = ["-P", "-m", "repcause"]
 IMAGE_MODEL = "timm/resnet18.a1_in1k"
 
 
@@ -69,28 +71,27 @@ def harness(scratch: Path) -> None:
 
 
 def quick(scratch: Path) -> None:
-    recipe = (LEADERBOARD.parent / "Makefile").read_text().replace("\\\n", "")
+    recipe = Path("Makefile").read_text().replace("\\\n", "")
     arguments = recipe.partition("/repcause ")[2].splitlines()[0].split()
     measure("make run", *REPCAUSE, *arguments, "--out", scratch)
 
 
 def leaderboard(scratch: Path) -> None:
-    measure(
-        "Leaderboard, ours",
-        *REPCAUSE,
-        "leaderboard",
-        shutil.copytree(LEADERBOARD, scratch / "ours"),
-    )
-    row, copies = LEADERBOARD / "results" / "nearest-neighbours", scratch / "copies"
-    results = {file.name: read_result(file) for file in row.glob("*.parquet")}
+    ours = shutil.copytree("leaderboard", scratch / "ours")
+    measure("Leaderboard, ours", *REPCAUSE, "leaderboard", ours)
+    name, copies = "nearest-neighbours", scratch / "copies"
     for number in range(1, 201):
-        folder = copies / "results" / f"copy{number}"
-        for name, result in results.items():
-            result.provenance.method = folder.name
-            write_result(result, folder / name)
-        shutil.copy(row / "method.toml", folder)
+        # A name of the same length can be swapped in the files' bytes, whatever their format.
+        other = f"copy{number}".ljust(len(name), "x")
+        for file in shutil.copytree(ours / "results" / name, copies / "results" / other).iterdir():
+            file.write_bytes(file.read_bytes().replace(name.encode(), other.encode()))
         if number in (20, 200):
             measure(f"Leaderboard, {number} rows of five seeds", *REPCAUSE, "leaderboard", copies)
+
+
+def tests(_: Path) -> None:
+    recipe = Path("Makefile").read_text().partition("\ntest:")[2].partition("/pytest ")[2]
+    measure("make test", "-P", "-m", "pytest", *shlex.split(recipe.splitlines()[0]))
 
 
 def infer(scratch: Path) -> None:
@@ -158,12 +159,38 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
         infer,
         embed,
         layers,
+        tests,
     )
 }
 
-if __name__ == "__main__":
-    if not BENCHMARKS.keys() >= set(sys.argv[1:]):
+
+def run_in(checkout: Path, name: str) -> None:
+    """With that checkout's code, and an empty cache."""
+    folders = [str(checkout / part) for part in ("baselines", "benchmark", "datasets")]
+    with TemporaryDirectory() as scratch, TemporaryDirectory() as cache, chdir(checkout):
+        os.environ.update(PYTHONPATH=os.pathsep.join(folders), REPCAUSE_HOME=cache)
+        BENCHMARKS[name](Path(scratch))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--beside", metavar="COMMIT", help="measure that commit too, each first")
+    options = parser.parse_args()
+    if not BENCHMARKS.keys() >= set(options.names):
         sys.exit(f"Choose from: {', '.join(BENCHMARKS)}")
-    for name in sys.argv[1:] or BENCHMARKS:
-        with TemporaryDirectory() as folder:
-            BENCHMARKS[name](Path(folder))
+    with TemporaryDirectory() as other:
+        if options.beside:
+            archive = subprocess.check_output(["git", "-C", ROOT, "archive", options.beside])
+            subprocess.run(["tar", "-x", "-C", other], input=archive, check=True)
+            subprocess.run([sys.executable, "-m", "compileall", "-q", other], check=True)
+        for name in options.names or BENCHMARKS:
+            if options.beside:
+                print(f"At {options.beside}:", flush=True)
+                run_in(Path(other), name)
+                print("Now:", flush=True)
+            run_in(ROOT, name)
+
+
+if __name__ == "__main__":
+    main()
