@@ -170,7 +170,7 @@ def test_files_whose_indexes_disagree_are_refused(command, suffix):
         getattr(frame, f"to_{suffix}")(f"{name}.{suffix}")
     assert command("infer", f"x.{suffix}", f"y.{suffix}").status == 0
     assert "row 0 is 'item0' in x" in command("infer", f"x.{suffix}", f"z.{suffix}").err
-    assert "drop :d0" in command("infer", f"x.{suffix}:d0", f"y.{suffix}").err
+    assert "row 0 is 'item0' in x" in command("infer", f"x.{suffix}:d0", f"z.{suffix}").err
 
 
 def test_a_column_of_classes_may_start_with_zero(command):

@@ -33,12 +33,19 @@ def column_array(table: pa.Table, name: str) -> Array:
 
 def plain_values(table: pa.Table, name: str) -> list[Any]:
     """A column as Python values, with the names that the `datasets` library gave its classes."""
-    note = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
-    feature = note.get("info", {}).get("features", {}).get(name)
     values: list[Any] = table[name].to_pylist()
-    if isinstance(feature, dict) and "names" in feature:
-        return list(map(dict(enumerate(feature["names"])).get, values))
+    if names := class_names(table).get(name):
+        name_of = dict(enumerate(names))
+        return [name_of.get(code) for code in values]
     return values
+
+
+def class_names(table: pa.Table) -> dict[str, list[str]]:
+    """For each column that is a `ClassLabel`, and still holds its codes."""
+    note = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
+    features = note.get("info", {}).get("features", {})
+    coded = [field.name for field in table.schema if pa.types.is_integer(field.type)]
+    return {name: features[name]["names"] for name in coded if "names" in features.get(name, {})}
 
 
 def is_ragged(kind: pa.DataType) -> bool:

@@ -38,7 +38,9 @@ def test_parquet_and_a_row_counter(data):
     )
     table.to_parquet("t.parquet")
     table.to_csv("t.csv")
-    assert data("import", "my-attributes", "t.parquet") == data("import", "my-attributes", "t.csv")
+    note = "Leaving out the column '1': it only counts the rows.\n"
+    from_parquet = data("import", "my-attributes", "t.parquet")
+    assert data("import", "my-attributes", "t.csv") == note + from_parquet
     assert loading.load("my-attributes").iloc[1].tolist() == ["2.png", "4", ""]
 
 
@@ -56,6 +58,20 @@ def test_columns_and_codes_can_be_named(read):
 def test_classes_that_differ_only_in_case_are_pointed_out(data):
     Path("t.csv").write_text("image,a,b\n1.jpg,Male,u\n2.jpg,male,v\n")
     assert "both 'Male' and 'male'" in data("import", "my-attributes", "t.csv")
+
+
+def test_every_spelling_stays_and_all_that_look_alike_are_pointed_out(data):
+    spellings = ["Male", "male", "cat", "cat.", "caf\u00e9", "cafe\u0301", "NA"]
+    images = [f"{number}.jpg" for number in range(6)]
+    table = pd.DataFrame({"image": [*images, "Total"], "dose": range(7), "a": spellings})
+    table.to_csv("t.csv", index=False)
+    said = data("import", "my-attributes", "t.csv")
+    assert "both 'Male' and 'male'; both 'cat' and 'cat.', which stay" in said
+    assert r"both 'café' and 'cafe\u0301', which print the same" in said
+    assert "'Total', which looks like no image" in said
+    found = loading.load("my-attributes")
+    assert found["a"].tolist() == [*spellings[:5], "caf\u00e9", "NA"]
+    assert found["dose"].tolist() == list("0123456")
 
 
 def test_celeba_with_its_identities(read):

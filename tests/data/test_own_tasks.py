@@ -73,6 +73,56 @@ def test_an_index_column_does_not_shift_a_pairs_columns(data, separator):
         data("import", "mine", folder)
 
 
+def pair_file(separator, header="", row_name="", gap=None):
+    rows = [list(map(str, row)) for row in np.hstack([X[0], Y[0], Y[1]])]
+    if gap is not None:
+        rows[2][gap] = ""
+    lines = [row_name.format(2 * n + 1) + separator.join(row) for n, row in enumerate(rows)]
+    return header.replace(" ", separator) + "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(pair_file(separator, "0 1 2 3\n") for separator in ",\t "),
+        pair_file("\t", gap=3),
+        pair_file("\t\t", "a b c d\n"),
+        pair_file(";", "Results\n\na b c d\n").replace(".", ","),
+    ],
+    ids=range(6),
+)
+def test_a_pair_as_people_save_it(text):
+    (write_folder(Path("pairs")) / "pair0001.txt").write_text(text)
+    pairs = tuebingen.read_folder(Path("pairs"))
+    assert (pairs["x"][0].tolist(), pairs["y"][0].tolist()) == (X[0].tolist(), Y[0].tolist())
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (pair_file(" ", '"a" "b" "c" "d"\n', '"{}" '), "row.names=FALSE"),
+        (pair_file(",", '"" "a" "b" "c" "d"\n', '"{}",'), "row.names=FALSE"),
+        (pair_file("\t", "a b c d\n", "{}\t"), "row.names=FALSE"),
+        (pair_file(",", "id a b c d\n", "{},"), "only names the rows"),
+        (pair_file("\t", gap=0), "line 3, column 1: the cell is empty"),
+        (pair_file("\t", gap=1), "line 3, column 2: the cell is empty"),
+        (pair_file(" ", gap=1), "line 3, column 4: this row has 3 cells"),
+    ],
+    ids=range(7),
+)
+def test_nothing_shifts_a_pairs_columns(text, cause):
+    (write_folder(Path("pairs")) / "pair0001.txt").write_text(text)
+    with pytest.raises(InvalidInput, match=cause):
+        tuebingen.read_folder(Path("pairs"))
+
+
+@pytest.mark.parametrize("name", ["rows", "DX"])
+def test_a_column_that_is_named_like_a_size_is_not_replaced_in_silence(data, name):
+    np.savez("a.npz", **TASKS, **{name: [1, 1, 2, 2]}, dy=[1] * 4)
+    said = data("import", "mine", "a.npz")
+    assert (f"Leaving out {name.lower()!r}" in said, "'dy'" in said) == (True, False)
+
+
 @pytest.mark.parametrize("separator", [" ", "\t", " \t", ",", ";"])
 def test_a_folder_like_tuebingens(data, separator):
     data("import", "mine", write_folder(Path("pairs"), separator))

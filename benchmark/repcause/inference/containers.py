@@ -66,29 +66,27 @@ def check_shape(shape: Sequence[int], name: object) -> None:
 
 
 def split_name(spec: str) -> tuple[Path, str]:
-    """FILE, or FILE:NAME for one array or column in it."""
-    file, _, key = (
-        (spec, "", "") if Path(spec).exists() or ":" not in spec else spec.rpartition(":")
-    )
+    """FILE, or FILE:NAME for one array or column in it. Refuses a format that is not read."""
+    file, key = spec, ""
+    if ":" in spec and not Path(spec).exists():
+        file, _, key = spec.rpartition(":")
     path = Path(file).expanduser()
     if not (path.is_file() or is_saved_dataset(path)):
         raise InvalidInput(f"{path} is {'a folder' if path.is_dir() else 'missing'}.")
-    return path, key
-
-
-def read_file(spec: str) -> Matrix:
-    path, key = split_name(spec)
     suffix = path.suffix.lower()
     if suffix in PICKLES:
         raise InvalidInput(f"{path} is a pickle, which can run code. Save it as .npy instead.")
     for kind, suffixes in UNREAD_FORMATS.items():
         if suffix in suffixes and path.is_file():
             raise InvalidInput(f"{path} is {kind} ({suffix}). Save it as .npy, Parquet or CSV.")
-    return (
-        Matrix(ARRAY_READERS[suffix](path, key))
-        if suffix in ARRAY_READERS
-        else read_indexed(path, key)
-    )
+    return path, key
+
+
+def read_file(spec: str) -> Matrix:
+    path, key = split_name(spec)
+    if read_array := ARRAY_READERS.get(path.suffix.lower()):
+        return Matrix(read_array(path, key))
+    return read_indexed(path, key)
 
 
 def array_names(path: Path) -> list[str]:

@@ -18,7 +18,7 @@ from repcause.inference.independence import (
     series_p_value,
     sketch,
 )
-from repcause.inference.preparation import live_columns, original_rows, random_rows, tamed
+from repcause.inference.preparation import chosen_rows, live_columns, tamed
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.tasks import Array
 
@@ -42,7 +42,7 @@ class Evidence:
 
 def examine(x: Array, y: Array, notes: Iterable[str] = ()) -> Evidence:
     notes = list(notes)
-    rows = _chosen_rows(x, y, notes)
+    rows = chosen_rows(x, y, MAX_ROWS, notes)
     given = {"x": x[rows], "y": y[rows]}
     sides = {side: _cleaned(side, values, notes) for side, values in given.items()}
     if sides["x"].shape == sides["y"].shape and np.abs(sides["x"] - sides["y"]).max() < SAME:
@@ -74,15 +74,6 @@ def examine(x: Array, y: Array, notes: Iterable[str] = ()) -> Evidence:
         if determine_each_other(*sides.values(), *sketches):
             doubts.append("each side determines the other, as two views of one thing do")
     return Evidence(sides, p_value, doubts, notes)
-
-
-def _chosen_rows(x: Array, y: Array, notes: list[str]) -> Array:
-    originals = original_rows(x, y)
-    if copies := len(x) - len(originals):
-        notes.append(f"Dropped the copies of other rows: {copies:,} of {len(x):,}.")
-    if len(originals) > MAX_ROWS:
-        notes.append(f"Drew {MAX_ROWS:,} of the {len(originals):,} rows at random.")
-    return random_rows(x, y, originals, MAX_ROWS)
 
 
 def _cleaned(side: str, given: Array, notes: list[str]) -> Array:

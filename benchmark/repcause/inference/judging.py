@@ -8,8 +8,10 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from repcause.inference.evidence import Evidence, examine
+from repcause.inference.given_labels import refuse_other_order
+from repcause.inference.identifiers import index_doubts
 from repcause.inference.inputs import read_pair
-from repcause.inference.probing import refuse_other_order, through_probes
+from repcause.inference.probing import through_probes
 from repcause.intervals import wilson_interval
 from repcause.plugins.finding import refuse_reference
 from repcause.plugins.instances import build_method
@@ -59,7 +61,10 @@ def judge(
     for side, rows in (("x", x), ("y", y)):
         refuse_other_order(rows, labels.get(side), side)
     x, y, notes = read_pair(x, y)
-    x, y, doubts = through_probes(x, y, labels, notes) if labels else (x, y, [])
+    doubts = index_doubts(x, y)
+    if labels:
+        x, y, of_probes = through_probes(x, y, labels, notes)
+        doubts += of_probes
     evidence = examine(x, y, notes)
     evidence = replace(evidence, doubts=doubts + evidence.doubts)
     return [

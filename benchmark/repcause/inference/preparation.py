@@ -32,8 +32,13 @@ def original_rows(x: Array, y: Array) -> Array:
     return np.arange(len(x))
 
 
-def random_rows(x: Array, y: Array, among: Array, most: int) -> Array:
-    """Up to `most` rows in a random order that follows from their values, not their positions."""
+def chosen_rows(x: Array, y: Array, most: int, notes: list[str]) -> Array:
+    """Up to `most` originals, in a random order that follows from their values alone."""
+    among = original_rows(x, y)
+    if copies := len(x) - len(among):
+        notes.append(f"Dropped the copies of other rows: {copies:,} of {len(x):,}.")
+    if len(among) > most:
+        notes.append(f"Drew {most:,} of the {len(among):,} rows at random.")
     keys = _row_hashes(x, np.float32) + _row_hashes(y, np.float32)
     by_value = among[np.argsort(keys[among], kind="stable")]
     return by_value[stream("infer").permutation(len(among))[:most]]

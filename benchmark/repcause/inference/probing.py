@@ -1,23 +1,19 @@
 """Reads a side through a probe of its labels, fitted on rows that are then not judged."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from repcause.inference.containers import ARRAY_READERS, PICKLES, as_array, read_file, split_name
+from repcause.inference.given_labels import classes_of
 from repcause.inference.inputs import MIN_ROWS
-from repcause.inference.preparation import original_rows, random_rows, tamed
+from repcause.inference.preparation import chosen_rows, tamed
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.readers.item_tables import column_named, read_item_table
-from repcause_datasets.readers.tables import read_cells
-from repcause_datasets.representations.probes import fit_probe
+from repcause_datasets.representations.probes import fit_probe, split_rows
+from repcause_datasets.representations.repeated_items import item_numbers
 from repcause_datasets.tasks import Array
 
 MAX_FITTED, MAX_JUDGED = 5000, 10_000
-ROWS_A_CLASS = 15
 LEAST_GAIN = 0.05  # of a probe's accuracy over always naming the commonest class
 
 
@@ -25,12 +21,10 @@ def through_probes(
     x: Array, y: Array, labels: Mapping[str, Any], notes: list[str]
 ) -> tuple[Array, Array, list[str]]:
     """A third of the rows fit the probes. The others come back in their order, with any doubts."""
-    classes = {side: _classes(given, f"{side}_labels", len(x)) for side, given in labels.items()}
-    rows = random_rows(x, y, original_rows(x, y), MAX_FITTED + MAX_JUDGED)
-    count = len(rows) // 3
-    if len(rows) - count < MIN_ROWS:
-        raise InvalidInput(f"With labels, {MIN_ROWS * 3 // 2} different rows are needed.")
-    rows[count:].sort()
+    classes = {
+        side: classes_of(given, f"{side}_labels", len(x), notes) for side, given in labels.items()
+    }
+    rows, count = _fitted_first(x, y, classes, notes)
     sides, doubts = {"x": x[rows], "y": y[rows]}, []
     for side, of_side in classes.items():
         values, (fitted, judged) = tamed(sides[side])[0], np.split(of_side[rows], [count])
@@ -48,44 +42,20 @@ def through_probes(
     return sides["x"][count:], sides["y"][count:], doubts
 
 
-def refuse_other_order(rows: Any, labels: Any, side: str) -> None:
-    """Labels are paired with rows by position, so two pandas indexes must agree."""
-    if all(isinstance(each, pd.Series | pd.DataFrame) for each in (rows, labels)):
-        is_shuffled = set(rows.index) == set(labels.index) and not rows.index.equals(labels.index)
-        if is_shuffled:
-            raise InvalidInput(
-                f"The indexes of {side} and {side}_labels list their items in different orders. "
-                f"Give {side}_labels.loc[{side}.index]."
-            )
-
-
-def _classes(given: Any, name: str, rows: int) -> Array:
-    labels = (
-        _from_file(str(given), rows) if isinstance(given, str | Path) else as_array(given, name)
-    )
-    if labels.shape not in ((rows,), (rows, 1)):
-        raise InvalidInput(f"{name} has shape {labels.shape}; give one for each of {rows:,} rows.")
-    column = pd.Series(labels.ravel())
-    texts = column.astype(str).str.strip().str.lower()
-    if (is_missing := column.isna() | (texts == "")).any():
-        raise InvalidInput(f"{name} has no label at row {is_missing.argmax()} (counting from 0).")
-    codes, names = pd.factorize(texts, sort=True)
-    if not 2 <= len(names) <= max(rows // ROWS_A_CLASS, 2):
-        raise InvalidInput(
-            f"{name} has {len(names):,} different values. A probe needs at least two classes, "
-            f"and about {ROWS_A_CLASS} rows for each."
-        )
-    return np.asarray(codes)
-
-
-def _from_file(spec: str, rows: int) -> Array:
-    """An array, TABLE:COLUMN, or a list with or without a header."""
-    path, column = split_name(spec)
-    if path.suffix.lower() in (*ARRAY_READERS, *PICKLES):
-        return read_file(spec).values
-    if column:
-        return column_named(read_item_table(path), column).to_numpy()
-    cells = read_cells(path, lambda _: True, has_texts=True)
-    if cells.shape[1] > 1:
-        raise InvalidInput(f"{path} has {cells.shape[1]} columns. Choose one: {path}:COLUMN")
-    return cells.to_numpy()[len(cells) == rows + 1 :]
+def _fitted_first(
+    x: Array, y: Array, classes: dict[str, Array], notes: list[str]
+) -> tuple[Array, int]:
+    """The rows that have every label, and how many of them, from the first, fit the probes."""
+    too_few = InvalidInput(f"With labels, {MIN_ROWS * 3 // 2} different labelled rows are needed.")
+    rows = np.flatnonzero(np.min(list(classes.values()), axis=0) >= 0)
+    if len(rows) < MIN_ROWS:
+        raise too_few
+    labelled = (x, y) if len(rows) == len(x) else (x[rows], y[rows])
+    rows = rows[chosen_rows(*labelled, MAX_FITTED + MAX_JUDGED, notes)]
+    probed = ({"x": x, "y": y}[side][rows] for side in classes)
+    most_classes = max(codes.max() + 1 for codes in classes.values())
+    items = item_numbers(probed, len(rows), most_classes, notes)
+    fitted, judged = split_rows(np.arange(len(rows)), items)
+    if len(judged) < MIN_ROWS:
+        raise too_few
+    return np.append(rows[fitted], np.sort(rows[judged])), len(fitted)

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from repcause_datasets.errors import InvalidInput, unknown
+from repcause_datasets.readers.class_labels import look_alike, spelt_alike
 from repcause_datasets.readers.columns import ColumnMap, read_columns, refuse_repeats
 from repcause_datasets.store.parquet import table_from_text
 from repcause_datasets.terminal import say
@@ -48,15 +49,13 @@ def read_attributes(path: Path, given: ColumnMap) -> pa.Table:
 def _tidied(labels: pd.Series) -> pd.Series:
     """Spellings that look the same become one class; those that only nearly do are pointed out."""
     tidy = {label: " ".join(normalize("NFC", label).split()) for label in labels.unique()}
-    first_spelling: dict[str, str] = {}
-    for label in tidy.values():
-        other = first_spelling.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)
-        if other != label:
-            say(
-                f"{labels.name} has both {other!r} and {label!r}, which stay two classes. "
-                "To join such, import with --map ATTRIBUTE:CODE=CLASS."
-            )
-            break
+    if same := spelt_alike(tidy, lambda label: tidy[label]):
+        say(f"{labels.name} has {same}, which print the same and become one class.")
+    if alike := look_alike(dict.fromkeys(tidy.values())):
+        say(
+            f"{labels.name} has {alike}, which stay different classes. "
+            "To join such, import with --map ATTRIBUTE:CODE=CLASS."
+        )
     return labels.map(tidy)
 
 

@@ -51,7 +51,7 @@ def read_annotations(path: Path, given: ColumnMap) -> pa.Table:
     """From casia.csv, its folder, or a clone of the authors' repository."""
     if path.is_dir():
         path = path / FILE if (path / FILE).exists() else path / Path(FILE).name
-    cells = read_columns(path, given)
+    cells = read_columns(path, given, drops_any_counter=True)
     image, identity = _locate(path, cells)
     refuse_repeats(path, image)
     rest = cells.drop(columns=["image", *_identity_columns(cells, identity)])
@@ -67,7 +67,8 @@ def read_annotations(path: Path, given: ColumnMap) -> pa.Table:
         # In a file without names, the one attribute whose counts the paper omits is eyewear.
         is_eyewear = len(rest.columns) == len(COUNTS) + 1 and len(counts[column]) == 3
         name = "eyewear" if is_eyewear and column not in given.columns else column
-        name += "_in_file" * (name in named)
+        if name in named:
+            name += "_in_file"
         named[name] = rest[column].replace(given.classes.get(name, {}))
     return table_from_text(pd.DataFrame({"image": image, "identity": identity, **named}))
 

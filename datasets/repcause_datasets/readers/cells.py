@@ -1,6 +1,7 @@
 """What the cells and names of a table mean, whichever format it came in."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import mode
@@ -8,7 +9,7 @@ from statistics import mode
 import numpy as np
 import pandas as pd
 
-from repcause_datasets.errors import InvalidInput
+from repcause_datasets.errors import InvalidInput, unknown
 from repcause_datasets.tasks import Array
 
 INDEX_NAME = re.compile(
@@ -25,7 +26,47 @@ MAX_CELLS = 250_000_000
 class Matrix:
     values: Array
     row_names: list[str] = field(default_factory=list)  # from an index column, if there is one
-    left_out: list[str] = field(default_factory=list)  # the columns that only name the rows
+    names: list[str] = field(default_factory=list)  # of the columns, if they have any
+    notes: list[str] = field(default_factory=list)  # on those left out, to follow "In x, "
+
+
+def index_note(name: str) -> str:
+    column = f"the column {name!r}" if name else "the first column, which has no name"
+    return f"left out {column}: it only names the rows"
+
+
+def as_text(value: object) -> str:
+    """Empty for a missing value, which must not pass for the word "none"."""
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def with_names(path: Path, cells: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """A column without a name is named by its number, from 1."""
+    if cells.empty:
+        raise InvalidInput(f"{path} holds no rows of data.")
+    names = [name.strip() or str(number) for number, name in enumerate(names, start=1)]
+    refuse_twins(path, names)
+    return cells.set_axis(names, axis=1)
+
+
+def refuse_twins(path: Path, names: list[str]) -> None:
+    if twice := [name for name, times in Counter(names).items() if times > 1]:
+        raise InvalidInput(f"{path} has two columns named {twice[0]!r}. Rename one.")
+
+
+def find_column(names: list[str], wanted: str) -> int:
+    """By its exact name or, failing that, in any letter case."""
+    if not names:
+        raise InvalidInput(f"The table has no header that names its columns, so drop :{wanted}.")
+    exact = [at for at, name in enumerate(names) if name == wanted]
+    alike = [at for at, name in enumerate(names) if name.strip().lower() == wanted.strip().lower()]
+    if not alike:
+        raise unknown("column", wanted, filter(None, names[:50]))
+    if len(found := exact or alike) > 1:
+        raise InvalidInput(f"The table has two columns named {wanted!r}. Rename one.")
+    return found[0]
 
 
 def is_number(cell: str) -> bool:

@@ -9,6 +9,8 @@ import pandas as pd
 
 from repcause_datasets.errors import InvalidInput, unknown
 from repcause_datasets.readers import tables
+from repcause_datasets.readers.cells import INDEX_NAME, is_counter
+from repcause_datasets.terminal import say
 
 IMAGE_FILE = r"(?i).+\.(jpe?g|png|bmp|gif|webp|tiff?|p[bgp]m)"
 IMAGE_NAME = re.compile(r"(image|img|file)?[ _]?(|name|path)|(image|img)[ _]?id", re.IGNORECASE)
@@ -37,8 +39,8 @@ def parse_map(items: Iterable[str]) -> ColumnMap:
     return given
 
 
-def read_columns(path: Path, given: ColumnMap) -> pd.DataFrame:
-    """Text columns under the names that `given` asks for, first `image`, with no row counter."""
+def read_columns(path: Path, given: ColumnMap, drops_any_counter: bool = False) -> pd.DataFrame:
+    """Text columns under the names that `given` asks for, first `image`, with no index."""
     cells = tables.read_cells(path, lambda row: any(re.fullmatch(IMAGE_FILE, c) for c in row))
     renamed = {_column(cells, column): name for name, column in given.columns.items()}
     if len(renamed) < len(given.columns):
@@ -47,10 +49,21 @@ def read_columns(path: Path, given: ColumnMap) -> pd.DataFrame:
         renamed[_image_column(path, cells.drop(columns=list(renamed)))] = "image"
     # A column that has lost its name to another keeps its place under a longer one.
     displaced = {name: f"{name}_in_file" for name in renamed.values()}
-    idle = [name for name in cells if name not in renamed and _says_nothing(cells[name])]
-    cells = cells.drop(columns=idle).rename(columns=displaced | renamed)
+    for name in cells.columns.drop(list(renamed)):
+        is_unnamed = name.isdecimal()
+        may_be_index = drops_any_counter or is_unnamed or INDEX_NAME.fullmatch(name)
+        if may_be_index and _counts_rows(cells[name]):
+            say(f"Leaving out the column {name!r}: it only counts the rows.")
+            del cells[name]
+        elif (cells[name] == "").all():
+            say(f"Leaving out the column {name!r}: it is empty.")
+            del cells[name]
+    cells = cells.rename(columns=displaced | renamed)
     if len(empty := cells.index[cells["image"] == ""]):
         raise InvalidInput(f"{path}: row {empty[0] + 1:,} of the data names no image.")
+    is_file = cells["image"].str.fullmatch(IMAGE_FILE)
+    if is_file.mean() > 0.5 and not is_file.all():
+        say(f"{path} lists {cells['image'][is_file.idxmin()]!r}, which looks like no image file.")
     cells["image"] = cells["image"].str.replace("\\", "/").str.removeprefix("./")
     return cells[["image", *cells.columns.drop("image")]]
 
@@ -82,9 +95,7 @@ def _image_column(path: Path, cells: pd.DataFrame) -> str:
     return str(found[0])
 
 
-def _says_nothing(column: pd.Series) -> bool:
-    """Whether it is empty or only counts the rows."""
-    first = column.iloc[0]
-    if first in ("0", "1") and len(column) > 2 and column.iloc[2] == str(int(first) + 2):
-        return tables.is_counter(pd.to_numeric(column, errors="coerce").to_numpy())
-    return bool((column == "").all())
+def _counts_rows(column: pd.Series) -> bool:
+    """Its first cells settle most cases, and spare converting a long column."""
+    starts_so = list(column.head(3)) in (["0", "1", "2"], ["1", "2", "3"])
+    return starts_so and is_counter(pd.to_numeric(column, errors="coerce").to_numpy())

@@ -7,52 +7,56 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from statistics import mode
-from typing import Any
+from typing import Any, NamedTuple
 
-import fsspec
 import pandas as pd
-from bs4 import UnicodeDammit
 
 from repcause_datasets.errors import InvalidInput
+from repcause_datasets.readers.decoding import MAX_BYTES
+from repcause_datasets.terminal import say
 
 # In order of preference: between semicolons or tabs, a comma is a decimal mark.
 SEPARATORS = "\t;,|"
+NO_SEPARATOR, NO_COMMENT = "\x1f", re.compile("(?!)")
 HEAD_ROWS = 100
-MAX_BYTES = 2_000_000_000
+
+csv.field_size_limit(MAX_BYTES)
+
+
+class Row(NamedTuple):
+    line: int
+    text: str
+    cells: int  # counted here, because pandas fills up a short row without a word
 
 
 class TextTable:
-    """`rows` has the line, text and cell count of each row; `head` has the first rows' cells.
-
-    `may_be_raw` allows for a file that was joined by hand, whose quotes are part of its texts.
-    """
+    """`rows` leaves out the comments and the `empty` rows; `head` has the first rows' cells."""
 
     def __init__(
-        self, path: Path, comment: re.Pattern[str], separator: str = "", may_be_raw: bool = False
+        self,
+        path: Path,
+        lines: list[str],
+        separator: str = "",
+        comment: re.Pattern[str] = NO_COMMENT,
     ) -> None:
-        text = UnicodeDammit(content(path), user_encodings=["utf-8", "cp1252"]).unicode_markup
-        lines = ["" if comment.match(line) else line for line in io.StringIO(text, newline=None)]
-        try:
-            self.path, self.separator = path, separator or _separator(lines)
-            if may_be_raw and self.separator != " " and not _is_quoted_well(lines, self.separator):
-                lines = [_quoted(line, self.separator) for line in lines]
-            self.rows = list(_rows(lines, self.separator))
-            first = _reader((text for _, text, _ in self.rows[:HEAD_ROWS]), self.separator)
-            self.head = [[cell.strip() for cell in cells] for cells in first]
-        except csv.Error as error:
-            raise InvalidInput(f"{path} is neither Parquet nor CSV ({error}).") from error
+        self.comments = {at: line for at, line in enumerate(lines, start=1) if comment.match(line)}
+        lines = ["" if at in self.comments else line for at, line in enumerate(lines, start=1)]
+        self.path, self.separator = path, separator or _separator(lines)
+        rows = list(_rows(lines, self.separator))
+        self.rows = [row for row in rows if row.cells]
+        self.empty = [row for row in rows if row.text and not row.cells]
         if not self.rows:
             raise InvalidInput(f"{path} is empty.")
+        self.head = [self.split(row.text) for row in self.rows[:HEAD_ROWS]]
         usual = mode(map(len, reversed(self.head)))
         # A separator at the end of every line opens no column.
         self.width = max(len(trimmed(cells)) for cells in self.head if len(cells) == usual) or 1
 
-    def read(
-        self, start: int, stop: int | None = None, needed: int = 0, **options: Any
-    ) -> pd.DataFrame:
-        """Rows under their line numbers, each of exactly `width` cells, or at least `needed`."""
-        if start >= len(self.rows):
-            raise InvalidInput(f"{self.path} holds no rows of data.")
+    def split(self, text: str) -> list[str]:
+        return [cell.strip() for cell in next(loose_reader(text.split("\n"), self.separator))]
+
+    def read(self, start: int, stop: int | None = None, **options: Any) -> pd.DataFrame:
+        """Rows under their line numbers, each of exactly `width` cells."""
         lines, texts, counts = zip(*self.rows[start:stop], strict=True)
         try:
             frame = pd.read_csv(
@@ -68,28 +72,61 @@ class TextTable:
             raise InvalidInput(f"{self.path}, line {lines[-1]}: is a quote left open?") from error
         extras = frame.iloc[:, self.width :].to_numpy(str)
         for line, count, extra in zip(lines, counts, extras, strict=True):
-            if count < (needed or self.width) or (filled(extra) and not needed):
-                raise InvalidInput(
-                    f"{self.path}, line {line}, column {min(count, self.width) + 1}: "
-                    f"this row has {count} cells and the others have {self.width}."
-                )
+            self.check_width(line, count, extra)
         return frame.iloc[:, : self.width]
 
+    def check_width(self, line: int, count: int, extra: list[str]) -> None:
+        if count < self.width or filled(extra):
+            raise InvalidInput(
+                f"{self.path}, line {line}, column {min(count, self.width) + 1}: "
+                f"this row has {count} cells and the others have {self.width}."
+            )
 
-def content(path: Path) -> bytes:
-    """A file's bytes, unpacked if its name ends in .gz, .bz2, .xz or .zip."""
-    too_large = InvalidInput(f"{path} holds more than {MAX_BYTES / 1e9:g} GB. Use fewer rows.")
-    if path.stat().st_size > MAX_BYTES:
-        raise too_large
-    unpack = fsspec.compression.compr[fsspec.utils.infer_compression(path.name)]
-    try:
-        with path.open("rb") as packed:
-            data = unpack(packed, mode="r").read(MAX_BYTES + 1)
-    except Exception as error:  # each kind of compression has errors of its own
-        raise InvalidInput(f"{path} cannot be read: {error}") from error
-    if len(data) > MAX_BYTES:
-        raise too_large
-    return bytes(data)
+    def check_rows(self, start: int) -> None:
+        """Refuses, or points out, whatever may keep a line from counting as the row that it is."""
+        if start >= len(self.rows):
+            raise InvalidInput(f"{self.path} holds no rows of data.")
+        self._check_quotes(start)
+        below = self.rows[start - 1].line if start else self.rows[0].line
+        like_rows = [at for at, text in self.comments.items() if at > below and self._is_full(text)]
+        if self.width > 1:
+            say_skipped(self.path, like_rows, "it starts with #")
+
+    def empty_lines(self, start: int) -> list[int]:
+        """Those that may be a row whose cells are all missing, and not mere spacing."""
+        first, last = self.rows[start - 1].line if start else 0, self.rows[-1].line
+        return [
+            line
+            for line, text, _ in self.empty
+            if line > first and (text.strip("\r\n") or (self.width == 1 and line < last))
+        ]
+
+    def _check_quotes(self, start: int) -> None:
+        """Two stray quotation marks join the lines between them, though each is a whole row."""
+        joined = [row for row in self.rows[start:] if "\n" in row.text.rstrip()]
+        parts = [row.text.rstrip("\r\n").split("\n") for row in joined]
+        if not parts or not all(self._is_full(p[0]) and self._is_full(p[-1]) for p in parts):
+            return
+        line, text, _ = joined[0]
+        last = line + text.rstrip().count("\n")
+        found = f"{self.path}, line {line}: a quotation mark opens a cell that runs to line {last}"
+        is_lone_csv = self.width == 1 and ".csv" in self.path.name.lower()
+        if self.separator != "," and not is_lone_csv:  # only CSV has a standard for quotes
+            raise InvalidInput(
+                f"{found}, but these lines could also be rows. "
+                "Save the table as Parquet or JSON Lines, or as CSV from pandas or a spreadsheet."
+            )
+        say(f"{found}, so these lines count as one row.")
+
+    def _is_full(self, line: str) -> bool:
+        cells = line.split(None if self.separator == " " else self.separator)
+        return len(cells) >= self.width and not filled(cells[self.width :])
+
+
+def say_skipped(path: Path, lines: list[int], reason: str) -> None:
+    if lines:
+        others = f", and {len(lines) - 1:,} more like it" if len(lines) > 1 else ""
+        say(f"Skipped line {lines[0]} of {path}, as {reason}{others}.")
 
 
 def filled(cells: list[str]) -> int:
@@ -100,40 +137,27 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[: max((at for at, cell in enumerate(cells, start=1) if cell), default=0)]
 
 
-def _reader(lines: Iterable[str], separator: str) -> Any:
-    stripped = (" ".join(line.split()) if separator == " " else line.strip(" \n") for line in lines)
-    return csv.reader(stripped, delimiter=separator, skipinitialspace=True)
+def loose_reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    """Ignores the spaces that align or pad the cells."""
+    is_spaced = separator == " "
+    bare = (" ".join(line.split()) if is_spaced else line.strip(" \r\n") for line in lines)
+    return csv.reader(bare, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _is_quoted_well(lines: list[str], separator: str) -> bool:
-    stripped = (line.strip(" \n") for line in lines)
-    try:
-        list(csv.reader(stripped, delimiter=separator, skipinitialspace=True, strict=True))
-    except csv.Error:
-        return False
-    return True
-
-
-def _quoted(line: str, separator: str) -> str:
-    cells = line.removesuffix("\n").replace('"', '""').split(separator)
-    return separator.join(f'"{cell}"' if cell.strip() else "" for cell in cells) + "\n"
-
-
-def _rows(lines: list[str], separator: str) -> Iterator[tuple[int, str, int]]:
-    """Cells are counted here because pandas fills up a short row without a word."""
-    blank = " \t\n\xa0" if separator == " " else f' \t\n\xa0"{separator}'
+def _rows(lines: list[str], separator: str) -> Iterator[Row]:
+    """An empty row has 0 cells. In a lone column, "" is a cell, and so a row."""
     at = 0
     while at < len(lines):
         text, span = lines[at], 1
-        if "\0" in text:  # pandas would end the cell there
-            raise csv.Error(f"line {at + 1} holds a NUL")
         if '"' in text:  # a quoted cell may hold separators and line breaks
-            reader = _reader((lines[n] for n in range(at, len(lines))), separator)
-            count, span = len(next(reader)), reader.line_num
-        else:
+            reader = loose_reader((lines[n] for n in range(at, len(lines))), separator)
+            cells, span = next(reader), reader.line_num
+            count = len(cells) if filled(cells) or separator not in SEPARATORS else 0
+        elif text.strip(f" \t\r\n\xa0{separator}"):
             count = len(text.split()) if separator == " " else text.count(separator) + 1
-        if count and text.strip(blank):
-            yield at + 1, "".join(lines[at : at + span]), count
+        else:
+            count = 0
+        yield Row(at + 1, "".join(lines[at : at + span]), count)
         at += span
 
 
@@ -141,7 +165,9 @@ def _separator(lines: list[str]) -> str:
     """The one that cuts the most rows into equally many cells; failing that, white space."""
     shares = {" ": 0.0}
     for separator in SEPARATORS:
-        counts = [count for _, _, count in islice(_rows(lines, separator), HEAD_ROWS)]
+        counts = list(
+            islice((row.cells for row in _rows(lines, separator) if row.cells), HEAD_ROWS)
+        )
         if counts and (usual := mode(reversed(counts))) > 1:
             shares[separator] = counts.count(usual) / len(counts)
     return max(shares, key=lambda separator: shares[separator])

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from repcause_datasets.arrow import ragged, task_table
 from repcause_datasets.errors import InvalidInput
+from repcause_datasets.readers.cells import as_text
 from repcause_datasets.tasks import Array, Relation, TaskSet
 from repcause_datasets.terminal import say
 
@@ -54,7 +55,7 @@ def checked_tasks(given: Mapping[Any, Any], where: str) -> pa.Table:
         "dx": [matrix.shape[1] for matrix in x],
         "dy": [matrix.shape[1] for matrix in y],
     }
-    return task_table(x, y, relation, pd.DataFrame(meta | _notes(columns, count)))
+    return task_table(x, y, relation, pd.DataFrame(meta | _notes(columns, meta)))
 
 
 def _columns(given: Mapping[Any, Any], where: str) -> dict[str, Any]:
@@ -135,7 +136,8 @@ def _matrix(given: Any, what: str) -> Array:
     if not 1 <= values.shape[1] <= MAX_COLUMNS:
         raise InvalidInput(f"{what} has {values.shape[1]:,} columns, not 1 to {MAX_COLUMNS:,}.")
     is_usable = np.ma.filled(np.abs(values) <= np.finfo(np.float32).max, False)
-    for row, column in np.argwhere(~is_usable)[:1]:
+    if not is_usable.all():
+        row, column = np.argwhere(~is_usable)[0]
         raise InvalidInput(
             f"{what}[{row}, {column}] is {values[row, column]}. "
             "Drop the rows with NaN, masked, infinite or huge values."
@@ -143,16 +145,20 @@ def _matrix(given: Any, what: str) -> Array:
     return np.asarray(values)
 
 
-def _notes(columns: dict[str, Any], count: int) -> dict[str, Any]:
+def _notes(columns: dict[str, Any], meta: dict[str, Any]) -> dict[str, Any]:
     """The other columns, to slice by: numbers stay numbers, and the rest becomes text."""
     notes: dict[str, Any] = {}
     for name, values in columns.items():
-        if _count(values) != count or any(map(np.ndim, values)):
+        if _count(values) != len(meta["id"]) or any(map(np.ndim, values)):
             say(f"Leaving out {name!r}: it does not hold one plain value for each task.")
         elif name not in MEASURED:
             numbers = np.asarray(list(values))
             is_numeric = numbers.dtype.kind in "biuf" and np.isfinite(numbers).all()
             notes[name] = numbers if is_numeric else _texts(values)
+        elif list(values) != meta[name]:
+            say(
+                f"Leaving out {name!r}: that name is for the tasks' own size. Rename it to keep it."
+            )
     return notes
 
 
@@ -161,7 +167,4 @@ def _texts(values: Any) -> list[str]:
 
 
 def _text(value: Any) -> str:
-    """Empty for a missing value, which must not pass for the word "none"."""
-    if np.ndim(value) == 0 and pd.isna(value):
-        return ""
-    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+    return as_text(value).strip()

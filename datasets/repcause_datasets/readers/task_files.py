@@ -14,6 +14,7 @@ from repcause_datasets.errors import InvalidInput
 from repcause_datasets.readers import tuebingen
 from repcause_datasets.readers.task_checks import MAX_VALUES, checked_tasks
 from repcause_datasets.store.parquet import read_parquet
+from repcause_datasets.terminal import say
 
 NUMBERED = re.compile(r"([xy])_(\d+)", re.IGNORECASE)
 MAX_BYTES = 8 * MAX_VALUES
@@ -75,6 +76,8 @@ def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> Any:
 def _parquet_columns(path: Path) -> dict[str, Any]:
     table = read_parquet(path)
     names = [name for name in table.column_names if not name.startswith("__index_level_")]
+    if len(names) < table.num_columns:
+        say("Leaving out pandas' unnamed index. To name the tasks by it, call it id.")
     return {name: _column(table, name) for name in names}
 
 

@@ -1,5 +1,6 @@
 """Tasks from a user's own items: two attributes follow a graph, and a probe reads each."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,18 +8,19 @@ import pandas as pd
 from numpy.random import RandomState
 
 from repcause_datasets.errors import InvalidInput
+from repcause_datasets.readers.class_labels import parse_labels
 from repcause_datasets.representations.labels.balanced import CLASSES, balanced_tables, draw_labels
 from repcause_datasets.representations.pool_recipes import PROBES, rotations
-from repcause_datasets.representations.probes import WIDTH, fit_probe
+from repcause_datasets.representations.probes import WIDTH, fit_probe, split_rows
+from repcause_datasets.representations.repeated_items import item_numbers
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import GRAPHS, Array, standardise
-from repcause_datasets.terminal import say
 
 TASKS_A_GRAPH = 50
 MIN_ROWS, MIN_CLASS = 40, 75
+TELLING_ROWS = 150
 MAX_FITTED = 10_000
 MAX_NATURAL_TASKS = 20
-NO_LABEL = ("", "na", "n/a", "#n/a", "nan", "null")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,7 @@ class Design:
     graphs: list[str]
     drawn: Array  # (2, tasks, rows): the items behind x and y
     natural: Array  # (tasks, rows): spare items at random, so with their attributes as they come
+    notes: list[str]  # what was merged or left out, and whether the items are too few
 
     @property
     def relation(self) -> Array:
@@ -52,49 +55,77 @@ class Design:
         return sides, accuracies
 
 
-def design(first: pd.Series, second: pd.Series, seed: int) -> Design:
-    """A third of the items fit the probes. A task has as many rows as the rest can supply."""
-    has_both = ~(first.str.lower().isin(NO_LABEL) | second.str.lower().isin(NO_LABEL))
-    labels = np.stack([_classes(column.where(has_both, "")) for column in (first, second)])
+def design(first: pd.Series, second: pd.Series, seed: int, layers: Iterable[Array] = ()) -> Design:
+    """A third of the items fit the probes. A task has as many rows as the rest can supply.
+
+    The `layers` show which rows are copies of one item.
+    """
+    notes: list[str] = []
+    labels = _labels([first, second], notes)
+    shape = labels[0].max() + 1, labels[1].max() + 1
+    combinations = len(set(zip(first, second, strict=True)))
+    items = item_numbers(layers, len(first), combinations, notes)
     rng = stream("design", seed)
     usable = rng.permutation(np.flatnonzero((labels >= 0).all(axis=0)))
     # Sorted by cell, every third item is a fair share of every class.
     usable = usable[np.lexsort(labels[:, usable])]
-    is_fitted = np.arange(len(usable)) % max(3, len(usable) // MAX_FITTED) == 0
-    fitted, spare = usable[is_fitted], rng.permutation(usable[~is_fitted])
-    shape = labels[0].max() + 1, labels[1].max() + 1
-    rarest = min(np.bincount(labels[n, spare], minlength=k).min() for n, k in enumerate(shape))
-    if (rows := min(PROBES.rows, len(spare) // 10, rarest)) < MIN_ROWS:
+    fitted, spare = split_rows(usable, items, every=max(3, len(usable) // MAX_FITTED))
+    spare = rng.permutation(spare)
+    if min(len(spare) // 10, rarest := _rarest(labels, spare)) < MIN_ROWS:
         raise InvalidInput(
             f"Too few items: {len(usable):,} are in the kept classes of both attributes, and about "
             f"{rarest * 3 // 2:,} in the rarest. The study needs {15 * MIN_ROWS}, and {MIN_CLASS} "
             f"in each class. It keeps an attribute's {CLASSES} commonest classes, "
             "so merge small ones."
         )
+    distinct = spare[~pd.Index(items[spare]).duplicated()]
+    rarest = _rarest(labels, distinct)
+    rows = max(MIN_ROWS, min(PROBES.rows, len(distinct) // 10, rarest))
+    if rows < TELLING_ROWS:
+        notes.append(
+            f"The items are too few to tell a weak model from too little data: with {rows} rows a "
+            "task, even a layer that holds both attributes may score near chance. "
+            f"{TELLING_ROWS} rows take about {15 * TELLING_ROWS:,} different items, and "
+            f"{TELLING_ROWS * 3 // 2} in each class. These are {len(np.unique(items[usable])):,}, "
+            f"with about {rarest * 3 // 2:,} in the rarest class."
+        )
+    if rarest >= rows:  # or else no task could be filled without copies
+        spare = distinct
     graphs = list(GRAPHS) * TASKS_A_GRAPH
     tables, _ = balanced_tables(rng, graphs, shape)
     drawn = [_items(rng, labels, spare, np.stack(draw_labels(rng, t, rows))) for t in tables]
     natural = spare[: rows * min(len(spare) // rows, MAX_NATURAL_TASKS)].reshape(-1, rows)
-    return Design(labels, fitted, spare, graphs, np.stack(drawn, axis=1), natural)
+    return Design(labels, fitted, spare, graphs, np.stack(drawn, axis=1), natural, notes)
 
 
-def _classes(column: pd.Series) -> Array:
+def _rarest(labels: Array, rows: Array) -> int:
+    """How many of these rows the rarest class of either attribute has."""
+    return min(np.bincount(side[rows], minlength=side.max() + 1).min() for side in labels)
+
+
+def _labels(columns: list[pd.Series], notes: list[str]) -> Array:
+    parsed = [parse_labels(column, repr(column.name), notes) for column in columns]
+    has_both = (parsed[0] != "") & (parsed[1] != "")
+    pairs = zip(columns, parsed, strict=True)
+    return np.stack([_classes(names.where(has_both, ""), c.name, notes) for c, names in pairs])
+
+
+def _classes(names: pd.Series, title: object, notes: list[str]) -> Array:
     """Numbers for the commonest classes, in the order of their names."""
-    names = column.str.lower()
     counts = (
         names[names != ""].value_counts().sort_index().sort_values(ascending=False, kind="stable")
     )
     kept = sorted(counts[counts >= MIN_CLASS].index[:CLASSES])
     if len(kept) < 2:
         raise InvalidInput(
-            f"The attribute {column.name!r} needs at least two classes of {MIN_CLASS} items each. "
+            f"The attribute {title!r} needs at least two classes of {MIN_CLASS} items each. "
             f"It has {len(counts):,} values, and the commonest has {max(counts, default=0):,}. "
             "Group them into classes if they are numbers."
         )
-    if left_out := int((~names.isin(kept)).sum()):
-        say(
-            f"Leaving out {left_out:,} items that lack a label, or are in none of the "
-            f"{len(kept)} commonest classes of {column.name!r}."
+    if left_out := int(counts.drop(kept).sum()):
+        notes.append(
+            f"Left out {left_out:,} items that are in none of the {len(kept)} commonest classes "
+            f"of {title!r}."
         )
     return pd.Index(kept).get_indexer(names)
 

@@ -1,8 +1,9 @@
-"""A linear probe: shrunk linear discriminant analysis, in NumPy alone."""
+"""A linear probe, by shrunk linear discriminant analysis, and the rows that it is fitted on."""
 
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from repcause_datasets.tasks import Array
 
@@ -34,6 +35,16 @@ class Probe:
         return self.classes[scores.argmax(axis=1)]
 
 
+def split_rows(order: Array, items: Array, every: int | None = None) -> tuple[Array, Array]:
+    """The rows of `order` that fit a probe, and the others. Rows of one item stay together.
+
+    The first third of the items fit it, or one in `every` if the order is sorted by class.
+    """
+    turn, distinct = pd.factorize(items[order])
+    is_fitted = turn % every == 0 if every else turn < len(distinct) // 3
+    return order[is_fitted], order[~is_fitted]
+
+
 def fit_probe(vectors: Array, labels: Array) -> Probe:
     """Fit on (n, d) vectors and their n labels, of at least two classes; d may exceed n."""
     classes, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
@@ -47,7 +58,8 @@ def fit_probe(vectors: Array, labels: Array) -> Probe:
     weighted = centres * np.sqrt(counts / len(codes))[:, None]
     directions = _solve_shrunk(scaled - centres[codes], weighted.T)
     strengths, turn = np.linalg.eigh(weighted @ directions)
-    kept = slice(None, -min(len(classes) - 1, vectors.shape[1]) - 1, -1)
+    count = min(len(classes) - 1, vectors.shape[1])
+    kept = slice(None, -count - 1, -1)  # the strongest come last
     axes = directions @ turn[:, kept] / np.sqrt(strengths[kept].clip(1e-12))
     # An axis has no sign of its own; its farthest class gives it one.
     placed = centres @ axes

@@ -1,0 +1,138 @@
+"""The labels and the rows of a probe, in `infer` and `study layers` alike."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from repcause import RepcauseError
+from repcause.inference.given_labels import classes_of
+from repcause.inference.probing import through_probes
+from repcause_datasets.readers.attributes import read_attributes
+from repcause_datasets.readers.class_labels import parse_labels
+from repcause_datasets.readers.columns import ColumnMap
+from repcause_datasets.representations import probed_tasks
+from repcause_datasets.representations.repeated_items import item_numbers
+
+SPELLINGS = ["a", "A ", "caf\u00e9", "CAFE\u0301", "NA", "", "none", "ａ"]
+CODES = [0, 0, 1, 1, -1, -1, 2, 0]
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def design(monkeypatch):
+    """With few tasks, of independent labels: finding real label tables takes seconds."""
+
+    def even_tables(rng, graphs, shape):
+        return np.full((len(graphs), *shape), 1 / np.prod(shape)), []
+
+    monkeypatch.setattr(probed_tasks, "TASKS_A_GRAPH", 1)
+    monkeypatch.setattr(probed_tasks, "balanced_tables", even_tables)
+    return lambda a, b, *layers: probed_tasks.design(
+        pd.Series(a, name="a"), pd.Series(b, name="b"), 0, layers
+    )
+
+
+def test_both_commands_read_the_same_classes_and_say_so(design):
+    notes = []
+    assert classes_of(SPELLINGS * 150, "'a'", 1200, notes).tolist() == CODES * 150
+    assert notes == [
+        "Left out the rows whose label in 'a' is missing ('NA', empty): 300 of 1,200.",
+        "Merged the spellings of one class: 'a' has both 'a' and 'A ' and 'ａ'; "
+        r"both 'café' and 'CAFE\u0301'.",
+    ]
+    plan = design(SPELLINGS * 150, ["u", "v", "w"] * 400)
+    assert (plan.labels[0].tolist(), plan.notes[:2]) == (CODES * 150, notes)
+
+
+def test_numbers_bytes_and_pythons_missing_values():
+    labels = [1, 1.0, b"1", "01", -1, None, np.nan, pd.NA, "cat", "cat."]
+    found = parse_labels(labels, "a", notes := [])
+    assert found.tolist() == ["1", "1", "1", "01", "-1", "", "", "", "cat", "cat."]
+    assert "look alike: a has both 'cat' and 'cat.'" in notes[-1]
+
+
+def test_a_class_label_of_minus_one_is_missing():
+    from datasets import ClassLabel, Dataset
+
+    codes = [0, 1, -1] * 20
+    images = [f"{number}.png" for number in range(60)]
+    table = Dataset.from_dict({"image": images, "label": codes, "plain": codes})
+    table = table.cast_column("label", ClassLabel(names=["cat", "dog"]))
+    table.to_parquet("t.parquet")
+    table.save_to_disk("saved")
+    for given in ("t.parquet:label", "saved:label", table["label"]):
+        assert classes_of(given, "x_labels", 60, []).tolist() == codes
+    assert classes_of("t.parquet:plain", "x_labels", 60, []).tolist() == [1, 2, 0] * 20
+    assert read_attributes(Path("t.parquet"), ColumnMap())["label"].to_pylist()[:3] == [
+        "0",
+        "1",
+        "",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("spec", "text"),
+    [
+        ("l.txt", "a\n\nb\n" * 10),
+        ("l.txt", "kind\n" + "a\n\nb\n" * 10),
+        ("l.txt", "a\n" + "a\nNA\nb\n" * 10),
+        ("l.txt", 'My labels\n""\nkind\n' + 'a\n""\nb\n' * 10),
+        ("l.txt:kind", "kind,n\n" + "a,1\n,\nb,2\n" * 10),
+        ("l.txt:kind", "kind,n\n,\n" + "a,1\n,3\nb,2\n" * 10),
+    ],
+    ids=range(6),
+)
+def test_a_gap_in_a_file_of_labels_shifts_no_row(spec, text):
+    Path("l.txt").write_text(text)
+    assert classes_of(spec, "x_labels", 30, []).tolist() == [0, -1, 1] * 10
+
+
+@pytest.mark.parametrize("text", ["kind\n" + "a\nb\n" * 14 + "a", "kind\n" + "a\nb\n" * 15 + "a"])
+def test_a_list_of_another_length_is_refused(text):
+    Path("l.txt").write_text(text)
+    with pytest.raises(RepcauseError, match="one for each of 30 rows"):
+        classes_of("l.txt", "x_labels", 30, [])
+
+
+def test_rows_without_a_label_are_neither_fitted_nor_judged():
+    x, y = np.random.RandomState(0).randn(2, 90, 3)
+    labels = np.where(x[:, 0] > 0, "u", "v")
+    with_gaps = through_probes(x, y, {"x": [*labels[:60], *["NA"] * 30]}, [])
+    np.testing.assert_equal(with_gaps, through_probes(x[:60], y[:60], {"x": labels[:60]}, []))
+
+
+@pytest.mark.parametrize("rounding", [0, 1e-5])
+def test_copies_do_not_flatter_a_probe_of_noise(design, rounding):
+    rng = np.random.RandomState(0)
+    item = rng.permutation(np.arange(1200) // 4)
+    noise = rng.randn(300, 150)[item] + rounding * rng.randn(1200, 150)
+    a, b = rng.randint(4, size=(2, 300))[:, item]
+
+    plan = design(a, b, rng.randn(1200, 2), noise)
+    assert not np.isin(item[plan.spare], item[plan.fitted]).any()
+    assert max(plan.read(noise, 0)[1]) < 0.35
+    assert all(len(set(item[rows])) == len(rows) for rows in plan.drawn[0])
+    assert "These are 300" in plan.notes[-1]
+
+    _, _, doubts = through_probes(noise, rng.randn(1200, 2), {"x": a}, notes := [])
+    assert "hardly better than guessing" in doubts[0]
+    assert notes[0].endswith("900 of 1,200.")
+
+
+def test_vectors_that_stand_for_classes_are_no_copies():
+    rng = np.random.RandomState(0)
+    layers = [np.eye(20)[np.arange(200) % 20], np.ones((200, 9)), rng.randn(200, 1)]
+    layers.append(np.vstack([np.zeros((50, 9)), rng.randn(150, 9)]))
+    assert (item_numbers(layers, 200, 20, notes := []).tolist(), notes) == ([*range(200)], [])
+
+
+@pytest.mark.parametrize(("items", "is_said"), [(1700, True), (3000, False)])
+def test_too_few_items_are_said_to_be(design, items, is_said):
+    plan = design(*np.random.RandomState(0).randint(10, size=(2, items)))
+    assert ("too few to tell a weak model" in str(plan.notes)) == is_said
