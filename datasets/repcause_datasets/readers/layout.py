@@ -70,9 +70,10 @@ class TextTable:
             ).set_axis(list(lines))
         except ValueError as error:
             raise InvalidInput(f"{self.path}, line {lines[-1]}: is a quote left open?") from error
-        extras = frame.iloc[:, self.width :].to_numpy(str)
-        for line, count, extra in zip(lines, counts, extras, strict=True):
-            self.check_width(line, count, extra)
+        if set(counts) != {self.width}:
+            extras = frame.iloc[:, self.width :].to_numpy(str)
+            for line, count, extra in zip(lines, counts, extras, strict=True):
+                self.check_width(line, count, extra)
         return frame.iloc[:, : self.width]
 
     def check_width(self, line: int, count: int, extra: list[str]) -> None:
@@ -103,7 +104,7 @@ class TextTable:
 
     def _check_quotes(self, start: int) -> None:
         """Two stray quotation marks join the lines between them, though each is a whole row."""
-        joined = [row for row in self.rows[start:] if "\n" in row.text.rstrip()]
+        joined = [row for row in self.rows[start:] if "\n" in row.text[:-1]]
         parts = [row.text.rstrip("\r\n").split("\n") for row in joined]
         if not parts or not all(self._is_full(p[0]) and self._is_full(p[-1]) for p in parts):
             return
@@ -146,18 +147,19 @@ def loose_reader(lines: Iterable[str], separator: str, strict: bool = False) -> 
 
 def _rows(lines: list[str], separator: str) -> Iterator[Row]:
     """An empty row has 0 cells. In a lone column, "" is a cell, and so a row."""
-    at = 0
+    at, blank = 0, f" \t\r\n\xa0{separator}"
     while at < len(lines):
         text, span = lines[at], 1
         if '"' in text:  # a quoted cell may hold separators and line breaks
             reader = loose_reader((lines[n] for n in range(at, len(lines))), separator)
             cells, span = next(reader), reader.line_num
+            text = "".join(lines[at : at + span])
             count = len(cells) if filled(cells) or separator not in SEPARATORS else 0
-        elif text.strip(f" \t\r\n\xa0{separator}"):
+        elif text.strip(blank):
             count = len(text.split()) if separator == " " else text.count(separator) + 1
         else:
             count = 0
-        yield Row(at + 1, "".join(lines[at : at + span]), count)
+        yield Row(at + 1, text, count)
         at += span
 
 
