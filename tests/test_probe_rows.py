@@ -38,7 +38,7 @@ def design(monkeypatch):
     )
 
 
-def test_both_commands_read_the_same_classes_and_say_so(design):
+def test_both_commands_read_the_same_classes_and_say_so(design, capsys):
     notes = []
     assert classes_of(SPELLINGS * 150, "'a'", 1200, notes).tolist() == CODES * 150
     assert notes == [
@@ -47,7 +47,7 @@ def test_both_commands_read_the_same_classes_and_say_so(design):
         r"both 'café' and 'CAFE\u0301'.",
     ]
     plan = design(SPELLINGS * 150, ["u", "v", "w"] * 400)
-    assert (plan.labels[0].tolist(), plan.notes[:2]) == (CODES * 150, notes)
+    assert (plan.labels[0].tolist(), capsys.readouterr().err.splitlines()) == (CODES * 150, notes)
 
 
 def test_numbers_bytes_and_pythons_missing_values():
@@ -118,7 +118,7 @@ def test_copies_do_not_flatter_a_probe_of_noise(design, rounding):
     assert not np.isin(item[plan.spare], item[plan.fitted]).any()
     assert max(plan.read(noise, 0)[1]) < 0.35
     assert all(len(set(item[rows])) == len(rows) for rows in plan.drawn[0])
-    assert "These are 300" in plan.notes[-1]
+    assert "These are 300" in plan.caveat
 
     _, _, doubts = through_probes(noise, rng.randn(1200, 2), {"x": a}, notes := [])
     assert "hardly better than guessing" in doubts[0]
@@ -135,4 +135,4 @@ def test_vectors_that_stand_for_classes_are_no_copies():
 @pytest.mark.parametrize(("items", "is_said"), [(1700, True), (3000, False)])
 def test_too_few_items_are_said_to_be(design, items, is_said):
     plan = design(*np.random.RandomState(0).randint(10, size=(2, items)))
-    assert ("too few to tell a weak model" in str(plan.notes)) == is_said
+    assert ("too few to tell a weak model" in plan.caveat) == is_said

@@ -93,6 +93,7 @@ def pair_file(separator, header="", row_name="", gap=None):
 )
 def test_a_pair_as_people_save_it(text):
     (write_folder(Path("pairs")) / "pair0001.txt").write_text(text)
+    Path("pairs/pairmeta.txt").write_text("id,from,to,from,to,weight\n1,1,2,3,3,1\n")
     pairs = tuebingen.read_folder(Path("pairs"))
     assert (pairs["x"][0].tolist(), pairs["y"][0].tolist()) == (X[0].tolist(), Y[0].tolist())
 
@@ -102,7 +103,7 @@ def test_a_pair_as_people_save_it(text):
     [
         (pair_file(" ", '"a" "b" "c" "d"\n', '"{}" '), "row.names=FALSE"),
         (pair_file(",", '"" "a" "b" "c" "d"\n', '"{}",'), "row.names=FALSE"),
-        (pair_file("\t", "a b c d\n", "{}\t"), "row.names=FALSE"),
+        (pair_file(" ", "a b c d\n", "{} "), "row.names=FALSE"),
         (pair_file(",", "id a b c d\n", "{},"), "only names the rows"),
         (pair_file("\t", gap=0), "line 3, column 1: the cell is empty"),
         (pair_file("\t", gap=1), "line 3, column 2: the cell is empty"),

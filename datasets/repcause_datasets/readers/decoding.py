@@ -14,6 +14,11 @@ MAX_BYTES = 2_000_000_000
 
 def read_lines(path: Path, keeps_line_ends: bool = False) -> list[str]:
     """Each ends in a line feed, or with `keeps_line_ends` as it was written."""
+    encoded = io.BytesIO(_text(path).encode())  # a StringIO would take four bytes a character
+    return list(io.TextIOWrapper(encoded, "utf-8", newline="" if keeps_line_ends else None))
+
+
+def _text(path: Path) -> str:
     decoded = UnicodeDammit(_content(path), user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup or ""
     if "\0" in text:  # pandas would end the cell there
@@ -26,7 +31,7 @@ def read_lines(path: Path, keeps_line_ends: bool = False) -> list[str]:
             f"Read {path} as {decoded.original_encoding}, because it is not valid UTF-8. "
             "If it was meant to be, its accents are now garbled: save it again as UTF-8."
         )
-    return list(io.StringIO(text, newline="" if keeps_line_ends else None))
+    return text
 
 
 def _content(path: Path) -> bytes:

@@ -69,13 +69,11 @@ def _starts_with_row_names(text: TextTable, start: int) -> bool:
     first = [cells[0] for cells in text.head[start:]]
     if not any(map(is_number, first)):
         return True
-    # Plain words above the numbers may as well be a title, unless the rows are counted from 1.
-    is_count = first == [str(number + 1) for number in range(len(first))]
-    is_header = text.rows[start - 1].text.startswith('"') or (
-        text.separator != " " and text.width > 2
-    )
     are_numbered = all(map(str.isdecimal, first)) and len(set(first)) == len(first)
-    return is_count or (is_header and are_numbered)
+    is_quoted = text.rows[start - 1].text.startswith('"')
+    is_count = first == [str(number + 1) for number in range(len(first))]
+    # Above two columns, one bare word is more likely a title than a name.
+    return are_numbered and (text.width > 2 or is_quoted or is_count)
 
 
 def _names_in(cells: list[str]) -> int:

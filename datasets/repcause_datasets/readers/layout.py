@@ -23,7 +23,7 @@ HEAD_ROWS = 100
 csv.field_size_limit(MAX_BYTES)
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     line: int
     text: str
     cells: int  # counted here, because pandas fills up a short row without a word
@@ -145,7 +145,7 @@ def loose_reader(lines: Iterable[str], separator: str, strict: bool = False) -> 
     return csv.reader(bare, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _rows(lines: list[str], separator: str) -> Iterator[Row]:
+def _rows(lines: list[str], separator: str) -> Iterator[TextRow]:
     """An empty row has 0 cells. In a lone column, "" is a cell, and so a row."""
     at, blank = 0, f" \t\r\n\xa0{separator}"
     while at < len(lines):
@@ -159,7 +159,7 @@ def _rows(lines: list[str], separator: str) -> Iterator[Row]:
             count = len(text.split()) if separator == " " else text.count(separator) + 1
         else:
             count = 0
-        yield Row(at + 1, text, count)
+        yield TextRow(at + 1, text, count)
         at += span
 
 

@@ -66,7 +66,7 @@ def read_indexed(path: Path, column: str = "") -> Matrix:
     return matrix
 
 
-def read_positions(path: Path, positions: list[int]) -> Array:
+def read_positions(path: Path, positions: list[int], refuses_index: bool) -> Array:
     """The finite numbers of a text file's columns at these positions, from 0. Others may hold
     anything, and a column that counts the rows is data."""
     lines = read_lines(path)
@@ -76,7 +76,8 @@ def read_positions(path: Path, positions: list[int]) -> Array:
     start, names = _samples(text)
     if max(positions) >= text.width:
         raise InvalidInput(f"{path} has no column {max(positions) + 1}: it has {text.width}.")
-    if _has_unnamed_index(names) or (0 in positions and 0 in _index_columns(names)):
+    is_shifted = _has_unnamed_index(names) or (0 in positions and 0 in _index_columns(names))
+    if refuses_index and is_shifted:
         raise InvalidInput(
             f"{path} starts with a column that only names the rows. Save it with index=False, or "
             "in R with row.names=FALSE, so that the columns' numbers are clear. "

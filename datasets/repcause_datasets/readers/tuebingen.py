@@ -60,14 +60,14 @@ def read_folder(path: Path) -> dict[str, Any]:
     """x is whichever of cause and effect comes first in a pair's file."""
     files = _files(path)
     pairs: dict[str, Any] = {name: [] for name in ("id", "x", "y", "relation", "weight")}
-    for line in tables.read_positions(files[META_FILE], list(range(6))):
+    for line in tables.read_positions(files[META_FILE], list(range(6)), refuses_index=False):
         name = _name(int(line[0]))
         cause, effect = _spans(line[1:5], f"{files[META_FILE]}, {name}")
         file = files.get(f"{name}.txt") or files.get(f"pair{int(line[0])}.txt")
         if file is None:
             raise InvalidInput(f"{files[META_FILE]} lists {name}, but {name}.txt is missing.")
         first, second = sorted([cause, effect])
-        values = tables.read_positions(file, first + second)
+        values = tables.read_positions(file, first + second, refuses_index=True)
         pairs["id"].append(name)
         pairs["x"].append(values[:, : len(first)])
         pairs["y"].append(values[:, len(first) :])

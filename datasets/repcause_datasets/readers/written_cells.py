@@ -40,7 +40,8 @@ def written_cells(
     """
     lines = read_lines(path, keeps_line_ends=True)
     titles, separator = _header_of_texts(lines) or (0, _separator(path, lines))
-    say_skipped(path, [1] if "".join(lines[:titles]).strip() else [], "it is a title")
+    skipped = [at for at, line in enumerate(lines[:titles], start=1) if line.strip(' "\r\n\t,;|')]
+    say_skipped(path, skipped, "it is a title")
     lines[:titles] = [""] * titles
     text = TextTable(path, _quoted_well(path, lines, separator), separator)
     start = first_record(text, lambda _: False)
@@ -49,8 +50,9 @@ def written_cells(
         start = first_record(text, is_data)
         names = names_above(text, start)
     text.check_rows(start)
-    say_skipped(path, [row.line for row in text.rows[:start][:-1]], "it is above the header")
-    is_one_name_short = any(names) and len(text.head[start - 1]) < text.width
+    header_at = max(start - 1, 0)
+    say_skipped(path, [row.line for row in text.rows[:header_at]], "it is above the header")
+    is_one_name_short = any(names) and len(text.head[header_at]) < text.width
     if is_one_name_short and not all(ROW_NAME.match(row.text) for row in text.rows[start:]):
         raise unequal_header(text, start)
     index = pd.Index([row.line for row in text.rows[start:]], name="line")
@@ -68,9 +70,8 @@ def _header_of_texts(lines: list[str]) -> tuple[int, str] | None:
     for at, line in enumerate(lines[:MAX_TITLE_ROWS]):
         if at == 0 or END_OF_TITLE.fullmatch(lines[at - 1]):
             for separator in NO_SEPARATOR + SEPARATORS:
-                if any(
-                    TEXT_HEADER.fullmatch(name.strip(' "\r\n')) for name in line.split(separator)
-                ):
+                names = (name.strip(' "\r\n') for name in line.split(separator))
+                if any(map(TEXT_HEADER.fullmatch, names)):
                     return at, separator
     return None
 

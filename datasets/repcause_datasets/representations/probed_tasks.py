@@ -15,10 +15,11 @@ from repcause_datasets.representations.probes import WIDTH, fit_probe, split_row
 from repcause_datasets.representations.repeated_items import item_numbers
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import GRAPHS, Array, standardise
+from repcause_datasets.terminal import say
 
 TASKS_A_GRAPH = 50
 MIN_ROWS, MIN_CLASS = 40, 75
-TELLING_ROWS = 150
+TELLING_ROWS = 150  # with fewer, a layer whose probes are 80% accurate scores about chance
 MAX_FITTED = 10_000
 MAX_NATURAL_TASKS = 20
 
@@ -33,7 +34,7 @@ class Design:
     graphs: list[str]
     drawn: Array  # (2, tasks, rows): the items behind x and y
     natural: Array  # (tasks, rows): spare items at random, so with their attributes as they come
-    notes: list[str]  # what was merged or left out, and whether the items are too few
+    caveat: str  # that the items are too few, if they are
 
     @property
     def relation(self) -> Array:
@@ -65,6 +66,8 @@ def design(first: pd.Series, second: pd.Series, seed: int, layers: Iterable[Arra
     shape = labels[0].max() + 1, labels[1].max() + 1
     combinations = len(set(zip(first, second, strict=True)))
     items = item_numbers(layers, len(first), combinations, notes)
+    for note in notes:
+        say(note)
     rng = stream("design", seed)
     usable = rng.permutation(np.flatnonzero((labels >= 0).all(axis=0)))
     # Sorted by cell, every third item is a fair share of every class.
@@ -81,21 +84,26 @@ def design(first: pd.Series, second: pd.Series, seed: int, layers: Iterable[Arra
     distinct = spare[~pd.Index(items[spare]).duplicated()]
     rarest = _rarest(labels, distinct)
     rows = max(MIN_ROWS, min(PROBES.rows, len(distinct) // 10, rarest))
-    if rows < TELLING_ROWS:
-        notes.append(
-            f"The items are too few to tell a weak model from too little data: with {rows} rows a "
-            "task, even a layer that holds both attributes may score near chance. "
-            f"{TELLING_ROWS} rows take about {15 * TELLING_ROWS:,} different items, and "
-            f"{TELLING_ROWS * 3 // 2} in each class. These are {len(np.unique(items[usable])):,}, "
-            f"with about {rarest * 3 // 2:,} in the rarest class."
-        )
+    caveat = _caveat(rows, len(np.unique(items[usable])), rarest)
     if rarest >= rows:  # or else no task could be filled without copies
         spare = distinct
     graphs = list(GRAPHS) * TASKS_A_GRAPH
     tables, _ = balanced_tables(rng, graphs, shape)
     drawn = [_items(rng, labels, spare, np.stack(draw_labels(rng, t, rows))) for t in tables]
     natural = spare[: rows * min(len(spare) // rows, MAX_NATURAL_TASKS)].reshape(-1, rows)
-    return Design(labels, fitted, spare, graphs, np.stack(drawn, axis=1), natural, notes)
+    return Design(labels, fitted, spare, graphs, np.stack(drawn, axis=1), natural, caveat)
+
+
+def _caveat(rows: int, items: int, rarest_spare: int) -> str:
+    if rows >= TELLING_ROWS:
+        return ""
+    return (
+        f"The items are too few to tell a weak model from too little data: with {rows} rows a "
+        "task, even a layer that holds both attributes may score near chance. "
+        f"{TELLING_ROWS} rows take about {15 * TELLING_ROWS:,} different items, and "
+        f"{TELLING_ROWS * 3 // 2} in each class. These are {items:,}, with about "
+        f"{rarest_spare * 3 // 2:,} in the rarest class."
+    )
 
 
 def _rarest(labels: Array, rows: Array) -> int:

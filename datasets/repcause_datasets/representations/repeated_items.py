@@ -24,9 +24,8 @@ def item_numbers(matrices: Iterable[Array], rows: int, classes: int, notes: list
         if len(np.unique(first)) <= classes:
             continue
         is_category = np.bincount(first)[first] > LARGEST_SHARE * rows
-        joined = _first_linked(
-            rows, np.tile(own, 2), np.r_[items, np.where(is_category, own, first)]
-        )
+        first[is_category] = own[is_category]
+        joined = _first_linked(rows, starts=np.append(own, own), ends=np.append(items, first))
         if np.bincount(joined).max() > rows / 3:
             is_entangled = True
         else:
@@ -53,7 +52,8 @@ def _first_copy(vectors: Array) -> Array:
         return first[inverse]
     distances, near = KDTree(points).query(points, NEIGHBOURS, distance_upper_bound=ROUNDING)
     point, rank = np.nonzero(np.isfinite(distances))
-    return _first_linked(len(vectors), first[point], first[near[point, rank]])[first[inverse]]
+    linked = _first_linked(len(vectors), starts=first[point], ends=first[near[point, rank]])
+    return linked[first[inverse]]
 
 
 def _sketch(vectors: Array) -> Array:
