@@ -165,7 +165,7 @@ def test_the_wilson_interval_on_a_known_value():
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_files_whose_indexes_disagree_are_refused(command, suffix):
-    frames = [pd.DataFrame(v).add_prefix("d").rename(index="item{}".format) for v in (X, Y)]
+    frames = [pd.DataFrame(v[:60]).add_prefix("d").rename(index="item{}".format) for v in (X, Y)]
     for name, frame in zip("xyz", [*frames, frames[1][::-1]], strict=True):
         getattr(frame, f"to_{suffix}")(f"{name}.{suffix}")
     assert command("infer", f"x.{suffix}", f"y.{suffix}").status == 0
@@ -174,8 +174,8 @@ def test_files_whose_indexes_disagree_are_refused(command, suffix):
 
 
 def test_a_column_of_classes_may_start_with_zero(command):
-    np.save("x.npy", X)
-    np.savetxt("y.txt", np.digitize(X[:, 0], [X[0, 0] + 1e-3, 1.5]), fmt="%d")
+    np.save("x.npy", X[:100])
+    np.savetxt("y.txt", np.digitize(X[:100, 0], [X[0, 0] + 1e-3, 1.5]), fmt="%d")
     assert json.loads(command("infer", "x.npy", "y.txt", "--json").out)["dependent"]
 
 

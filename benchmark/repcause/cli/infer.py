@@ -51,13 +51,15 @@ def infer(
         x_labels=x_labels,
         y_labels=y_labels,
     )
+    are_several = len(verdicts) > 1
     if as_json:
         fields = [_fields(verdict) for verdict in verdicts]
-        print(json.dumps(fields if fields[1:] else fields[0], indent=2, default=np.ndarray.tolist))
+        shown = fields if are_several else fields[0]
+        print(json.dumps(shown, indent=2, default=np.ndarray.tolist))
         return
     first = verdicts[0]
     found = "x and y are dependent" if first.dependent else "No dependence of x and y was found"
-    print(_side_by_side(verdicts) if verdicts[1:] else _alone(first))
+    print(_side_by_side(verdicts) if are_several else _alone(first))
     print(f"{found} (permutation test, p = {first.independence_p_value:.3f}).")
     notes = dict.fromkeys(note for verdict in verdicts for note in verdict.notes)
     print(*notes, f"\n{CAVEAT}", sep="\n")

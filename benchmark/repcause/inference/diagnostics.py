@@ -39,7 +39,8 @@ def is_sorted(values: Array) -> bool:
 def _has_memory(values: Array) -> bool:
     """Whether a row is usually closer to the next than to one a little farther on."""
     here = values[:-FARTHER]
-    near, far = (((values[lag:][: len(here)] - here) ** 2).sum(axis=1) for lag in (1, FARTHER))
+    later = (values[lag : lag + len(here)] for lag in (1, FARTHER))
+    near, far = (((rows - here) ** 2).sum(axis=1) for rows in later)
     closer, unequal = np.sum(near < far), np.sum(near != far)
     return bool(closer > max(LEAST_MEMORY * unequal, unequal / 2 + np.sqrt(unequal)))
 

@@ -82,7 +82,9 @@ def checked_matrix(values: Array, name: str, columns: list[str] | None = None) -
     if not (finite := np.isfinite(numbers)).all():
         row, column = np.unravel_index(finite.argmin(), finite.shape)
         cell = values[row, column]
-        shown = repr(str(cell)) if isinstance(cell, str) else "NaN" if pd.isna(cell) else cell
+        shown = repr(str(cell)) if isinstance(cell, str) else cell
+        if pd.isna(cell):
+            shown = "NaN"
         where = repr(columns[column]) if columns else column
         raise InvalidInput(
             f"{name} has {shown} at row {row}, column {where} "

@@ -26,8 +26,8 @@ def read_attributes(path: Path, given: ColumnMap) -> pa.Table:
     for name, classes in given.classes.items():
         if name not in cells:
             raise unknown("attribute", name, cells.columns)
-        for code in sorted(classes.keys() - set(cells[name])):
-            raise unknown(f"class of {name}:", code, cells[name].unique()[:20])
+        if absent := classes.keys() - set(cells[name]):
+            raise unknown(f"class of {name}:", min(absent), cells[name].unique()[:20])
         cells[name] = cells[name].replace(classes)
     for name in cells.columns.difference(["image", "identity"]):
         cells[name] = _tidied(cells[name])

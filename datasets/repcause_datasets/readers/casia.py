@@ -55,8 +55,8 @@ def read_annotations(path: Path, given: ColumnMap) -> pa.Table:
     image, identity = _locate(path, cells)
     refuse_repeats(path, image)
     rest = cells.drop(columns=["image", *_identity_columns(cells, identity)])
-    for name in given.classes.keys() - {*COUNTS, *rest.columns}:
-        raise unknown("attribute", name, [*COUNTS, *rest.columns])
+    if absent := given.classes.keys() - {*COUNTS, *rest.columns}:
+        raise unknown("attribute", min(absent), [*COUNTS, *rest.columns])
     counts = {column: rest[column].value_counts().to_dict() for column in rest}
     found = _find_columns(path, counts, given)
     named = {

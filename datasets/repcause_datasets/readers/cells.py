@@ -89,15 +89,17 @@ def numbers_of(where: str, frame: pd.DataFrame, decimal: str) -> Array:
         if np.isfinite(values).all():
             return values
     blocks = [_block(where, column, decimal) for _, column in frame.items()]
-    for row, at in np.argwhere(np.column_stack([~np.isfinite(b).all(axis=1) for b in blocks])):
-        cell = np.ravel(frame.iat[row, at])[np.isfinite(blocks[at][row]).argmin()]
-        text = "" if pd.isna(cell) else str(cell).strip()
-        cause = f"{text[:40]!r} is not a finite number" if text else "the cell is empty"
-        if text[:1].isalpha() and at == 0 and not is_number(text):
-            cause += ". If this column only names the rows, head it id"
-        name = frame.columns.tolist()[at]
-        raise InvalidInput(f"{where} {frame.index[row]}, column {name!r}: {cause}.")
-    return np.hstack(blocks)
+    is_faulty = np.column_stack([~np.isfinite(block).all(axis=1) for block in blocks])
+    if not is_faulty.any():
+        return np.hstack(blocks)
+    row, at = np.argwhere(is_faulty)[0]
+    element = np.isfinite(blocks[at][row]).argmin()
+    text = as_text(np.ravel(frame.iat[row, at])[element]).strip()
+    cause = f"{text[:40]!r} is not a finite number" if text else "the cell is empty"
+    if text[:1].isalpha() and at == 0 and not is_number(text):
+        cause += ". If this column only names the rows, head it id"
+    name = frame.columns.tolist()[at]
+    raise InvalidInput(f"{where} {frame.index[row]}, column {name!r}: {cause}.")
 
 
 def _block(where: str, column: pd.Series, decimal: str) -> Array:
@@ -106,10 +108,11 @@ def _block(where: str, column: pd.Series, decimal: str) -> Array:
         return column.to_numpy(float, na_value=np.nan)[:, None]
     if np.ndim(column.iloc[0]):
         lengths = column.map(np.size)
-        for row, length in lengths[lengths != (usual := mode(lengths))].items():
+        usual = mode(lengths)
+        if len(odd := lengths[lengths != usual]):
             raise InvalidInput(
-                f"{where} {row}, column {column.name!r}: "
-                f"this row has {length} values and the others have {usual}."
+                f"{where} {odd.index[0]}, column {column.name!r}: "
+                f"this row has {odd.iloc[0]} values and the others have {usual}."
             )
         return np.stack(column).astype(float)
     cells = column.astype(str).str.strip().str.replace("−", "-")

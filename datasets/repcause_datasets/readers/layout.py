@@ -95,11 +95,12 @@ class TextTable:
 
     def empty_lines(self, start: int) -> list[int]:
         """Those that may be a row whose cells are all missing, and not mere spacing."""
-        first, last = self.rows[start - 1].line if start else 0, self.rows[-1].line
+        header = self.rows[start - 1].line if start else 0
+        last = self.rows[-1].line
         return [
             line
             for line, text, _ in self.empty
-            if line > first and (text.strip("\r\n") or (self.width == 1 and line < last))
+            if line > header and (text.strip("\r\n") or (self.width == 1 and line < last))
         ]
 
     def _check_quotes(self, start: int) -> None:
