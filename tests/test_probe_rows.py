@@ -93,6 +93,11 @@ def test_a_gap_in_a_file_of_labels_shifts_no_row(spec, text):
     assert classes_of(spec, "x_labels", 30, []).tolist() == [0, -1, 1] * 10
 
 
+def test_a_first_line_that_means_no_label_is_no_header():
+    Path("l.txt").write_text("NA\n" + "a\nb\n" * 15)
+    assert classes_of("l.txt", "x_labels", 31, []).tolist() == [-1, *[0, 1] * 15]
+
+
 @pytest.mark.parametrize("text", ["kind\n" + "a\nb\n" * 14 + "a", "kind\n" + "a\nb\n" * 15 + "a"])
 def test_a_list_of_another_length_is_refused(text):
     Path("l.txt").write_text(text)

@@ -92,6 +92,14 @@ def test_a_row_that_is_unclear_is_refused_with_its_line(name, content, cause):
         read(name, content)
 
 
+def test_spaces_separate_columns_that_hold_no_texts():
+    Path("t.txt").write_text("texture colour\nrough red\n")
+    assert read_item_table(Path("t.txt")).to_dict("list") == {
+        "texture": ["rough"],
+        "colour": ["red"],
+    }
+
+
 def test_a_files_name_loses_its_padding():
     Path("t.csv").write_text("a\\1.png ,x\n b.png,y\n")
     found = item_column(read_item_table(Path("t.csv")), "image", None)

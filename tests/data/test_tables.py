@@ -100,6 +100,7 @@ def test_what_numpy_and_pandas_write_comes_back_exactly(seed, monkeypatch):
         ([[1.0, 2.0], [3.0], [5.0, 6.0]], "row 2, column 'e': this row has 1 values"),
         ([[1.0, 2.0], [3.0, 4.0], [5.0, None]], "row 3, column 'e': the cell is empty"),
         ([1.0, np.inf], "row 2, column 'e': 'inf'"),
+        (pd.Series([], dtype=str), "holds no numbers"),
         (["a", "b"], "column 'e': it holds .*string"),
     ],
 )

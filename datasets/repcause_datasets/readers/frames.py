@@ -117,7 +117,7 @@ def frame_matrix(path: Path, table: pa.Table, column: str = "") -> Matrix:
         notes = _notes(names, indexes, vectors)
     frame = table.select(kept).to_pandas(ignore_metadata=True).set_axis(range(1, len(table) + 1))
     for name in kept:
-        if not NUMERIC_TYPE.match(kinds[name]):
+        if len(frame) and not NUMERIC_TYPE.match(kinds[name]):
             row = pd.to_numeric(frame[name].astype(str), errors="coerce").isna().argmax() + 1
             raise InvalidInput(
                 f"{path}, row {row}, column {name!r}: it holds {kinds[name]}, not numbers. "

@@ -7,6 +7,7 @@ import pandas as pd
 
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.readers.cells import find_column
+from repcause_datasets.readers.class_labels import NO_LABEL
 from repcause_datasets.readers.columns import IMAGE_FILE
 from repcause_datasets.readers.frames import is_saved_dataset, typed_cells
 from repcause_datasets.readers.headers import MAX_TITLE_ROWS
@@ -44,7 +45,8 @@ def read_label_list(path: Path, rows: int) -> list[str]:
     if cells.index.name == "row" or is_json_lines(path):  # these formats name their columns
         return list(labels)
     recurs = (labels.str.strip().str.lower() == first.lower()).any()
-    if recurs and rows - 1 in (len(cells), len(cells) + len(empty)):
+    is_label = recurs or first.lower() in NO_LABEL
+    if is_label and rows - 1 in (len(cells), len(cells) + len(empty)):
         return [first, *_fitted(path, cells, empty, rows - 1)[first]]
     surplus, below = labels.iloc[:-rows], labels.iloc[-rows:]
     is_title = 0 < len(surplus) <= MAX_TITLE_ROWS and not surplus[surplus != ""].isin(below).any()

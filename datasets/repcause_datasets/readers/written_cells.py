@@ -84,7 +84,8 @@ def _separator(path: Path, lines: list[str]) -> str:
     if len({len(cells) for cells in text.head[2:]}) > 1:
         is_one_column = is_spaced or len(text.head[0]) == 1
     else:
-        has_bare_texts = TEXT_HEADER.search(first) and '"' not in text.rows[-1].text
+        names_texts = any(map(TEXT_HEADER.fullmatch, first.split()))
+        has_bare_texts = names_texts and '"' not in text.rows[-1].text
         has_one_name = LONE_HEADER.fullmatch(first) or text.width == 1
         is_one_column = is_spaced and bool(has_one_name or has_bare_texts)
     return NO_SEPARATOR if is_one_column else text.separator
