@@ -130,6 +130,18 @@ def test_copies_do_not_flatter_a_probe_of_noise(design, rounding):
     assert notes[0].endswith("900 of 1,200.")
 
 
+def test_the_study_finds_the_copies_and_says_that_the_items_are_few(command, design):
+    rng = np.random.RandomState(0)
+    table = pd.DataFrame(rng.randint(4, size=(300, 2)).repeat(4, axis=0), columns=["a", "b"])
+    table.mask(table.index.to_series() == 5, axis=0).to_csv("items.csv", index=False)
+    np.savez("e.npz", noise=rng.randn(300, 150).repeat(4, axis=0))
+    files = "--embeddings", "e.npz", "--attributes", "items.csv", "--out", "s"
+    ran = command("study", "layers", *files, "--pair", "a", "b", "--method", "constant")
+    assert "missing (empty): 1 of 1,200" in ran.err
+    assert pd.read_csv("s/study.csv")["probe_accuracy_x"].max() < 0.35
+    assert "too few to tell a weak model" in Path("s/study.md").read_text()
+
+
 def test_vectors_that_stand_for_classes_are_no_copies():
     rng = np.random.RandomState(0)
     layers = [np.eye(20)[np.arange(200) % 20], np.ones((200, 9)), rng.randn(200, 1)]

@@ -15,7 +15,7 @@ from repcause.running.run import Request, find_plugins
 from repcause.studies.answering import accuracy, answers, in_percent
 from repcause.studies.report import Findings, line_figure
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.readers.item_tables import column_named, read_item_table
+from repcause_datasets.readers.item_tables import column_named, read_label_table
 from repcause_datasets.representations.labels import entropic
 from repcause_datasets.representations.pool_recipes import PROBES
 from repcause_datasets.representations.probed_tasks import Design, design
@@ -29,12 +29,12 @@ METHODS = ("janus-pretrained", "reci", "dependence")
 def study_layers(
     embeddings: Path, attributes: Path, pair: tuple[str, str], seed: int, request: Request
 ) -> Findings:
-    plugins, table = find_plugins(request), read_item_table(attributes)
+    plugins = find_plugins(request)
+    names, table = _layers_and_labels(embeddings, attributes)
     first, second = (column_named(table, name) for name in pair)
     if first.name == second.name:
         raise InvalidInput("--pair needs two different attributes.")
-    names = _layer_names(embeddings, len(table), attributes)
-    plan = design(first, second, seed)
+    plan = design(first, second, seed, (_layer(embeddings, name) for name in names))
     read = [plan.read(_layer(embeddings, name), seed) for name in steps(names, "Fitting probes")]
     inputs, count = [(x, y) for (x, y), _ in read], len(plan.graphs)
     fit, lines = Fit(PROBES.name, PROBES.families, PROBES.dim, seed), []
@@ -53,22 +53,22 @@ def study_layers(
     return _findings(pd.DataFrame(lines), plan, pair, embeddings.name)
 
 
-def _layer_names(file: Path, rows: int, attributes: Path) -> list[str]:
-    """The file's matrices, with layer_2 before layer_10."""
+def _layers_and_labels(file: Path, attributes: Path) -> tuple[list[str], pd.DataFrame]:
+    """The file's matrices, with layer_2 before layer_10, and a table of as many rows."""
     shapes = {name: read_file(f"{file}:{name}").values.shape for name in array_names(file)}
     matrices = [name for name, shape in shapes.items() if len(shape) > 1]
     if not matrices:
         raise InvalidInput(f"{file} holds no matrix. Each layer needs one, with one row an item.")
+    table = read_label_table(attributes, rows=shapes[matrices[0]][0])
     for name, shape in shapes.items():
         if name not in matrices:
             say(f"Leaving out {name}: it is no matrix.")
-        elif shape[0] != rows:
+        elif shape[0] != len(table):
             raise InvalidInput(
-                f"{file}:{name} has {shape[0]:,} rows and {attributes} has {rows:,} below its "
-                "header, but row i of both must describe the same item. An empty row is not "
-                "counted: write NA for a missing label."
+                f"{file}:{name} has {shape[0]:,} rows and {attributes} has {len(table):,} below "
+                "its header, but row i of both must describe the same item."
             )
-    return sorted(matrices, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name))
+    return sorted(matrices, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name)), table
 
 
 def _layer(file: Path, name: str) -> Array:
@@ -118,5 +118,6 @@ def _note(plan: Design, pair: tuple[str, str]) -> str:
         f"The second table has the commonest answer on {len(plan.natural)} subsets with the "
         f"attributes as they come, whose labels' own entropic relation is "
         f"{RELATION_TITLES[natural]}. "
-        "It means little for a method and layer that are not well above 50 in the first."
-    )
+        "It means little for a method and layer that are not well above 50 in the first. "
+        f"{plan.caveat}"
+    ).strip()
