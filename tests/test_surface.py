@@ -32,7 +32,7 @@ FLAGS = {
     "check": "set timeout device",
     "audit": "leaderboard reproduce set timeout",
     "infer": "method x-labels y-labels set json",
-    "embed": "out column root layers device",
+    "embed": "out column root layers device revision",
     "study": "source images embeddings attributes map pair method values train test size epochs "
     "dim seed strength architecture tables quick out jobs timeout device",
     "data list": "",

@@ -10,35 +10,44 @@ from repcause_datasets.errors import InvalidInput, unknown
 
 
 def embed(
-    model: Annotated[str, Argument(help="A timm or transformers model: a Hub name or a folder.")],
+    model: Annotated[
+        str, Argument(help="A timm or (sentence-)transformers model: a Hub name or a folder.")
+    ],
     table: Annotated[Path, Argument(help="One row an item: an image file, sound file or text.")],
     out: Annotated[Path, Option(help="The .safetensors file to write.")],
     column: Annotated[str | None, Option(help="The column that has the items.")] = None,
     root: Annotated[
         Path | None, Option(help="Where the files' paths start. Default: the table's folder.")
     ] = None,
-    layers: Annotated[str, Option(help="all, or numbers such as 0,4,8; -1 is the last.")] = "all",
+    layers: Annotated[
+        str,
+        Option(
+            help="all, or such as 0,4,output: -1 is the last, and output the model's embedding."
+        ),
+    ] = "all",
     device: DeviceOption = "cpu",
+    revision: Annotated[
+        str | None, Option(help="A commit, tag or branch of the model on the Hub.")
+    ] = None,
 ) -> None:
     """Embed items with a pretrained model: one array a layer. Run it again to resume."""
-    numbers = _layer_numbers(layers)
+    wanted = _wanted_layers(layers)
     from repcause_datasets.representations.encoders.embedding import embed_table
 
-    out = out.expanduser()
-    shapes = embed_table(
-        model, table.expanduser(), out, column, root and root.expanduser(), numbers, device
-    )
+    table, out, root = table.expanduser(), out.expanduser(), root and root.expanduser()
+    shapes = embed_table(model, table, out, column, root, wanted, device, revision)
     listed = ", ".join(f"{name} ({rows:,} × {width:,})" for name, (rows, width) in shapes.items())
     print(f"{out} is ready: {listed}.")
 
 
-def _layer_numbers(layers: str) -> list[int]:
-    if layers.strip().lower() == "all":
-        return []
+def _wanted_layers(layers: str) -> list[int | str]:
+    names = split_commas([layers.lower()]) or [layers]
     try:
-        return [int(layer.removeprefix("layer_")) for layer in split_commas([layers]) or [layers]]
+        return [n if n in ("all", "output") else int(n.removeprefix("layer_")) for n in names]
     except ValueError as error:
-        raise InvalidInput(f"--layers takes all or numbers like 0,4,8, not {layers!r}.") from error
+        raise InvalidInput(
+            f"--layers takes all, output or numbers like 0,4,8, not {layers!r}."
+        ) from error
 
 
 def pool(name: Annotated[str, Argument(help="One of the pools in docs/pools.md.")]) -> None:

@@ -10,6 +10,7 @@ from repcause_datasets.errors import DatasetUnavailable
 from repcause_datasets.files import atomic, home
 from repcause_datasets.reduction import principal_axes
 from repcause_datasets.representations.encoders.pretrained import open_encoder
+from repcause_datasets.representations.encoders.sound_models import Sounds
 from repcause_datasets.representations.items.collection import PER_CLASS, Collection, numbers_in
 from repcause_datasets.representations.items.definitions import Definitions
 from repcause_datasets.representations.items.garments import Garments
@@ -55,7 +56,8 @@ def built_layers(name: str) -> dict[str, Array]:
     if not all(file.exists() for file in files.values()):
         raise DatasetUnavailable(f"Rebuild the pool first: repcause data pool {name}")
     parts = [load_file(file) for file in files.values()]
-    order = np.concatenate([numbers_in(part) for part in files]).argsort()
+    per_class = sum(part["layer_0"].shape[1] for part in parts)
+    order = np.concatenate([numbers_in(part, per_class) for part in files]).argsort()
     names = [f"layer_{number}" for number in range(len(parts[0]))]
     return {layer: np.hstack([part[layer] for part in parts])[:, order] for layer in names}
 
@@ -86,6 +88,8 @@ def _embedded(name: str, pool: Pool, per_class: int) -> list[Array]:
     """For each layer, (class, item, width) in float16."""
     collection = COLLECTIONS[name]()
     encoder = open_encoder(pool.model, pool.revision, size=pool.size, precision="bfloat16")
+    if isinstance(encoder, Sounds):
+        encoder.shorten_whisper(seconds=1)  # as when the pool was frozen
     batches = []
     for first in steps(range(0, per_class, NUMBERS_A_BATCH), f"Embedding {name}"):
         numbers = range(first, min(first + NUMBERS_A_BATCH, per_class))

@@ -2,11 +2,17 @@
 
 import json
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
 
-from repcause_datasets.files import atomic
+from filelock import FileLock, Timeout
+
+from repcause_datasets.errors import InvalidInput
+from repcause_datasets.files import atomic, writing
 from repcause_datasets.tasks import Array
+from repcause_datasets.terminal import say
 
 FLOAT_BYTES = 4
 
@@ -19,9 +25,19 @@ class LayerWriter:
         self._folder = out.with_name(f"{out.name}.partial")
         self._journal = self._folder / "batches"
 
+    @contextmanager
+    def locked(self) -> Iterator[Self]:
+        """The lock lies beside the rows, so that a run needs no other place to write to."""
+        with writing(self._out):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            try:
+                with FileLock(self._folder / "lock", timeout=0):
+                    yield self
+            except Timeout as error:
+                raise InvalidInput(f"Another run is writing {self._out}.") from error
+
     def resume(self, digests: Sequence[str], batch: int, rows: int) -> int:
         """Keep the leading batches that were written under these digests, and count them."""
-        self._folder.mkdir(parents=True, exist_ok=True)
         for name in ("batches", *self._widths):
             (self._folder / name).touch()
         written = self._journal.read_bytes().split()
@@ -34,6 +50,11 @@ class LayerWriter:
             if found != wanted.encode() or min((done + 1) * batch, rows) > stored:
                 break
             done += 1
+        if written and not done:
+            say(
+                f"Starting again: {self._folder} was left by an earlier release, or by a run with "
+                "another model, other items or other layers."
+            )
         self._journal.write_text("".join(f"{each}\n" for each in digests[:done]))
         for name, width in self._widths.items():
             with (self._folder / name).open("r+b") as file:

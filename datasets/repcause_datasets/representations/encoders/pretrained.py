@@ -1,21 +1,36 @@
-"""Opens a pretrained timm or transformers model, by its name on the Hub or from a folder.
-
-Only settings, vocabularies and safetensors weights are fetched: never code, never a pickle.
-"""
+"""Opens a pretrained timm, transformers or sentence-transformers model."""
 
 import json
+from dataclasses import replace
 from importlib.util import find_spec
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from repcause_datasets.errors import DatasetUnavailable, InvalidInput, RepcauseError
-from repcause_datasets.representations.encoders import modalities
-from repcause_datasets.representations.encoders.modalities import Encoder, Placement
+import torch
+
+from repcause_datasets.errors import InvalidInput, RepcauseError
+from repcause_datasets.representations.encoders import model_files
+from repcause_datasets.representations.encoders.image_models import Images, TimmImages
+from repcause_datasets.representations.encoders.modalities import TOWERS, Encoder, Usage, has_towers
+from repcause_datasets.representations.encoders.sentence_models import Sentences
+from repcause_datasets.representations.encoders.sound_models import Sounds
+from repcause_datasets.representations.encoders.text_models import Texts
 from repcause_datasets.representations.encoders.training import check_device
 
 EXTRA = ("transformers", "timm", "soundfile")
-FILES = ["*.json", "*.txt", "*.model", "model.safetensors", "model-*.safetensors"]
-UNUSED_WEIGHTS = ("pooler", "mask")  # many checkpoints lack these, and no layer depends on them
+KINDS = {
+    "pixel_values": "image",
+    "input_ids": "text",
+    "input_values": "sound",
+    "input_features": "sound",
+}
+NO_PICKLES = "it has no model.safetensors. Other weights are pickles, which can run code."
+# By a word of the library's error, whose own advice would not work here.
+CAUSES = {
+    "trust_remote_code": "it needs code of its own, which repcause never runs.",
+    ".bin": f"for one of its parts, {NO_PICKLES}",
+}
 
 
 def open_encoder(
@@ -26,71 +41,93 @@ def open_encoder(
     device: str = "cpu",
     precision: str = "float32",
     tower: str = "image",
+    layers: bool = True,
+    output: bool = False,
 ) -> Encoder:
     """`size` replaces the model's own image size; `tower` picks a half of a model like CLIP."""
-    if missing := [name for name in EXTRA if not find_spec(name)]:
+    _require(*EXTRA)
+    check_device(device)
+    folder = model_files.folder_of(model, revision, with_modules=output)
+    usage = Usage(device, precision, layers, output)
+    with model_files.without_pickles(folder) as links:
+        try:
+            encoder = _encoder(links, usage, size, tower)
+        except Exception as error:  # the libraries raise errors of many kinds for a faulty folder
+            told = model_files.cause_of(error).replace(str(links), model)
+            cause = next((cause for word, cause in CAUSES.items() if word in str(error)), told)
+            raise InvalidInput(f"{model} cannot be used: {cause}") from error
+    encoder.folder = folder
+    return encoder
+
+
+def _require(*libraries: str) -> None:
+    if missing := [name for name in libraries if not find_spec(name)]:
         raise RepcauseError(
             f"Pretrained models need {', '.join(missing)}. In a clone of repcause, run: "
             "pip install '.[pretrained]'"
         )
-    check_device(device)
-    folder, place = _folder_of(model, revision), Placement(device, precision)
+
+
+def _encoder(folder: Path, usage: Usage, size: int | None, tower: str) -> Encoder:
+    modules = model_files.modules_of(folder)
+    first = folder / modules[0] if modules else folder
+    if not (modules and usage.output):
+        return _plain_encoder(first, usage, size, tower)
+    _require("sentence_transformers")
+    inner = _plain_encoder(first, replace(usage, layers=True, output=False), size, tower)
+    return Sentences(folder, inner, usage)
+
+
+def _plain_encoder(folder: Path, usage: Usage, size: int | None, tower: str) -> Encoder:
     if not (folder / "config.json").is_file():
-        raise InvalidInput(f"{model} is no timm or transformers model: it has no config.json.")
-    if not any(folder.glob("model*.safetensors")):
-        raise InvalidInput(
-            f"{model} has no model.safetensors. Other weights are pickles, which can run code."
-        )
-    try:
-        if "architecture" in json.loads((folder / "config.json").read_bytes()):
-            return modalities.TimmImages(folder, place, size)
-        return _wrapped(folder, _network(folder, tower), place, size)
-    except Exception as error:  # the two libraries raise errors of many kinds for a faulty folder
-        cause = str(error).strip().partition("\n")[0]
-        if "trust_remote_code" in str(error):
-            cause = "it needs code of its own, which repcause never runs."
-        raise InvalidInput(f"{model} cannot be used: {cause}") from error
+        raise InvalidInput("it is no timm or transformers model, as it has no config.json.")
+    if not any(folder.glob("*.safetensors")):
+        raise InvalidInput(NO_PICKLES)
+    config = json.loads((folder / "config.json").read_bytes())
+    if "architecture" in config:
+        return TimmImages(folder, usage, size)
+    network = _network(folder, saved_as=(config.get("architectures") or [""])[0])
+    kind = _kind(network, tower)
+    if kind == "image":
+        return Images(folder, network, usage, size)
+    return Texts(folder, network, usage) if kind == "text" else Sounds(folder, network, usage)
 
 
-def _folder_of(model: str, revision: str | None) -> Path:
-    from huggingface_hub import snapshot_download
-
-    if (folder := Path(model).expanduser()).is_dir():
-        return folder
-    try:
-        return Path(
-            snapshot_download(model, revision=revision, allow_patterns=FILES, ignore_patterns="*/*")
-        )
-    except (OSError, ValueError, ImportError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise DatasetUnavailable(
-            f"The model {model!r} is no folder, and the Hugging Face Hub did not give it: {cause}\n"
-            "A name looks like facebook/dinov2-small or timm/resnet18.a1_in1k."
-        ) from error
-
-
-def _network(folder: Path, tower: str) -> Any:
+def _network(folder: Path, saved_as: str) -> Any:
     import transformers
 
     transformers.logging.set_verbosity_error()  # it would list every head that we leave unused
     transformers.logging.disable_progress_bar()
-    network, report = transformers.AutoModel.from_pretrained(
+    keeps_head = saved_as.endswith("WithProjection")  # which makes such a model's embedding
+    loader = getattr(transformers, saved_as if keeps_head else "AutoModel")
+    network, report = loader.from_pretrained(
         folder, trust_remote_code=False, use_safetensors=True, output_loading_info=True
     )
-    for key in sorted(report["missing_keys"]):
-        if not any(word in key for word in UNUSED_WEIGHTS):
-            raise InvalidInput(f"its weights lack {key}.")
-    if hasattr(network, "vision_model") and hasattr(network, "text_model"):
-        return network.text_model if tower == "text" else network.vision_model
-    return network.get_encoder() if network.config.is_encoder_decoder else network
+    _spoil(network, report["missing_keys"])
+    if hasattr(network.config, "mask_ratio"):  # a masked autoencoder would hide patches at random
+        network.config.mask_ratio = 0.0
+    # Saved without its decoder, T5 no longer says that it has one.
+    if not (network.config.is_encoder_decoder or hasattr(network, "decoder")):
+        return network
+    encoder = network.get_encoder()
+    if network.main_input_name not in signature(encoder.forward).parameters:
+        raise InvalidInput("its encoder cannot run alone, as it does not take the model's input.")
+    return encoder
 
 
-def _wrapped(folder: Path, network: Any, place: Placement, size: int | None) -> Encoder:
-    takes = network.main_input_name
-    if takes == "pixel_values":
-        return modalities.Images(folder, network, place, size)
-    if takes == "input_ids":
-        return modalities.Texts(folder, network, place)
-    if takes in ("input_values", "input_features"):
-        return modalities.Sounds(folder, network, place)
-    raise InvalidInput(f"it takes {takes}, and not images, texts or sounds.")
+def _spoil(network: Any, lacking: set[str]) -> None:
+    """Replace the library's random weights by NaN, which shows in any vector that needs them."""
+    spoilt = {
+        name: torch.full_like(weights, torch.nan)
+        for name, weights in network.state_dict().items()
+        if name in lacking and weights.is_floating_point()
+    }
+    network.load_state_dict(spoilt, strict=False, assign=True)
+
+
+def _kind(network: Any, tower: str) -> str:
+    if has_towers(network):
+        return tower if hasattr(network, TOWERS[tower]) else "text"
+    if network.main_input_name not in KINDS:
+        raise InvalidInput(f"it takes {network.main_input_name}, and not images, texts or sounds.")
+    return KINDS[network.main_input_name]

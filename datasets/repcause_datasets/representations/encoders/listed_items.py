@@ -1,0 +1,74 @@
+"""The items that a column lists: texts, or the names of image or sound files."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from repcause_datasets.errors import DamagedData, InvalidInput
+from repcause_datasets.representations.items.pictures import read_picture, shared_whites
+from repcause_datasets.representations.items.sounds import read_sound, refuse_other_formats
+from repcause_datasets.seeds import digest
+from repcause_datasets.terminal import steps
+
+MEND = "Mend or remove that row, and run this again: the rows before it are kept."
+
+
+class ListedItems:
+    """Refuses at once what it can tell from the cells. Files' names start from `root`."""
+
+    def __init__(self, kind: str, cells: list[Any], root: Path) -> None:
+        for row, cell in enumerate(cells):
+            if not isinstance(cell, str):
+                raise InvalidInput(
+                    f"Row {row + 1:,} of the data holds {repr(cell)[:60]}, which is no text and "
+                    "no file's name. Give each item a row of its own."
+                )
+        self.kind, self._cells = kind, cells
+        self._files = [] if kind == "text" else [root / cell for cell in cells]
+        # os.path, as pathlib raises an error for a cell that is too long to be a name.
+        if missing := [file for file in self._files if not os.path.isfile(file)]:  # noqa: PTH113
+            raise InvalidInput(
+                f"Missing: {len(missing):,} of the table's {len(cells):,} {kind} files, such as "
+                f"{str(missing[0])[:300]}. Give --root the folder that the paths start from, or "
+                "remove those rows."
+            )
+        if kind == "sound":
+            refuse_other_formats(self._files)
+        self._whites = shared_whites(self._files) if kind == "image" else {}
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def read(self, row: int) -> Any:
+        with _at_row(row):
+            if self.kind == "image":
+                return read_picture(self._files[row], self._whites)
+            return read_sound(self._files[row]) if self.kind == "sound" else self._cells[row]
+
+    def digests(self, batches: list[range]) -> list[str]:
+        """One for each batch, which changes with the content of any of its items."""
+        return [
+            digest(self._whites, [self._content(row) for row in batch])
+            for batch in steps(batches, f"Checking the {self.kind}s")
+        ]
+
+    def _content(self, row: int) -> str:
+        with _at_row(row):
+            return self._cells[row] if self.kind == "text" else content_hash(self._files[row])
+
+
+def content_hash(path: Path) -> str:
+    """Names, sizes and times can be the same for other content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def _at_row(row: int) -> Iterator[None]:
+    try:
+        yield
+    except (DamagedData, OSError) as error:
+        raise DamagedData(f"Row {row + 1:,} of the data: {error}\n{MEND}") from error
