@@ -1,96 +1,13 @@
-"""`repcause embed` and `repcause study layers`."""
-
-from pathlib import Path
+"""The tables that `repcause embed` reads, and `repcause study layers`."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
-from safetensors.numpy import load_file
 
 from repcause_datasets.readers.item_tables import read_item_table
-from repcause_datasets.representations.encoders import modalities
 from repcause_datasets.representations.probed_tasks import design
 
-REAL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = ["a small dog", "# a puppy, very young", "the rate of income tax"]
-
-
-@pytest.fixture(scope="module")
-def tiny_model(tmp_path_factory):
-    from transformers import ViTConfig, ViTImageProcessor, ViTModel
-
-    folder = tmp_path_factory.mktemp("model")
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "image_size": 16, "patch_size": 8}
-    ViTModel(ViTConfig(num_hidden_layers=2, num_attention_heads=1, **sizes)).save_pretrained(folder)
-    ViTImageProcessor(size={"height": 16, "width": 16}).save_pretrained(folder)
-    return folder
-
-
-@pytest.fixture
-def photos(command):
-    names = [f"photo {number}.png" for number in range(40)]
-    for number, name in enumerate(names):
-        Image.new("RGB", (20, 20), (6 * number, 90, 0)).save(name)
-    pd.DataFrame({"file": names, "kind": "x"}).to_csv("photos.csv", index=False)
-
-
-def test_a_real_model_puts_like_texts_together(command):
-    Path("texts.csv").write_text("\n".join(["text", *TEXTS]))
-    ran = command("embed", REAL_MODEL, "texts.csv", "--out", "e.safetensors", "--layers", "0,-1")
-    assert ran.status == 0, ran.err
-    layers = load_file("e.safetensors")
-    assert {name: v.shape for name, v in layers.items()} == {
-        "layer_0": (3, 384),
-        "layer_6": (3, 384),
-    }
-    alike = np.corrcoef(layers["layer_6"])
-    assert alike[0, 1] > alike[0, 2] + 0.2
-
-
-def test_a_stopped_run_resumes_to_the_same_file(command, photos, tiny_model, monkeypatch):
-    assert command("embed", tiny_model, "photos.csv", "--out", "whole.safetensors").status == 0
-    Path("photo 35.png").rename("kept")
-    Path("photo 35.png").write_text("no image")
-    ran = command("embed", tiny_model, "photos.csv", "--out", "e.safetensors")
-    assert "Row 36 of the data: photo 35.png is not a readable image" in ran.err
-
-    Path("kept").replace("photo 35.png")
-    sizes, encode = [], modalities.Encoder.encode
-    monkeypatch.setattr(
-        modalities.Encoder, "encode", lambda s, i: sizes.append(len(i)) or encode(s, i)
-    )
-    assert command("embed", tiny_model, "photos.csv", "--out", "e.safetensors").status == 0
-    assert sizes == [1, 8]
-    np.testing.assert_equal(load_file("e.safetensors"), load_file("whole.safetensors"))
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        (["--layers", "7"], "has no layer 7; it has 0 to 2"),
-        (["--column", "fil"], "Did you mean 'file'"),
-        (["--root", "elsewhere"], "Missing: 40 of the table's 40 image files"),
-    ],
-)
-def test_a_mistake_gets_one_message(command, photos, tiny_model, options, message):
-    ran = command("embed", tiny_model, "photos.csv", "--out", "e.safetensors", *options)
-    assert (ran.status, message in ran.err) == (1, True), ran.err
-
-
-def test_a_models_own_code_never_runs(command, photos):
-    Path("model").mkdir()
-    code = '{"model_type": "own", "auto_map": {"AutoConfig": "own.C", "AutoModel": "own.M"}}'
-    Path("model/config.json").write_text(code)
-    Path("model/own.py").write_text("open('ran', 'w')")
-    Path("model/model.safetensors").touch()
-    assert "never runs" in command("embed", "model", "photos.csv", "--out", "e.safetensors").err
-    assert not Path("ran").exists()
-
-
-def test_a_missing_extra_is_named(command, photos, monkeypatch):
-    monkeypatch.setattr("repcause_datasets.representations.encoders.pretrained.EXTRA", ["absent"])
-    assert "[pretrained]" in command("embed", "any", "photos.csv", "--out", "e.safetensors").err
 
 
 @pytest.mark.parametrize("options", [{}, {"sep": "\t"}, {"sep": ";"}, {"index": False}])

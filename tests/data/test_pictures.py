@@ -7,7 +7,7 @@ from PIL import Image
 
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.representations.items.image_folder import ImageFolder
-from repcause_datasets.representations.items.pictures import read_picture
+from repcause_datasets.representations.items.pictures import read_picture, shared_whites
 
 RAMP = np.linspace(0, 1, 64).reshape(8, 8)
 
@@ -26,6 +26,22 @@ RAMP = np.linspace(0, 1, 64).reshape(8, 8)
 def test_a_deep_image_keeps_its_shades(name, white, kind):
     Image.fromarray((RAMP * white).astype(kind)).save(name)
     np.testing.assert_allclose(np.asarray(read_picture(Path(name)))[..., 0], 255 * RAMP, atol=1)
+
+
+@pytest.mark.parametrize(("kind", "top", "spot"), [(np.uint16, 4000, 4200), (np.float32, 1, 200)])
+def test_one_bright_pixel_does_not_darken_an_image_beside_its_twin(kind, top, spot):
+    values, paths = (RAMP * top).astype(kind), [Path("a.tif"), Path("b.tif")]
+    Image.fromarray(values).save("a.tif")
+    values[0, 0] = spot
+    Image.fromarray(values).save("b.tif")
+    plain, spotted = (np.asarray(read_picture(path, shared_whites(paths))) for path in paths)
+    np.testing.assert_equal(plain[1:], spotted[1:])
+
+
+def test_fractions_keep_their_own_white_among_whole_numbers():
+    Image.fromarray(RAMP.astype(np.float32)).save("a.tif")
+    Image.fromarray((RAMP * 4000).astype(np.uint16)).save("b.png")
+    assert shared_whites([Path("a.tif"), Path("b.png"), Path("absent.png")]) == {"F": 1, "I": 4095}
 
 
 def test_values_with_no_usual_white_are_refused_by_file_name():

@@ -14,7 +14,6 @@ from repcause_datasets.representations.encoders.model_files import cause_of
 from repcause_datasets.tasks import Array
 from repcause_datasets.terminal import say
 
-TRIED_ROWS = 3
 # Some of these get padded, whatever the tokenizer, and however long the first rows are.
 UNEVEN_TEXTS = ["a", "a a", "a a a", "a a a a a a"]
 # As a share of a vector's length. A GPU rounds its convolutions far more coarsely.
@@ -22,16 +21,18 @@ CPU_ROUNDING, GPU_ROUNDING = 2e-5, 5e-3
 
 
 class Batches:
-    """Tries the first rows alone and together, before any time is spent on the others."""
+    """Tries a few rows alone and together, before any time is spent on the others."""
 
     def __init__(self, model: str, encoder: Encoder, items: ListedItems) -> None:
         self._model, self._encoder, self._items = model, encoder, items
         self._rounding = CPU_ROUNDING if encoder.usage.device == "cpu" else GPU_ROUNDING
-        rows = range(min(TRIED_ROWS, len(items)))
+        rows = items.telling_rows()
         tried = [items.read(row) for row in rows]
         alone = self._one_by_one(tried, rows)
         if not self._agree(alone, self._one_by_one(tried, rows)):
-            raise InvalidInput(f"{model} cannot be used: it gives one item a new vector each time.")
+            raise InvalidInput(
+                f"{model} cannot be used: it draws at random, so one item gets different vectors."
+            )
         self.widths = [layer.shape[1] for layer in alone]
         self._keeps_apart = self._agrees_in_a_batch(tried, alone)
         if not self._keeps_apart:
@@ -44,16 +45,16 @@ class Batches:
                 return self._encoder.encode(read)
         return self._one_by_one(read, rows)
 
-    def _one_by_one(self, read: Sequence[Any], rows: range) -> list[Array]:
+    def _one_by_one(self, read: Sequence[Any], rows: Sequence[int]) -> list[Array]:
         vectors = []
         for row, item in zip(rows, read, strict=True):
             try:
                 vectors.append(self._encoder.encode([item]))
             except Exception as error:  # a forward pass raises errors of many kinds
-                advice = MEND if row else "The fault may be that row's, or the model's."
+                advice = f"\n{MEND}" if row else ""  # at the first row, the model may be at fault
                 raise InvalidInput(
                     f"Row {row + 1:,} of the data cannot be embedded by {self._model}: "
-                    f"{cause_of(error)}\n{advice}"
+                    f"{cause_of(error)}{advice}"
                 ) from error
         return _joined(vectors)
 

@@ -39,11 +39,12 @@ def embed_table(
         raise InvalidInput(f"--out must end in .safetensors, and {out} does not.")
     cells, layers = read_item_table(table), layers or ["all"]
     candidates = [column_named(cells, column)] if column else [cells[name] for name in cells]
+    kinds = {kind_of(candidate) for candidate in candidates}
     encoder = open_encoder(
         model,
         revision,
         device=device,
-        tower=min(map(kind_of, candidates), key=["image", "sound", "text"].index),
+        tower=next((kind for kind in ("image", "sound") if kind in kinds), "text"),
         layers=set(layers) != {"output"},
         output="output" in layers,
     )
@@ -55,10 +56,11 @@ def embed_table(
 
     rows = range(len(items))
     batches = [rows[first : first + encoder.batch] for first in rows[:: encoder.batch]]
-    work = digest(EDITION, list(map(content_hash, files_of(encoder.folder))), chosen)
-    digests = [digest(work, batch) for batch in items.digests(batches)]
     # The Hub's cache names a model's folder for its commit.
     commit = encoder.folder.name if encoder.folder.parent.name == "snapshots" else ""
+    is_local = Path(model).expanduser().is_dir()
+    weights = [content_hash(file) for file in files_of(encoder.folder)] if is_local else commit
+    digests = [digest(EDITION, weights, chosen, batch) for batch in items.digests(batches)]
     made_of = {"model": model, "revision": commit, "edition": EDITION, "digest": digest(digests)}
     if out.exists():
         _refuse_unless_made_of(out, made_of["digest"])

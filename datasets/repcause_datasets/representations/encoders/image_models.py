@@ -15,6 +15,7 @@ from repcause_datasets.representations.encoders.modalities import (
     TransformersEncoder,
     Usage,
     by_shape,
+    mean_of,
 )
 
 
@@ -41,7 +42,7 @@ class TimmImages(Encoder):
             final, states = self._network.forward_intermediates(pixels)
         else:
             final, states = self._network.forward_features(pixels), []
-        pooled = [_mean(state) for state in states]
+        pooled = [mean_of(state) for state in states]
         if self.usage.output:
             pooled.append(self._network.forward_head(final, pre_logits=True).flatten(1))
         return pooled
@@ -72,8 +73,8 @@ class Images(TransformersEncoder):
 
         def mean(state: Tensor) -> Tensor:
             if state.ndim == 4 and self._has_width_last(state, is_square=rows == columns):
-                return _mean(state.flatten(1, 2))
-            return _mean(state)
+                return mean_of(state.flatten(1, 2))
+            return mean_of(state, inputs.get("pixel_attention_mask"))
 
         return self._run(inputs, mean)
 
@@ -83,10 +84,3 @@ class Images(TransformersEncoder):
         if is_square and first != last:
             return first == middle
         return last == getattr(self._network.config, "hidden_size", None)
-
-
-def _mean(state: Tensor) -> Tensor:
-    """Over the places of (items, width, rows, columns), or of (items, tokens, width)."""
-    if state.ndim > 4:
-        raise InvalidInput(f"its states have {state.ndim} axes, and the width could be any.")
-    return state.mean(dim=(2, 3) if state.ndim == 4 else 1, dtype=torch.float32)

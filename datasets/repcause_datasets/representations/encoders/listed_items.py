@@ -42,6 +42,12 @@ class ListedItems:
     def __len__(self) -> int:
         return len(self._cells)
 
+    def telling_rows(self) -> list[int]:
+        """The first two and the longest text, on which a model's faults would show."""
+        rows = range(len(self))
+        longest = max(rows, key=lambda row: len(self._cells[row])) if self.kind == "text" else 0
+        return sorted({*rows[:2], longest})
+
     def read(self, row: int) -> Any:
         with _at_row(row):
             if self.kind == "image":

@@ -1,5 +1,6 @@
 """What the encoders of images, texts and sounds share."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -92,6 +93,20 @@ class TransformersEncoder(Encoder):
 
 def has_towers(network: Any) -> bool:
     return hasattr(network, "text_model") and hasattr(network, TOWERS["text"])
+
+
+def mean_of(state: Tensor, mask: Tensor | None = None) -> Tensor:
+    """Over the places of (items, width, rows, columns), or the steps of (items, steps, width).
+
+    `mask` is 0 for the padding at each item's end, and may be finer than the steps.
+    """
+    if state.ndim > 4:
+        raise InvalidInput(f"its states have {state.ndim} axes, and the width could be any.")
+    if state.ndim == 4 or mask is None or mask.all():
+        return state.mean(dim=(2, 3) if state.ndim == 4 else 1, dtype=torch.float32)
+    counts = [math.ceil(state.shape[1] * int(row.sum()) / len(row)) for row in mask]
+    unpadded = (steps[:count] for steps, count in zip(state, counts, strict=True))
+    return torch.stack([steps.mean(dim=0, dtype=torch.float32) for steps in unpadded])
 
 
 def in_groups(

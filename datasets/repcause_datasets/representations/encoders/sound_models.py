@@ -1,6 +1,5 @@
 """How sounds go through a network of transformers."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from repcause_datasets.representations.encoders.modalities import (
     TransformersEncoder,
     Usage,
     by_shape,
+    mean_of,
 )
 from repcause_datasets.representations.items.sounds import Sound
 from repcause_datasets.tasks import Array
@@ -57,17 +57,9 @@ class Sounds(TransformersEncoder):
 
     def _of_one_shape(self, inputs: Inputs) -> list[Tensor]:
         mask = inputs.get("attention_mask")
-
-        def mean(state: Tensor) -> Tensor:
-            if state.ndim == 4:  # (items, width, pitches, steps)
-                return state.mean(dim=(2, 3), dtype=torch.float32)
-            if mask is None or mask.all():
-                return state.mean(dim=1, dtype=torch.float32)
-            steps = [math.ceil(state.shape[1] * int(row.sum()) / len(row)) for row in mask]
-            heard = (each[:count] for each, count in zip(state, steps, strict=True))
-            return torch.stack([each.mean(dim=0, dtype=torch.float32) for each in heard])
-
-        return self._run(inputs, mean)
+        if not self._extractor.return_attention_mask:  # the network was trained without one
+            inputs = {name: value for name, value in inputs.items() if name != "attention_mask"}
+        return self._run(inputs, lambda state: mean_of(state, mask))
 
     def _refuse_to_cut(self, length: int) -> None:
         """An extractor that takes a whole sound answers alike twice, and notices another ending."""
