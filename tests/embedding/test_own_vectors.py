@@ -18,6 +18,10 @@ def each_alone(network, inputs):
     return [network(**each, output_hidden_states=True) for each in inputs]
 
 
+def prepared(pictures):
+    return transformers.AutoImageProcessor.from_pretrained("model")(pictures, return_tensors="pt")
+
+
 def tokens(longest=512):
     options = {"truncation": True, "max_length": longest, "return_tensors": "pt"}
     return [tiny.tokenizer()(text, return_token_type_ids=False, **options) for text in TEXTS]
@@ -113,7 +117,7 @@ def test_siglip_pads_every_text_to_its_full_length(embed):
 )
 def test_an_images_output_is_the_librarys(embed, architecture, config, own):
     network = saved(architecture, tiny.processor(), **config)
-    pixels = tiny.processor()(tiny.pictures(), return_tensors="pt").pixel_values
+    pixels = prepared(tiny.pictures()).pixel_values
     assert_same(embed(tiny.pictures(), *BOTH).arrays["output"], own(network, pixels))
 
 
@@ -133,7 +137,7 @@ def test_timms_output_is_that_of_the_model_without_its_classifier(embed, layers)
 def test_a_masked_autoencoder_sees_the_whole_image(embed):
     network = saved("ViTMAEModel", tiny.processor(), **VISION)
     network.config.mask_ratio = 0.0
-    pixels = tiny.processor()(tiny.pictures(), return_tensors="pt").pixel_values
+    pixels = prepared(tiny.pictures()).pixel_values
     expected = network(pixels).last_hidden_state.mean(1)
     assert_same(embed(tiny.pictures(), *BOTH).arrays["output"], expected)
 
@@ -142,11 +146,9 @@ def test_a_masked_autoencoder_sees_the_whole_image(embed):
 def test_states_with_their_width_last_are_pooled_over_their_places(embed, side):
     config = VISION | {"image_size": side, "mlp_dim": 8, "output_channels": 4}
     network = saved("SamVisionModel", tiny.processor(side), **config, initializer_range=0.1)
-    pixels = tiny.processor(side)(tiny.pictures(), return_tensors="pt").pixel_values
-    result, arrays = (
-        network(pixels, output_hidden_states=True),
-        embed(tiny.pictures(), *BOTH).arrays,
-    )
+    pixels = prepared(tiny.pictures()).pixel_values
+    result = network(pixels, output_hidden_states=True)
+    arrays = embed(tiny.pictures(), *BOTH).arrays
     assert_same(arrays["layer_1"], result.hidden_states[1].mean((1, 2)))
     assert_same(arrays["output"], result.last_hidden_state.mean((2, 3)))
 
@@ -155,7 +157,7 @@ def test_an_image_is_not_padded_to_fit_another(embed):
     processor = transformers.YolosImageProcessor(size={"shortest_edge": 16, "longest_edge": 64})
     network = saved("YolosModel", processor, **VISION | {"image_size": [16, 16]})
     pictures = [*tiny.pictures(2), tiny.pictures(1)[0].resize((60, 20))]
-    results = each_alone(network, [processor(each, return_tensors="pt") for each in pictures])
+    results = each_alone(network, map(prepared, pictures))
     expected = torch.cat([result.hidden_states[1].mean(1) for result in results])
     assert_same(embed(pictures).arrays["layer_1"], expected)
 

@@ -31,11 +31,10 @@ def test_a_small_pool_keeps_each_items_vectors_in_its_place(command):
 
     layers = pool_building.built_layers("shapes")
     assert [layer.shape for layer in layers.values()] == [(10, 15, 24)] * 3
-    assert (
-        pool_building.narrowed(layers["layer_1"].astype(float))["frozen"].hash
-        == parts["frozen"].hash
-    )
-    items = [Solids().item(7, number) for number in range(15)]
+    again = pool_building.narrowed(layers["layer_1"].astype(float))
+    assert again["frozen"].hash == parts["frozen"].hash
+    solids = Solids()
+    items = [solids.item(7, number) for number in range(15)]
     expected = open_encoder("model", size=16).encode(items)[1]
     np.testing.assert_allclose(layers["layer_1"][7], expected, atol=0.01)
 
@@ -48,9 +47,8 @@ def test_the_speech_pool_keeps_whispers_window_of_one_second(command, monkeypatc
     pool_building.build_pool("speech", pool, per_class=10)
 
     network.config.max_source_positions = 50
-    network.embed_positions = torch.nn.Embedding.from_pretrained(
-        network.embed_positions.weight[:50]
-    )
+    positions = network.embed_positions.weight[:50]
+    network.embed_positions = torch.nn.Embedding.from_pretrained(positions)
     second = {"sampling_rate": tiny.RATE, "max_length": tiny.RATE, "return_tensors": "pt"}
     state = network(**extractor(Tones().item(3, 4).samples, **second)).last_hidden_state
     found = pool_building.built_layers("speech")["layer_1"][3, 4]
