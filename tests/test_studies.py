@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -80,6 +82,32 @@ def test_ncinets_three_losses_are_followed_over_training(command):
     assert table["classification"].iloc[-1] < table["classification"].iloc[0]
     assert "Nothing to run" in command("study", "losses", "--quick").err
     assert "timed out after 0.1 s" in command("study", "losses", "--timeout", 0.1).err
+
+
+def test_the_pools_study_finds_the_layer_that_holds_the_classes_and_resumes(command, monkeypatch):
+    rng = np.random.RandomState(0)
+    noise = rng.randn(10, 2000, 20)
+    layers = {"layer_0": noise, "layer_1": noise + 4 * rng.randn(10, 1, 20)}
+    assert "repcause data pool speech" in command("study", "pools", "--values", "speech").err
+    monkeypatch.setattr(
+        "repcause_datasets.representations.pool_building.built_layers", lambda _: layers
+    )
+    monkeypatch.setattr("repcause.studies.on_pools.TASKS_A_GRAPH", 4)
+    # It says "none" where the sides are uncorrelated, and so is right on G3 and on half the arrows.
+    correlation = "strength = ((x.mT @ y / x.shape[1]) ** 2).mean(axis=(1, 2)) * x.shape[1]"
+    method = submission(
+        Path(),
+        fit="assert len(source.families) == 4 and 'speech' not in source.families",
+        predict=f"{correlation}; return np.eye(3)[1 * (strength > 2)]",
+    )
+    study = ("study", "pools", "--values", "speech", "--method", method)
+    assert "Running 2 jobs, 1 at a time" in command(*study, "--jobs", 1).err
+    table = pd.read_csv("runs/studies/pools/study.csv")
+    assert list(table["recipe"]) == ["probes", "probes", "embeddings", "embeddings"]
+    assert list(table["accuracy"]) == pytest.approx([1 / 3, 1 / 2] * 2, abs=0.05)
+    assert list(table["probe_accuracy"]) == pytest.approx([0.1, 1] * 2, abs=0.02)
+    assert "Nothing to run" in command(*study).err
+    assert "timed out after 0.001 s" in command(*study[:-1], "reci", "--timeout", 0.001).err
 
 
 def test_the_help_names_every_study():

@@ -159,3 +159,14 @@ def test_a_drawing_on_a_transparent_ground_stays_visible(shade):
     Image.fromarray(drawing).save("drawing.png")
     picture = np.asarray(ImageFolder("mine", pd.DataFrame(), Path()).picture("drawing.png"))
     assert (picture[0, 0, 0], picture[0, 1, 0]) == (shade, 128)
+
+
+def test_the_deep_images_of_a_build_are_scaled_alike(tmp_path):
+    values = np.full((16, 16), 4000, np.uint16)
+    Image.fromarray(values).save(tmp_path / "plain.png")
+    values[0, 0] = 4200
+    Image.fromarray(values).save(tmp_path / "spot.png")
+    plain, spot = ImageFolder("mine", pd.DataFrame(), tmp_path).pixels(
+        ["plain.png", "spot.png"], 16
+    )
+    np.testing.assert_array_equal(plain[1:], spot[1:])

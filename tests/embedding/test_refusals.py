@@ -10,8 +10,6 @@ from safetensors.torch import load_file, save_file
 
 from embedding import tiny_models as tiny
 from embedding.tiny_models import TEXT, TEXTS, VISION, saved
-from repcause_datasets.errors import InvalidInput
-from repcause_datasets.representations.encoders.listed_items import ListedItems
 
 
 def assert_refused(ran, message):
@@ -74,9 +72,11 @@ def test_a_sound_in_another_format_before_any_work(embed):
     assert not Path("e.safetensors.partial").exists()
 
 
-def test_a_list_is_no_text():
-    with pytest.raises(InvalidInput, match=r"Row 2 of the data holds \['a', 'b'\]"):
-        ListedItems("text", ["a", ["a", "b"]], Path())
+def test_a_list_is_no_text(command):
+    saved("BertModel", tiny.tokenizer(), **TEXT)
+    Path("items.jsonl").write_text('{"text": "a"}\n{"text": ["a", "b"]}')
+    ran = command("embed", "model", "items.jsonl", "--out", "e.safetensors")
+    assert "Row 2 of the data, on line 2, has a list" in ran.err
 
 
 def test_a_models_own_code_never_runs(embed):

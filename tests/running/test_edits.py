@@ -128,7 +128,7 @@ def test_the_check_of_the_committed_rows_can_fail(edit):
     edit("numerics/arrays.py", '"""', '# A comment.\n"""Other words. ')
     assert list(outdated_full_rows(out)) == []
     assert find(repcause.method("reci")).variant == instance
-    edit("numerics/arrays.py", "float64", "float32")
+    edit("numerics/arrays.py", "np.float64", "np.float32")
     assert list(outdated_full_rows(out)) == ["reci"]
 
 

@@ -55,7 +55,7 @@ class Losses(Study):
         job = Job(recorder, Fit(PAPER.label, PAPER.families, PAPER.dim, 0), quick=request.quick)
         failed = request.runner.run([] if file.exists() else [job], partial(keep_log, out))
         raise_for_failures(failed, out)
-        history = pd.read_csv(file, float_precision="round_trip")
+        history = pd.read_csv(file)
         ends = np.linspace(0, len(history), WINDOWS + 1).astype(int)[1:]
         table = history.groupby(ends[np.searchsorted(ends, history.index + 1)]).mean()
         return _findings(table.rename(index=str), "Steps", "Mean loss since the last point", ".3f")

@@ -19,13 +19,7 @@ MEND = "Mend or remove that row, and run this again: the rows before it are kept
 class ListedItems:
     """Refuses at once what it can tell from the cells. Files' names start from `root`."""
 
-    def __init__(self, kind: str, cells: list[Any], root: Path) -> None:
-        for row, cell in enumerate(cells):
-            if not isinstance(cell, str):
-                raise InvalidInput(
-                    f"Row {row + 1:,} of the data holds {repr(cell)[:60]}, which is no text and "
-                    "no file's name. Give each item a row of its own."
-                )
+    def __init__(self, kind: str, cells: list[str], root: Path) -> None:
         self.kind, self._cells = kind, cells
         self._files = [] if kind == "text" else [root / cell for cell in cells]
         # os.path, as pathlib raises an error for a cell that is too long to be a name.

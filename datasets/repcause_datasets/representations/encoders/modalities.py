@@ -59,7 +59,8 @@ class Encoder(ABC):
     def _why_no_numbers(self) -> str:
         weights = self._network.state_dict()
         if lacking := [name for name, values in weights.items() if values.isnan().any()]:
-            return f"its weights lack {', '.join(lacking[:3])}{', and more' * (len(lacking) > 3)}."
+            more = ", and more" if len(lacking) > 3 else ""
+            return f"its weights lack {', '.join(lacking[:3])}{more}."
         return "it gives values that are no numbers."
 
 

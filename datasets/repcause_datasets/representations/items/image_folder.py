@@ -10,7 +10,7 @@ from PIL import Image
 
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.representations.items.images import ImageSource
-from repcause_datasets.representations.items.pictures import read_picture
+from repcause_datasets.representations.items.pictures import read_picture, shared_whites
 from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.tasks import Array
 from repcause_datasets.terminal import say, steps
@@ -28,9 +28,14 @@ class ImageFolder(ImageSource):
     def __init__(self, name: str, attributes: pd.DataFrame, folder: Path | None) -> None:
         self.name, self.attributes, self._folder = name, attributes, folder
         self.settings = KNOWN.get(name, GENERAL)
+        self._whites: dict[str, int] = {}
 
     def picture(self, image: str) -> Image.Image:
-        return read_picture(self._root() / image)
+        return read_picture(self._root() / image, self._whites)
+
+    def pixels(self, images: Sequence[str], size: int) -> Array:
+        self._whites = shared_whites([self._root() / image for image in images])
+        return super().pixels(images, size)
 
     def present(self) -> Array:
         root, images = self._root(), self.attributes["image"].tolist()

@@ -63,6 +63,8 @@ def test_only_the_layer_that_holds_the_attributes_keeps_their_relation(command):
     assert (first["layer"], first["probe_accuracy_x"] < 0.2) == ("layer_2", True)
     assert first["high"] < 0.55 < last["low"]
     assert last["natural none"] > 0.8
+    again = command(*study, "A", "b", "--method", "janus-pretrained", "--out", "s")
+    assert ("Nothing to run" in again.err, again.out) == (True, ran.out)
 
     table[:-1].to_csv("items.csv", index=False)
     assert "has 3,000 rows and items.csv has 2,999" in command(*study, "a", "b").err
