@@ -23,7 +23,8 @@ FLOORS_OF_DATASETS = [
     {"readers", "recipe", "recipes", "representations", "source", "synthetic"},
     {"managing"},
 ]
-SHARED_NAMES_TO_MEND = {"Array", "Batch", "Evidence", "Network", "Probe", "Settings"}
+# Each means one thing: a NumPy array, and the neural network of the method whose module it is in.
+SHARED_NAMES = {"Array", "Network"}
 
 
 parsed = cache(ast.parse)
@@ -144,4 +145,4 @@ def test_no_two_modules_share_a_name_and_at_most_ten_lie_loose():
 def test_no_two_classes_or_type_aliases_share_a_name():
     assert list(type_names("class A: ...\nPair = tuple[A, A]\nLIMIT = 1")) == ["A", "Pair"]
     names = [name for source in SOURCES.values() for name in type_names(source)]
-    assert repeated(names) <= SHARED_NAMES_TO_MEND
+    assert repeated(names) == SHARED_NAMES

@@ -8,7 +8,7 @@ from repcause import Relation, TaskSet, TaskSource, UnsupportedShape
 from repcause_baselines.janus.evidence.clusters import cluster_statistics
 from repcause_baselines.janus.evidence.functions import function_statistics
 from repcause_baselines.janus.model import Model, Training, probabilities, train
-from repcause_baselines.janus.reading import Evidence, joined, read
+from repcause_baselines.janus.reading import EvidenceKind, joined, read
 from repcause_baselines.numerics.arrays import Array
 
 # The statistics drift with the number of rows, so each count has a model, and its share of tasks.
@@ -31,7 +31,7 @@ class Janus:
         if tasks < 60 or hidden < 0:
             raise ValueError("tasks must be at least 60, and hidden must not be negative")
         self.tasks, self.hidden, self.quick = min(tasks, 120) if quick else tasks, hidden, quick
-        self.evidence: Evidence = function_statistics
+        self.evidence: EvidenceKind = function_statistics
         self.models: dict[int, Model] = {}
 
     def fit(self, source: TaskSource, seed: int) -> None:

@@ -23,7 +23,7 @@ from repcause_baselines.janus.pretrained_method import (
     stray_count,
 )
 from repcause_baselines.janus.reading import Ways, read
-from repcause_baselines.janus.world.regions import POOLS, REGIONS, Batch
+from repcause_baselines.janus.world.regions import POOLS, REGIONS, Drawn
 
 TRAINING = Training(hidden=96, steps=3000, rate=0.004, penalty=1e-4, dropout=0.1)
 SHARDS = 5
@@ -103,7 +103,7 @@ def ways_of(tasks: pd.DataFrame) -> Ways:
     return forward, backward
 
 
-def _described(batch: Batch) -> pd.DataFrame:
+def _described(batch: Drawn) -> pd.DataFrame:
     ((forward, backward),) = read(batch.x, batch.y, EVIDENCE, MOST_ROWS)
     columns = {f"xy/{k}": v for k, v in forward.items()} | {
         f"yx/{k}": v for k, v in backward.items()

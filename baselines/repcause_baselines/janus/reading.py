@@ -9,11 +9,11 @@ from repcause_baselines.janus.sides import Side, blocks
 from repcause_baselines.numerics.arrays import Array
 
 Ways = tuple[Statistics, Statistics]  # of X→Y and of Y→X
-Evidence = Callable[[Side, Side], Ways]
+EvidenceKind = Callable[[Side, Side], Ways]
 ROWS_AT_ONCE = 6000  # so that the arrays stay in the processor's cache
 
 
-def read(x: Array, y: Array, kinds: Sequence[Evidence], most_rows: int) -> list[Ways]:
+def read(x: Array, y: Array, kinds: Sequence[EvidenceKind], most_rows: int) -> list[Ways]:
     """One pair of statistics for each block of at most `most_rows` rows."""
     step = max(ROWS_AT_ONCE // x.shape[1], 1)
     by_batch = [
@@ -31,7 +31,7 @@ def joined(parts: Iterable[Ways]) -> Ways:
     return forward, backward
 
 
-def _of_block(x: Side, y: Side, kinds: Sequence[Evidence]) -> Ways:
+def _of_block(x: Side, y: Side, kinds: Sequence[EvidenceKind]) -> Ways:
     forward: Statistics = {}
     backward: Statistics = {}
     for evidence in kinds:

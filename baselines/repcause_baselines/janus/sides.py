@@ -12,6 +12,8 @@ MAX_DIM = 16
 MAX_BLOCKS = 8
 # How far an outlier may lie beyond the other values, in units of their range.
 REACH = 5
+# A cosine this fast makes values that lie close together unrelated.
+SCRAMBLING = 1000
 SPARE_AXES, ITERATIONS = 16, 3
 
 
@@ -32,7 +34,7 @@ def blocks(x: Array, y: Array, most_rows: int) -> Iterator[tuple[Side, Side]]:
     """Disjoint blocks of equally many rows, which no order of rows or of columns changes."""
     x, y = _tamed(x), _tamed(y)
     tasks, rows, _ = x.shape
-    by_value = np.argsort(np.cos(1000 * x).sum(axis=2) + np.cos(1000 * y).sum(axis=2), axis=1)
+    by_value = np.argsort(_row_keys(x) + _row_keys(y), axis=1)
     # Sorting puts equal rows together, and a fixed shuffle parts them again.
     order = by_value[:, RandomState(0).permutation(rows)]
     count = max(round(rows / most_rows), 1)
@@ -40,6 +42,12 @@ def blocks(x: Array, y: Array, most_rows: int) -> Iterator[tuple[Side, Side]]:
     for start in range(0, min(count, MAX_BLOCKS) * size, size):
         chosen = order[:, start : start + size]
         yield Side.of(_by_column(x[task, chosen])), Side.of(_by_column(y[task, chosen]))
+
+
+def _row_keys(values: Array) -> Array:
+    """A number for each row that looks random, but follows from its values in any order."""
+    scrambled = np.cos(SCRAMBLING * values)
+    return scrambled.sum(axis=2)
 
 
 def _tamed(values: Array) -> Array:
@@ -53,7 +61,9 @@ def _tamed(values: Array) -> Array:
 
 
 def _by_column(values: Array) -> Array:
-    keys = np.cos(np.arange(values.shape[1]) ** 2) @ values**2
+    """The columns in an order that follows from their values, and not from their signs."""
+    irregular_weights = np.cos(np.arange(values.shape[1]) ** 2)
+    keys = irregular_weights @ values**2
     return np.take_along_axis(values, np.argsort(keys, axis=1)[:, None], axis=2)
 
 

@@ -25,26 +25,26 @@ Pair = tuple[Array, Array]
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class Drawn:
     x: Array
     y: Array
     graphs: Sequence[str]
     pool: str = ""  # whose items it shows, if any
 
 
-def families(rng: RandomState, _: Path) -> Batch:
+def families(rng: RandomState, _: Path) -> Drawn:
     recipe, dim = rng.choice(["synthetic", "paper"]), rng.choice([8, 8, rng.choice(DIMENSIONS)])
     source = TaskSource(str(recipe), dim=dim, seed=rng.randint(2**31))
     tasks = source.sample(30, rng.choice([*USUAL_ROWS, 10, 25, 50, 100, 100, 100, 100]))
-    return Batch(tasks.x, tasks.y, tasks.meta["graph"].tolist())
+    return Drawn(tasks.x, tasks.y, tasks.meta["graph"].tolist())
 
 
-def mechanisms(rng: RandomState, _: Path) -> Batch:
+def mechanisms(rng: RandomState, _: Path) -> Drawn:
     rows, (dx, dy) = rng.choice(USUAL_ROWS), _dimensions(rng)
     return _batch(rng, lambda graph: simulate(Continuous(rng, rows), graph, dx, dy), 0.25)
 
 
-def real_roots(rng: RandomState, _: Path) -> Batch:
+def real_roots(rng: RandomState, _: Path) -> Drawn:
     rows, (dx, dy), pool = rng.choice(USUAL_ROWS[3:]), _dimensions(rng), str(rng.choice(POOLS))
 
     def task(graph: str) -> Pair:
@@ -55,38 +55,38 @@ def real_roots(rng: RandomState, _: Path) -> Batch:
     return _batch(rng, task, 0.1, pool)
 
 
-def classes(rng: RandomState, _: Path) -> Batch:
+def classes(rng: RandomState, _: Path) -> Drawn:
     rows = rng.choice(USUAL_ROWS[3:])
     dx, dy = _dimensions(rng) if rng.rand() < 0.5 else (8, 8)
     return _batch(rng, lambda graph: simulate(Labels(rng, rows), graph, dx, dy), 0.05)
 
 
-def scalars(rng: RandomState, _: Path) -> Batch:
+def scalars(rng: RandomState, _: Path) -> Drawn:
     rows = rng.choice([*USUAL_ROWS[2:], 400, 600, 1000, 1000])
     return _batch(rng, lambda graph: simulate_scalars(rng, graph, rows), 0.35)
 
 
-def wide_layers(rng: RandomState, _: Path) -> Batch:
+def wide_layers(rng: RandomState, _: Path) -> Drawn:
     rows = rng.choice(USUAL_ROWS[2:])
     dx, dy = rng.permutation([rng.choice(WIDTHS), rng.choice([*WIDTHS, *WIDTHS, 1, 4, 10])])
     return _batch(rng, lambda graph: simulate_layers(rng, graph, rows, dx, dy), 0.05)
 
 
-def real_views(rng: RandomState, folder: Path) -> Batch:
+def real_views(rng: RandomState, folder: Path) -> Drawn:
     pool, rows = str(rng.choice(list(views.MODELS))), rng.choice([100, 300, 600, 1000])
     (dx, dy), models = rng.choice([32, 64, 128, 192, 384], 2), _models(pool, folder)
     return _batch(rng, lambda graph: views.view_task(rng, models, graph, rows, dx, dy), 0, pool)
 
 
-def probes(rng: RandomState, _: Path) -> Batch:
+def probes(rng: RandomState, _: Path) -> Drawn:
     return _of_a_pool(rng, "probes", rng.choice([100, 200, 400, 400, 400, 650, 1000]))
 
 
-def embeddings(rng: RandomState, _: Path) -> Batch:
+def embeddings(rng: RandomState, _: Path) -> Drawn:
     return _of_a_pool(rng, "embeddings", rng.choice([100, 400, 1000, 1000, 1000]))
 
 
-REGIONS: dict[Callable[[RandomState, Path], Batch], int] = {
+REGIONS: dict[Callable[[RandomState, Path], Drawn], int] = {
     families: 300,
     mechanisms: 1000,
     real_roots: 200,
@@ -99,23 +99,23 @@ REGIONS: dict[Callable[[RandomState, Path], Batch], int] = {
 }
 
 
-def _of_a_pool(rng: RandomState, recipe: str, rows: int) -> Batch:
+def _of_a_pool(rng: RandomState, recipe: str, rows: int) -> Drawn:
     """Some batches lose columns, as when a probe has fewer classes or a model is weaker."""
     pool = str(rng.choice(POOLS))
     source = TaskSource(recipe, [pool], seed=rng.randint(2**31))
     tasks = source.sample(POOL_TASKS, rows)
     dx, dy = rng.randint(3, source.dim + 1, 2) if rng.rand() < 0.2 else (source.dim, source.dim)
-    return Batch(tasks.x[..., :dx], tasks.y[..., :dy], tasks.meta["graph"].tolist(), pool)
+    return Drawn(tasks.x[..., :dx], tasks.y[..., :dy], tasks.meta["graph"].tolist(), pool)
 
 
 def _batch(
     rng: RandomState, task: Callable[[str], Pair], measured_share: float, pool: str = ""
-) -> Batch:
+) -> Drawn:
     pairs = [task(graph) for graph in GRAPHS]
     for at in np.flatnonzero(rng.rand(len(pairs)) < measured_share):
         pairs[at] = measured(rng, pairs[at][0]), measured(rng, pairs[at][1])
     x, y = zip(*pairs, strict=True)
-    return Batch(np.array(x), np.array(y), GRAPHS, pool)
+    return Drawn(np.array(x), np.array(y), GRAPHS, pool)
 
 
 def _dimensions(rng: RandomState) -> tuple[int, int]:
