@@ -31,8 +31,7 @@ def register(monkeypatch, tmp_path_factory):
     def run_here(files, *_):
         write_job(files, folder := tmp_path_factory.mktemp("job"))
         job = read_job(folder)
-        del job["purpose"]
-        return worker._predict(**job)
+        return worker._predict(job["code"], lambda cls: (cls(), {}), job["fit"], job["inputs"])
 
     monkeypatch.setitem(RECIPES, TOY.name, TOY)
     monkeypatch.setattr(runner, "Launchers", lambda _: SimpleNamespace(run=run_here, close=list))

@@ -6,6 +6,8 @@ import platform
 import random
 import sys
 import traceback
+from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,7 @@ import numpy as np
 from repcause.plugins.code import Code, installed_code
 from repcause.plugins.loader import checked_defaults, construct, import_class
 from repcause.plugins.logic import logic_hash
+from repcause.protocol import CausalMethod
 from repcause.running.blindfold import HIDDEN_VARIABLE, forbid_reading
 from repcause.running.contract import answer, examine
 from repcause.running.exchange import CANNOT_WRITE, Outcome, describe, read_job, write_outcome
@@ -23,6 +26,8 @@ from repcause.running.watch import Watch
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.tasks import Array
 
+# From a class to the method, and its settings with the defaults filled in.
+Maker = Callable[[type], tuple[CausalMethod, dict[str, Any]]]
 LOG_BYTES = 100_000
 LIBRARIES = {
     "repcause": "repcause",
@@ -46,14 +51,13 @@ def work(
             f"The source of {code.module} on {platform.node()} differs from the one that the "
             "run started with. Install the same version everywhere."
         )
-    watch = Watch(fit.families)
+    watch, make = Watch(fit.families), partial(construct, settings=settings, offered=offered)
     if purpose == "settings":
         outcome = _try_settings(code, settings)
     elif purpose == "contract":
-        findings = examine(lambda: construct(import_class(code), settings, offered)[0], fit, watch)
-        outcome = Outcome(findings=findings)
+        outcome = Outcome(findings=examine(lambda: make(import_class(code))[0], fit, watch))
     else:
-        outcome = _predict(code, settings, offered, fit, inputs)
+        outcome = _predict(code, make, fit, inputs)
     outcome.trespasses = sorted(watch.trespasses)
     outcome.libraries = {"python": platform.python_version()} | {
         package: version(package) for module, package in LIBRARIES.items() if module in sys.modules
@@ -71,19 +75,13 @@ def _try_settings(code: Code, settings: dict[str, Any]) -> Outcome:
     return Outcome()
 
 
-def _predict(
-    code: Code,
-    settings: dict[str, Any],
-    offered: dict[str, Any],
-    fit: Fit,
-    inputs: list[tuple[Array, Array]],
-) -> Outcome:
+def _predict(code: Code, make: Maker, fit: Fit, inputs: list[tuple[Array, Array]]) -> Outcome:
     try:
         _seed_global_generators(fit.seed)
         cls = import_class(code)
         _seed_global_generators(fit.seed)  # again, as the import may have brought torch
         started = _cpu_seconds()
-        method, resolved = construct(cls, settings, offered)
+        method, resolved = make(cls)
     except Exception as error:
         traceback.print_exc()
         return Outcome(f"cannot be set up: {describe(error)}", fails_every_job=True)
