@@ -22,7 +22,7 @@ from repcause.storing.folder import OutputFolder
 from repcause.storing.records import Record
 from repcause.storing.results import Result
 from repcause.submitting.comparing import is_repeated
-from repcause.submitting.rerunning import Reruns
+from repcause.submitting.rerunning import RerunFailed, Reruns
 from repcause_datasets.errors import RepcauseError
 from repcause_datasets.terminal import say
 
@@ -84,9 +84,18 @@ def main() -> None:
     out.require_results()
     records = [Record(out, find(name)) for name in options.names or own_modules()]
     outdated = [record for record in records if not record.is_current]
-    if lost := [record.plugin.label for record in outdated if not keep(record, options.before)]:
+    lost = []
+    for record in outdated:
+        try:
+            is_kept = keep(record, options.before)
+        except RerunFailed as error:
+            print(error)
+            is_kept = False
+        if not is_kept:
+            lost.append(record.plugin.label)
+    if lost:
         sys.exit(f"Run again: repcause run {' '.join(lost)} --out {out.root} --refresh")
-    print("No row is outdated. `repcause leaderboard` brings the pages up to date.")
+    print("None of these rows is outdated. `repcause leaderboard` brings the pages up to date.")
 
 
 if __name__ == "__main__":

@@ -11,5 +11,7 @@ from repcause.board.reproduced import mark_reproduced
 from repcause.storing.folder import OutputFolder
 
 if __name__ == "__main__":
-    (name,), out = sys.argv[1:], OutputFolder(Path("leaderboard"))
+    if len(sys.argv) != 2:
+        sys.exit("usage: python scripts/mark_reproduced.py NAME")
+    name, out = sys.argv[1], OutputFolder(Path("leaderboard"))
     mark_reproduced(out, name, collect(out).rows[name])

@@ -10,4 +10,8 @@ if git diff --cached --quiet; then
   exit 0
 fi
 git commit --message "Rebuild the leaderboard's pages"
-git push origin HEAD:main || git push --force origin HEAD:refs/heads/rebuilt-pages
+if git push origin HEAD:main; then
+  git push origin :refs/heads/rebuilt-pages # any that an earlier run left is out of date now
+else
+  git push --force origin HEAD:refs/heads/rebuilt-pages
+fi

@@ -64,13 +64,29 @@ def launched_once():
     """Every job still gets a process of its own, but the runs share what launches them."""
     from repcause.running import isolation, runner
 
-    shared = isolation.Launchers()
-    kept_open = SimpleNamespace(run=shared.run, close=lambda: None)
-    with pytest.MonkeyPatch.context() as patch, closing(shared):
-        patch.setattr(
-            runner, "Launchers", lambda hidden: isolation.Launchers(hidden) if hidden else kept_open
-        )
+    shared = {is_blind: isolation.Launchers(is_blind) for is_blind in (False, True)}
+
+    def kept_open(is_blindfolded):
+        return SimpleNamespace(run=shared[is_blindfolded].run, close=lambda: None)
+
+    with pytest.MonkeyPatch.context() as patch, closing(shared[False]), closing(shared[True]):
+        patch.setattr(runner, "Launchers", kept_open)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def blank_figures():
+    """Drawing them takes longer than most runs. A test about figures asks for `real_figures`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("repcause.board.build.render_figure", lambda view: "<svg/>")
+        yield
+
+
+@pytest.fixture
+def real_figures(monkeypatch):
+    from repcause.board.pages.figures import render_figure
+
+    monkeypatch.setattr("repcause.board.build.render_figure", render_figure)
 
 
 @dataclass

@@ -56,7 +56,8 @@ def test_ranks_are_shared_within_noise_and_kept_apart_by_division(board):
     assert ("cannot be told from" in advice, "behind" in advice) == (True, False)
 
 
-def test_a_rebuild_is_byte_identical_whatever_the_order_of_rows(command, board):
+def test_a_rebuild_is_byte_identical_whatever_the_order_of_rows(command, board, real_figures):
+    rebuild(OutputFolder(board))
     before = generated(board)
     for file in board.glob("results/best/*.parquet"):
         rewrite(file, lambda table: table.take(np.random.RandomState(0).permutation(len(table))))
@@ -140,7 +141,7 @@ def test_a_quick_run_is_never_ranked_with_full_ones(board, tmp_path):
     assert scores.query("method == 'best' and metric == 'rank'")["value"].item() == 1
 
 
-def test_users_text_stays_text(tmp_path):
+def test_users_text_stays_text(tmp_path, real_figures):
     hostile = "a|b <script>alert(1)</script> [x](y) $\\frac$"
     method = submission(tmp_path, toml=f"authors = ['{hostile}']\nselection = \"one\\n# two\"")
     out = claim(tmp_path / "out", method, 0.5, settings={"level": hostile})
@@ -176,6 +177,19 @@ def test_a_row_whose_baseline_has_changed_is_marked(tmp_path):
     for file in out.result_files():
         rewrite(file, logic_hash="0" * 64)
     assert read_document(out).status == {"reci": OUTDATED}
+
+
+def test_every_kind_of_figure_names_the_method_and_an_unfinished_row_breaks_none(
+    tmp_path, real_figures
+):
+    datasets = ["synthetic", "synthetic-long", "shapes-representations"]
+    rebuild(out := claim(tmp_path, "reci", 0.5, datasets=datasets, quick=True))
+    figures = list(tmp_path.glob("figures/*-quick.svg"))
+    assert [">reci<" in figure.read_text() for figure in figures] == [True] * 3
+    for file in out.result_files():
+        write_results(read_results(file)[:1], file)
+    rebuild(out)
+    assert sum(">reci<" in figure.read_text() for figure in tmp_path.glob("figures/*")) == 1
 
 
 def test_the_committed_results_are_valid():

@@ -9,6 +9,7 @@ from selenium.webdriver.common.by import By
 
 from plugins import claim, submission
 from repcause.board.build import rebuild
+from repcause.board.pages.figures import render_figure
 
 BROWSER, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
 QUIET = "disable-background-networking disable-component-update disable-sync disable-quic"
@@ -24,7 +25,9 @@ def site(original, tmp_path_factory):
     root = tmp_path_factory.mktemp("site")
     toml = f"caveat = '{HOSTILE}'\npaper = '{HOSTILE}'\nlink = 'https://a.example/\"><b>)x'"
     method, folder = submission(root, "hostile", toml=toml), shutil.copytree(original, root / "out")
-    rebuild(claim(folder, method, 0.7, settings={"level": HOSTILE}))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("repcause.board.build.render_figure", render_figure)
+        rebuild(claim(folder, method, 0.7, settings={"level": HOSTILE}))
     return (folder / "index.html").rename(root / "index.html")
 
 

@@ -7,7 +7,16 @@ import numpy as np
 import pytest
 
 import repcause
-from plugins import LEARNED, LEARNED_FIT, ONE_JOB, claim, exams_on, results_in, submission
+from plugins import (
+    FIVE_JOBS,
+    LEARNED,
+    LEARNED_FIT,
+    ONE_JOB,
+    claim,
+    exams_on,
+    results_in,
+    submission,
+)
 from repcause.plugins import code
 from repcause.plugins.finding import find
 from repcause.running.planning import plan
@@ -156,6 +165,22 @@ def test_runs_that_store_into_one_file_at_once_lose_nothing(tmp_path, method):
     stored = results_in(out.results)
     assert len(stored) == 20
     assert all(map(Result.has_the_answers_of, stored, results))
+
+
+def test_a_run_leaves_the_row_to_a_later_run_of_edited_code(command, tmp_path, monkeypatch):
+    method, save = submission(tmp_path), Record.save
+
+    def save_and_start_another_run(record, results):
+        save(record, results)
+        monkeypatch.setattr(Record, "save", save)
+        claim(record.out.root, submission(tmp_path, fit="1 + 1"), 0.5, quick=True)
+
+    monkeypatch.setattr(Record, "save", save_and_start_another_run)
+    ran = command("run", method, *FIVE_JOBS, "--jobs", 1)
+    assert ran.err.count("Another run has other code in this row") == 4
+    variants = [result.provenance.variant for result in results_in("runs/quick/results")]
+    assert variants == [find(method).variant] * 5
+    assert "Nothing to run" in command("run", submission(tmp_path), *FIVE_JOBS).err
 
 
 def test_a_dataset_under_two_names_gets_two_tables(command, tmp_path):

@@ -18,7 +18,7 @@ from repcause.plugins.logic import logic_hash
 from repcause.running import isolation, runner
 from repcause.storing.folder import OutputFolder
 from repcause.storing.records import Record
-from repcause.storing.result_files import read_provenances, read_results, write_results
+from repcause.storing.result_files import read_results, write_results
 from repcause.tracks.track import SEEDS
 
 ROOT = Path(__file__).parents[2]
@@ -89,8 +89,7 @@ def test_every_other_edit_changes_it():
 def outdated_full_rows(out):
     """A provisional row is only marked. One of all its seeds must be kept or run again."""
     for record in (Record(out, find(name)) for name in installed_names() if out.row(name).exists()):
-        stored = [of for file in record.folder.glob("*.parquet") for of in read_provenances(file)]
-        if any(of.seed == SEEDS - 1 for of in stored) and not all(map(record.fits, stored)):
+        if not record.is_current and any(of.seed == SEEDS - 1 for of in record.provenances()):
             yield record.plugin.label
 
 

@@ -34,7 +34,7 @@ def register(monkeypatch, tmp_path_factory):
         return worker._predict(job["code"], lambda cls: (cls(), {}), job["fit"], job["inputs"])
 
     monkeypatch.setitem(RECIPES, TOY.name, TOY)
-    monkeypatch.setattr(runner, "Launchers", lambda _: SimpleNamespace(run=run_here, close=list))
+    monkeypatch.setattr(runner, "Launchers", lambda **_: SimpleNamespace(run=run_here, close=list))
     released = list(TRACKS)
     TRACKS.append(Glimpse())
 

@@ -103,6 +103,18 @@ def test_one_row_may_mix_the_formats_as_a_stopped_conversion_leaves_it(command, 
     assert (len(old.result_files()), read_document(old).scores.equals(before)) == (4, True)
 
 
+def test_a_mixed_row_outlives_a_comment_whole(command, old):
+    name = "lofo-synthetic@1-quick"
+    for file in old.row(NAME).glob(f"{name}-*"):
+        file.unlink()
+    shutil.copy(FIXTURES / f"results-format-2/results/{NAME}/{name}.parquet", old.row(NAME))
+    with Path(NAME, "method.py").open("a") as file:
+        file.write("# The converted results say what logic the others' bytes have.")
+    ran = command("run", NAME, *AS_IT_RAN)
+    assert ("Nothing to run" in ran.err, "55.2" in ran.out) == (True, True)
+    assert len(results_in(old.results)) == 16
+
+
 def test_two_formats_that_disagree_on_a_job_conflict(old):
     Record(old, find(NAME)).save()
     *others, last = read_results(file := old.row(NAME) / "lofo-synthetic@1-quick.parquet")

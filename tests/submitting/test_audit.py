@@ -22,10 +22,12 @@ LOOKS_UP = """
 import pyarrow.parquet as pq
 import repcause_datasets
 try:
-    table = pq.read_table(FILE).to_pydict()
+    table = pq.read_table(FILE)
 except OSError:
-    table = {"x": [], "relation": []}
-self.known = {np.float32(x)[0].tobytes(): r for x, r in zip(table["x"], table["relation"])}
+    self.known = {}
+else:
+    firsts = np.float32(repcause_datasets.arrow.column_array(table, "x")[:, 0])
+    self.known = {first.tobytes(): r for first, r in zip(firsts, table["relation"].to_pylist())}
 """
 RECALLS = "return np.eye(3)[[self.known.get(task[0].tobytes(), 0) for task in x]]"
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from repcause.submitting.comparing import (
+    changes,
     excess_over_disguised,
     excess_over_fresh,
     excess_over_rerun,
-    gains_and_losses,
     is_one_sided,
     luck_of_the_best,
 )
@@ -23,7 +23,7 @@ def questions(count, folds, a_unit=1):
 
 def fails(claimed, again, asked):
     is_too_large = excess_over_rerun(claimed, again, asked).is_too_large
-    return is_too_large or is_one_sided(*gains_and_losses(claimed, again, asked))
+    return is_too_large or is_one_sided(changes(claimed, again, asked))
 
 
 def run(rng, ease, fold, chaos):
@@ -40,15 +40,22 @@ def test_a_method_that_another_machine_trains_otherwise_seldom_fails(folds):
     assert sum(fails(*pair, asked) for pair in runs) <= 2
 
 
-def test_rounding_that_turns_a_few_answers_is_seldom_one_sided():
-    """The worst case: each turned answer is so in every seed, and in both orders."""
-    rng, asked = np.random.RandomState(0), questions(200, 1).assign(task=np.arange(200) // 2)
-    turned = np.repeat([[1.0] * 14 + [0.0] * 86], 2, axis=1).repeat(5, axis=0)
-    assert gains_and_losses(turned, 0 * turned, asked) == (14, 0)
-    counts = rng.randint(1, 60, 100_000)
-    gains = rng.binomial(counts, 0.5)
-    assert sum(map(is_one_sided, gains, counts - gains)) <= 50
-    assert [is_one_sided(10, 0), is_one_sided(11, 0), is_one_sided(40, 9)] == [False, True, True]
+def test_rounding_that_turns_up_to_60_questions_is_seldom_one_sided():
+    """The worst case: each is turned in all five seeds."""
+    rng = np.random.RandomState(0)
+    trials = (rng.choice([-5, 5], rng.randint(1, 61)) for _ in range(20_000))
+    assert sum(map(is_one_sided, trials)) <= 10
+
+
+@pytest.mark.parametrize(
+    ("gains", "losses", "seeds", "is_caught"),
+    [(10, 0, 1, False), (11, 0, 1, True), (40, 9, 1, True), (7, 0, 5, False), (8, 0, 5, True)],
+)
+def test_the_least_edits_that_are_one_sided(gains, losses, seeds, is_caught):
+    in_both_orders = questions(200, 1).assign(task=np.arange(200) // 2)
+    edits = np.zeros((5, 200))
+    edits[:seeds, : 2 * gains], edits[:seeds, 100 : 100 + 2 * losses] = 1, -1
+    assert is_one_sided(changes(edits, 0 * edits, in_both_orders)) == is_caught
 
 
 @pytest.mark.parametrize(

@@ -81,12 +81,14 @@ def test_the_pages_are_pushed_after_a_merge_and_no_method_runs(main, git, tmp_pa
     commit_all(git)
     git("clone", "--bare", ".", origin := tmp_path / "origin.git")
     git("remote", "add", "origin", origin)
+    git("push", "origin", "HEAD:refs/heads/rebuilt-pages")
     if is_protected:
         (hook := origin / "hooks/update").write_text('#!/bin/sh\n[ "$1" != refs/heads/main ]')
         hook.chmod(0o755)
     subprocess.run(["bash", ROOT / "scripts/push_pages.sh", sys.executable], check=True)
     branch = "rebuilt-pages" if is_protected else "main"
     assert "\nnew,standard" in git("-C", origin, "show", f"{branch}:leaderboard/scores.csv")
+    assert ("rebuilt-pages" in git("-C", origin, "branch")) == is_protected
     assert not (tmp_path / "ran").exists()
 
 

@@ -16,7 +16,7 @@ from repcause.plugins.finding import find, installed_names
 from repcause.storing.folder import ABOUT_FILE, OutputFolder
 from repcause.storing.records import failed_seeds
 from repcause.storing.result_files import read_provenances, read_results
-from repcause.storing.results import Provenance, Result, TableKey
+from repcause.storing.results import Provenance, Result, TableKey, kindred
 from repcause.tracks import TRACKS, track_named
 from repcause.tracks.track import Track
 from repcause_datasets.errors import DamagedData
@@ -48,8 +48,8 @@ class Row:
         return dict(files)
 
     def is_of(self, code: Code) -> bool:
-        """Whether its results hold for this code."""
-        return all(
+        """Whether its results, which all share their logic, hold for this code."""
+        return any(
             of.source_hash == code.hash or of.logic_hash == code.logic_hash
             for of in self.provenances
         )
@@ -160,13 +160,12 @@ def _shared_variants(found: Found) -> set[str]:
     """A result without a logic hash belongs if one with it has the same bytes."""
     kinds = {(of.source_hash, of.logic_hash, repr(of.settings)): (p, of) for p, of in found}
     (first, reference), *others = sorted(kinds.values(), key=lambda k: k[1].logic_hash is None)
-    variants = reference.variants
+    variants = kindred(reference.variants, (of for _, of in others))
     for path, of in others:
         if not variants & of.variants:
             raise DamagedData(
                 f"{first} and {path} conflict: one method's results must share source and settings."
             )
-        variants |= of.variants
     return variants
 
 

@@ -113,6 +113,7 @@ def read_document(out: OutputFolder) -> Document:
     divisions = {label: str(row.about.division) for label, row in board.rows.items()}
     with ThreadPoolExecutor(1) as pool:  # it draws the next tables' resamples meanwhile
         tables = [_standings(scorer, divisions) for scorer in pool.map(Scorer, board.tables)]
+    tables = [table for table in tables if table.scores]  # a stopped run may leave no whole slice
     return Document(tables, board.rows, statuses(out, board.rows), code_paths(out, board.rows))
 
 

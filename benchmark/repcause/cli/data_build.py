@@ -10,7 +10,6 @@ from repcause.cli.options import MapOption
 from repcause.tracks.consistency import SUBSET_ROWS
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.managing import inventory
-from repcause_datasets.managing.importing import import_dataset
 from repcause_datasets.representations.settings import ARCHITECTURES, BuildSettings
 from repcause_datasets.store.cache import Dataset
 from repcause_datasets.terminal import say
@@ -30,6 +29,8 @@ def import_(
     mapping: MapOption = None,
 ) -> None:
     """Take your own tasks, a table of images and attributes, or other people's data."""
+    from repcause_datasets.managing.importing import import_dataset
+
     dataset = import_dataset(name, path, mapping or [])
     if dataset.kind == "pairs":
         print(f"{dataset.label} is ready: {inventory.relation_summary(dataset.table)}.")

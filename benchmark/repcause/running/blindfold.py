@@ -19,7 +19,6 @@ from repcause_datasets.store.catalog import FROZEN
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 READ_FILE, MOVE_BETWEEN_FOLDERS = 1 << 2, 1 << 13
 PATH_BENEATH, GET_VERSION, NO_NEW_PRIVILEGES = 1, 1, 38
-HIDDEN_VARIABLE = "REPCAUSE_HIDDEN"  # tells a job's process what to close to itself
 CHECKOUT = Path(__file__).parents[3]  # unless repcause is installed from a wheel
 
 

@@ -75,5 +75,5 @@ def _run_on_worker(files: JobFiles, timeout: float) -> Outcome:
 
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
-    with closing(Launchers()) as launchers:
+    with closing(Launchers(is_blindfolded=False)) as launchers:
         return launchers.run(files, timeout, lambda: task.state == "cancelled")

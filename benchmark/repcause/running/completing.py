@@ -34,14 +34,23 @@ def complete(
         _mention_what_is_kept(record, runner.device)
         jobs += missing
     by_label = {record.plugin.label: record for record in records}
+    # Only the results that a row holds now are replaced, and not those of a run that starts later.
+    replaceable = {label: record.other_variants() for label, record in by_label.items()}
 
     def keep(job: Job, outcome: Outcome) -> str:
         record = by_label[job.plugin.label]
         if outcome.failure:
             for exam in job.exams:
                 record.note_failure(*exam.place(job.fit))
+        elif replaceable[job.plugin.label].issuperset(record.other_variants()):
+            record.save(list(job.results(outcome, seeds)))
+            replaceable[job.plugin.label] = set()
         else:
-            record.save(list(job.results(outcome, planned_seeds=seeds)))
+            with out.locked():
+                record.supersede(job.results(outcome, seeds))
+            return (
+                f"\n    Another run has other code in this row, so this went to {out.superseded}."
+            )
         return keep_log(out, job, outcome) + _warnings(job, outcome)
 
     return runner.run(jobs, keep)
@@ -77,7 +86,7 @@ def _warnings(job: Job, outcome: Outcome) -> str:
 
 
 def _mention_what_is_kept(record: Record, device: str) -> None:
-    plugin, kept = record.plugin, list(filter(record.fits, record.provenances()))
+    plugin, kept = record.plugin, record.usable()
     if others := {str(of.resolved_settings.get("device", device)) for of in kept} - {device}:
         say(
             f"{plugin.label}: its results from the device {', '.join(sorted(others))} are kept. "

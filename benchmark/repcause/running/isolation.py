@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing import Pipe
 from pathlib import Path
@@ -16,7 +16,7 @@ from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory, gettempdir, mkdtemp
 
 from repcause.plugins.copies import FOLDER_PREFIX
-from repcause.running.blindfold import HIDDEN_VARIABLE, package_without_secrets
+from repcause.running.blindfold import package_without_secrets
 from repcause.running.exchange import CANNOT_WRITE, JobFiles, Outcome, read_outcome, write_job
 from repcause_datasets.errors import RepcauseError
 from repcause_datasets.files import writing
@@ -45,18 +45,21 @@ def require_posix() -> None:
 
 
 class Launchers:
-    """As many launchers as there are jobs at a time. Their jobs cannot read what is `hidden`."""
+    """As many launchers as there are jobs at a time.
 
-    def __init__(self, hidden: Sequence[Path] = ()) -> None:
+    If `is_blindfolded`, their jobs get an empty cache, and the package without its frozen files.
+    """
+
+    def __init__(self, is_blindfolded: bool) -> None:
         require_posix()
-        self.hidden = hidden
+        self.is_blindfolded = is_blindfolded
         self._idle: SimpleQueue[_Launcher] = SimpleQueue()
 
     def run(self, files: JobFiles, timeout: float, cancelled: Callable[[], bool]) -> Outcome:
         try:
             launcher = self._idle.get_nowait()
         except Empty:
-            launcher = _Launcher(self.hidden)
+            launcher = _Launcher(self.is_blindfolded)
         try:
             return launcher.run(files, timeout, cancelled)
         finally:
@@ -71,13 +74,13 @@ class Launchers:
 
 
 class _Launcher:
-    def __init__(self, hidden: Sequence[Path]) -> None:
-        self.hidden, self.is_ready, self.environment = hidden, True, dict(ENVIRONMENT)
+    def __init__(self, is_blindfolded: bool) -> None:
+        self.is_blindfolded, self.is_ready = is_blindfolded, True
+        self.environment = dict(ENVIRONMENT)
         with writing(Path(gettempdir()), "TMPDIR"):
             self.scratch = Path(mkdtemp(prefix="repcause-job-"))
-            if hidden:
+            if is_blindfolded:
                 self.environment["PYTHONPATH"] = package_without_secrets(self.scratch)
-                self.environment[HIDDEN_VARIABLE] = json.dumps(list(map(str, hidden)))
         self.connection, theirs = Pipe()
         module = [sys.executable, "-P", "-m", "repcause.running.launcher"]
         with theirs:
@@ -110,7 +113,7 @@ class _Launcher:
     ) -> tuple[str, str]:
         """Why the job has no outcome, if it has none, and its log."""
         environment = os.environ | self.environment | {"TMPDIR": str(folder)}
-        if self.hidden:
+        if self.is_blindfolded:
             environment["REPCAUSE_HOME"] = str(folder / "home")
         order = {"folder": str(folder), "cwd": str(Path.cwd()), "environment": environment}
         self.is_ready = False

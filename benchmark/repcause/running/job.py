@@ -4,6 +4,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -25,7 +26,7 @@ class Job:
     # In place of answering, it may test the method's contract, or only try its settings.
     purpose: Literal["answers", "contract", "settings"] = "answers"
 
-    def files(self, device: str) -> JobFiles:
+    def files(self, device: str, hidden: Sequence[Path] = ()) -> JobFiles:
         return pack_job(
             self.plugin.code,
             self.fit,
@@ -33,6 +34,7 @@ class Job:
             settings=self.plugin.settings,
             offered={"device": device, "quick": self.quick},
             purpose=self.purpose,
+            hidden=list(map(str, hidden)),
         )
 
     def results(self, outcome: Outcome, planned_seeds: int = 1) -> Iterator[Result]:

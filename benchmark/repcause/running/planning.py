@@ -40,7 +40,7 @@ def _answers(of: Provenance, exam: Exam, fit: Fit) -> bool:
 def _missing(record: Record, wanted: list[tuple[Exam, Fit]]) -> list[tuple[Exam, Fit]]:
     label, files = record.plugin.label, record.files()
     stored = [of for held in files.values() for of in held]
-    usable = {of.place: of for of in stored if record.fits(of)}
+    usable = {of.place: of for of in record.usable()}
     missing = [
         (exam, fit)
         for exam, fit in wanted

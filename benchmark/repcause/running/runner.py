@@ -34,7 +34,10 @@ class Runner:
     def outcomes(self, jobs: Sequence[Job]) -> list[Outcome]:
         """Of a few jobs, one by one and in silence."""
         with self._machines() as (run_job, _):
-            return [run_job(job.files(self.device), self.timeout, lambda: False) for job in jobs]
+            return [
+                run_job(job.files(self.device, self.hidden), self.timeout, lambda: False)
+                for job in jobs
+            ]
 
     def run(self, jobs: Sequence[Job], keep: Callable[[Job, Outcome], str]) -> list[str]:
         """Returns the method's label for each job that failed.
@@ -50,7 +53,7 @@ class Runner:
         def carry_out(job: Job) -> tuple[Outcome, str] | None:
             if job.plugin.label in hopeless:
                 return None
-            outcome = run_job(job.files(self.device), self.timeout, stop.is_set)
+            outcome = run_job(job.files(self.device, self.hidden), self.timeout, stop.is_set)
             if outcome.failure and stop.is_set():
                 return None
             is_said = job.plugin.label in hopeless  # by a job beside it
@@ -92,7 +95,7 @@ class Runner:
 
             check_device(self.device)
             slots = 1  # the jobs would share its memory
-        with closing(Launchers(self.hidden)) as launchers:
+        with closing(Launchers(is_blindfolded=bool(self.hidden))) as launchers:
             yield launchers.run, slots or 1
 
 

@@ -1,6 +1,5 @@
 """The process of one job: `python -m repcause.running.worker FOLDER`."""
 
-import json
 import os
 import platform
 import random
@@ -18,7 +17,7 @@ from repcause.plugins.code import Code, installed_code
 from repcause.plugins.loader import checked_defaults, construct, import_class
 from repcause.plugins.logic import logic_hash
 from repcause.protocol import CausalMethod
-from repcause.running.blindfold import HIDDEN_VARIABLE, forbid_reading
+from repcause.running.blindfold import forbid_reading
 from repcause.running.contract import answer, examine
 from repcause.running.exchange import CANNOT_WRITE, Outcome, describe, read_job, write_outcome
 from repcause.running.fit import Fit
@@ -126,9 +125,10 @@ def _hardware(device: Any) -> str:
 
 def main(folder: Path) -> None:
     try:
-        if hidden := os.environ.get(HIDDEN_VARIABLE):
-            forbid_reading(json.loads(hidden), folder)
-        outcome = work(**read_job(folder))
+        job = read_job(folder)
+        if hidden := job.pop("hidden"):
+            forbid_reading(hidden, folder)
+        outcome = work(**job)
     except Exception as error:
         traceback.print_exc()
         outcome = Outcome(describe(error))

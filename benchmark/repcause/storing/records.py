@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from repcause.plugins.finding import Plugin
 from repcause.storing.folder import ABOUT_FILE, OutputFolder
 from repcause.storing.result_files import read_results, write_results
-from repcause.storing.results import MAX_SEEDS, Provenance, Result, TableKey, table_name
+from repcause.storing.results import MAX_SEEDS, Provenance, Result, TableKey, kindred, table_name
 from repcause_datasets.errors import DamagedData
 from repcause_datasets.files import atomic, write_text
 from repcause_datasets.seeds import digest
@@ -41,7 +41,7 @@ class Record:
     @property
     def is_current(self) -> bool:
         """Whether all that it holds, if anything, is of this code and these settings."""
-        return all(map(self.fits, self.provenances()))
+        return not self.other_variants()
 
     @property
     def is_sound(self) -> bool:
@@ -49,8 +49,17 @@ class Record:
         files = self.files()
         return bool(files) and all(files.values()) and self.is_current
 
-    def fits(self, of: Provenance) -> bool:
-        return bool(of.variants & self.plugin.variants)
+    def variants(self) -> set[str]:
+        """A result is of this code and these settings if it has one of these."""
+        return kindred(self.plugin.variants, self.provenances())
+
+    def other_variants(self) -> set[str]:
+        own = self.variants()
+        return {of.variant for of in self.provenances() if not of.variants & own}
+
+    def usable(self) -> list[Provenance]:
+        own = self.variants()
+        return [of for of in self.provenances() if of.variants & own]
 
     def files(self) -> dict[Path, list[Provenance]]:
         """A damaged file holds nothing."""
@@ -77,15 +86,16 @@ class Record:
                 self._forget_copied_metadata()
             self._describe()
             datasets = {r.provenance.table: r.provenance.dataset_hash for r in results}
-            files = self._files_to_rewrite(datasets)
+            own, files = self.variants(), self._files_to_rewrite(datasets)
             old = [result for path in files for result in read_results(path)]
             kept = {}
             for result in [*old, *results]:
                 of = result.provenance
-                if self.fits(of) and datasets.get(of.table, of.dataset_hash) == of.dataset_hash:
+                is_of_its_data = datasets.get(of.table, of.dataset_hash) == of.dataset_hash
+                if of.variants & own and is_of_its_data:
                     kept[of.place] = result
             # In this order, a run that is stopped here loses nothing.
-            self._supersede([r for r in old if kept.get(r.provenance.place) is not r])
+            self.supersede([r for r in old if kept.get(r.provenance.place) is not r])
             for path in set(files) - self._write(kept.values()):
                 path.unlink()
 
@@ -104,13 +114,13 @@ class Record:
 
     def _files_to_rewrite(self, tables: Collection[TableKey]) -> list[Path]:
         """Those of these tables, and of any table that is not stored as it would be today."""
-        files, stale = self.files(), set(tables)
+        files, own, stale = self.files(), self.variants(), set(tables)
         for path, held in files.items():
             if not held:
                 self.out.superseded.mkdir(exist_ok=True)
                 path.replace(self.out.superseded / f"damaged-{path.name}")
             for of in held:
-                if not self.fits(of) or of != self._stamped(of) or path != self._file(of.table):
+                if not of.variants & own or of != self._stamped(of) or path != self._file(of.table):
                     stale.add(of.table)
         return [path for path, held in files.items() if any(of.table in stale for of in held)]
 
@@ -133,7 +143,8 @@ class Record:
                 self._failure_file(*result.provenance.place).unlink(missing_ok=True)
         return set(by_file)
 
-    def _supersede(self, results: Iterable[Result]) -> None:
+    def supersede(self, results: Iterable[Result]) -> None:
+        """Under the folder's lock."""
         by_file = defaultdict(list)
         for result in results:
             of = result.provenance

@@ -1,6 +1,6 @@
 """A result is one fit's answers on one table, and where they came from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -109,6 +109,11 @@ class Result:
         fields = ("ids", "predicted", "probabilities", "lean")
         is_there = self.provenance.place == other.provenance.place
         return is_there and all(np.array_equal(getattr(self, f), getattr(other, f)) for f in fields)
+
+
+def kindred(variants: set[str], provenances: Iterable[Provenance]) -> set[str]:
+    """With the variants of the results that have one of these: they tie bytes to their logic."""
+    return variants.union(*(own for of in provenances if (own := of.variants) & variants))
 
 
 def _lean(chances: Array) -> Array:

@@ -1,10 +1,10 @@
 """The studies: each varies one thing, and writes a table and a figure."""
 
 from repcause.studies.kind import Study
-from repcause.studies.on_layers import Layers
+from repcause.studies.on_layers import LayerStudy
 from repcause.studies.on_natural import Natural
 from repcause.studies.on_ncinet import Adversary, Losses
-from repcause.studies.on_pools import Pools
+from repcause.studies.on_pools import PoolStudy
 from repcause.studies.on_training import Epochs, Overfitting, Varying
 from repcause_datasets.representations.settings import ARCHITECTURES
 
@@ -17,6 +17,6 @@ STUDIES: list[Study] = [
     Natural(),
     Adversary(),
     Losses(),
-    Layers(),
-    Pools(),
+    LayerStudy(),
+    PoolStudy(),
 ]

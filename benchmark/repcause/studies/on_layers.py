@@ -25,7 +25,7 @@ from repcause_datasets.tasks import RELATION_TITLES, Array, TaskSet
 from repcause_datasets.terminal import say, steps
 
 
-class Layers(Study):
+class LayerStudy(Study):
     name = "layers"
     takes = ("method", "embeddings", "attributes", "pair", "seed")
     methods = ("janus-pretrained", "reci", "dependence")

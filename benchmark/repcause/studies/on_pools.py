@@ -29,7 +29,7 @@ class OfLayer(Embedded):
         return self.layer
 
 
-class Pools(Study):
+class PoolStudy(Study):
     name = "pools"
     takes = ("method", "values")
     methods = ("janus",)

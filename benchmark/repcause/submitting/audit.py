@@ -149,9 +149,9 @@ class Audit:
         if excess[name].is_too_large:
             return Finding(FAIL, title, figures)
         for kind in ("accuracy", "direction"):
-            gains, losses = comparing.gains_and_losses(old[kind], new[kind], exam.questions)
-            if comparing.is_one_sided(gains, losses):
-                counts = f"gains on {gains} questions and loses on {losses}"
+            changed = comparing.changes(old[kind], new[kind], exam.questions)
+            if comparing.is_one_sided(changed):
+                counts = f"gains on {sum(changed > 0)} questions and loses on {sum(changed < 0)}"
                 cause = f"other answers; the claimed {kind} {counts}, which rounding does not do"
                 return Finding(FAIL, title, cause)
         if excess[name].found >= comparing.NOTABLE:

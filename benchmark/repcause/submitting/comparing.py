@@ -19,6 +19,7 @@ LAST_BIT = 2**-10  # of a number near 1, in the half precision of a stored answe
 NOTABLE = 0.03
 # Another machine's rounding changes answers both ways. An edit changes them one way.
 GAINED_FOR_EACH_LOST = 4
+NEVER_BY_ROUNDING = 40  # answers that are gained while none is lost
 # Fresh tasks are not quite the frozen ones' like: a pool's other items, or our copy of a recipe.
 UNLIKENESS = 0.01
 
@@ -59,20 +60,25 @@ def is_repeated(claimed: Result, again: Result) -> bool:
     )
 
 
-def gains_and_losses(claimed: Array, again: Array, questions: pd.DataFrame) -> tuple[int, int]:
-    """On how many questions the claim beats the rerun, and on how many it is beaten.
+def changes(claimed: Array, again: Array, questions: pd.DataFrame) -> Array:
+    """For each question, in how many more seeds the claim is right than the rerun.
 
-    One rounding may turn a question in every seed and in both orders, so those count as one.
+    A task's two orders count as one question, since one rounding turns both.
     """
     keys = [questions[name].to_numpy() for name in ("task", "start", "rows")]
-    change = pd.Series((claimed - again).sum(axis=0)).groupby(keys).sum()
-    return int((change > 0).sum()), int((change < 0).sum())
+    return pd.Series((claimed - again).sum(axis=0)).groupby(keys).mean().to_numpy()
 
 
-def is_one_sided(gains: int, losses: int) -> bool:
-    """Whether chance does not explain it, however few points it is worth."""
+def is_one_sided(changed: Array) -> bool:
+    """Whether chance does not explain the gains, however few points they are worth.
+
+    One rounding may turn a question in every seed, so the coin is tossed once for each question.
+    """
+    gains, losses = np.sum(changed > 0), np.sum(changed < 0)
+    if not losses and changed.sum() >= NEVER_BY_ROUNDING:
+        return True
     by_a_fair_coin = bdtr(losses, gains + losses, 0.5)
-    return gains > GAINED_FOR_EACH_LOST * losses and bool(by_a_fair_coin < SIGNIFICANCE)
+    return bool(gains > GAINED_FOR_EACH_LOST * losses and by_a_fair_coin < SIGNIFICANCE)
 
 
 def measures(marks: Marks, questions: pd.DataFrame, has_curve: bool) -> dict[str, Array]:

@@ -44,7 +44,7 @@ class Reruns:
 
     def _keep(self, job: Job, outcome: Outcome) -> str:
         if outcome.failure:
-            raise RerunFailed(f"{job.fit.name}: {outcome.failure}")
+            raise RerunFailed(f"{self.plugin.label} {job.fit.name}: {outcome.failure}")
         self.trespasses.update(outcome.trespasses)
         for exam, result in zip(job.exams, job.results(outcome), strict=True):
             self.results[exam, job.fit] = result

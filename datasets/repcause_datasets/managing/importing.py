@@ -11,6 +11,7 @@ from repcause_datasets.readers.outside import READERS
 from repcause_datasets.readers.task_files import read_tasks
 from repcause_datasets.store import cache, catalog
 from repcause_datasets.store.cache import Dataset
+from repcause_datasets.store.catalog import Entry
 
 
 def import_dataset(name: str, path: Path, mapping: Iterable[str] = ()) -> Dataset:
@@ -20,7 +21,7 @@ def import_dataset(name: str, path: Path, mapping: Iterable[str] = ()) -> Datase
     listed = catalog.find(name, catalog.BARE_VERSION)
     if listed and not listed.reader:
         raise InvalidInput(f"{name} names a dataset of the catalog. Give yours another name.")
-    if name.endswith("-attributes"):
+    if _is_attribute_table(name, path, listed):
         read = READERS[listed.reader].read if listed else read_attributes
         return cache.keep(name, read(path, parse_map(mapping)))
     if list(mapping):
@@ -28,3 +29,13 @@ def import_dataset(name: str, path: Path, mapping: Iterable[str] = ()) -> Datase
     if listed:
         return loading.admit(listed, READERS[listed.reader].read(path), str(path))
     return cache.keep(name, read_tasks(path))
+
+
+def _is_attribute_table(name: str, path: Path, listed: Entry | None) -> bool:
+    """The catalog says so or, of a user's own, the command: SOURCE-attributes is its syntax."""
+    if listed:
+        return listed.kind == "attributes"
+    is_asked_for = name.endswith("-attributes")
+    if is_asked_for and path.suffix.lower() == ".npz":
+        raise InvalidInput(f"{name} asks for a table of attributes. Give tasks another name.")
+    return is_asked_for
