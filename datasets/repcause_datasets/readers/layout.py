@@ -56,7 +56,7 @@ class TextTable:
         return [cell.strip() for cell in next(loose_reader(text.split("\n"), self.separator))]
 
     def read(self, start: int, stop: int | None = None, **options: Any) -> pd.DataFrame:
-        """Rows under their line numbers, each of exactly `width` cells."""
+        """Rows that passed `check_rows`, under their line numbers."""
         lines, texts, counts = zip(*self.rows[start:stop], strict=True)
         try:
             frame = pd.read_csv(
@@ -70,24 +70,19 @@ class TextTable:
             ).set_axis(list(lines))
         except ValueError as error:
             raise InvalidInput(f"{self.path}, line {lines[-1]}: is a quote left open?") from error
-        if set(counts) != {self.width}:
-            extras = frame.iloc[:, self.width :].to_numpy(str)
-            for line, count, extra in zip(lines, counts, extras, strict=True):
-                self.check_width(line, count, extra)
         return frame.iloc[:, : self.width]
-
-    def check_width(self, line: int, count: int, extra: list[str]) -> None:
-        if count < self.width or filled(extra):
-            raise InvalidInput(
-                f"{self.path}, line {line}, column {min(count, self.width) + 1}: "
-                f"this row has {count} cells and the others have {self.width}."
-            )
 
     def check_rows(self, start: int) -> None:
         """Refuses, or points out, whatever may keep a line from counting as the row that it is."""
         if start >= len(self.rows):
             raise InvalidInput(f"{self.path} holds no rows of data.")
         self._check_quotes(start)
+        for line, text, count in self.rows[start:]:
+            if count != self.width and not self._fits(self.split(text)):
+                raise InvalidInput(
+                    f"{self.path}, line {line}, column {min(count, self.width) + 1}: "
+                    f"this row has {count} cells and the others have {self.width}."
+                )
         below = self.rows[start - 1].line if start else self.rows[0].line
         like_rows = [at for at, text in self.comments.items() if at > below and self._is_full(text)]
         if self.width > 1:
@@ -121,7 +116,10 @@ class TextTable:
         say(f"{found}, so these lines count as one row.")
 
     def _is_full(self, line: str) -> bool:
-        cells = line.split(None if self.separator == " " else self.separator)
+        """Whether it would be a whole row, were its quotation marks plain text."""
+        return self._fits(line.split(None if self.separator == " " else self.separator))
+
+    def _fits(self, cells: list[str]) -> bool:
         return len(cells) >= self.width and not filled(cells[self.width :])
 
 
