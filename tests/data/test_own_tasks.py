@@ -121,7 +121,8 @@ def test_nothing_shifts_a_pairs_columns(text, cause):
 def test_a_column_that_is_named_like_a_size_is_not_replaced_in_silence(data, name):
     np.savez("a.npz", **TASKS, **{name: [1, 1, 2, 2]}, dy=[1] * 4)
     said = data("import", "mine", "a.npz")
-    assert (f"Leaving out {name.lower()!r}" in said, "'dy'" in said) == (True, False)
+    assert (f"Keeping {name.lower()!r} as" in said, "'dy'" in said) == (True, False)
+    assert repcause.load("mine").meta[f"{name.lower()}_in_file"].tolist() == [1, 1, 2, 2]
 
 
 @pytest.mark.parametrize("separator", [" ", "\t", " \t", ",", ";"])

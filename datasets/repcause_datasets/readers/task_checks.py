@@ -152,14 +152,17 @@ def _notes(columns: dict[str, Any], meta: dict[str, Any]) -> dict[str, Any]:
         if _count(values) != len(meta["id"]) or any(map(np.ndim, values)):
             say(f"Leaving out {name!r}: it does not hold one plain value for each task.")
         elif name not in MEASURED:
-            numbers = np.asarray(list(values))
-            is_numeric = numbers.dtype.kind in "biuf" and np.isfinite(numbers).all()
-            notes[name] = numbers if is_numeric else _texts(values)
+            notes[name] = _numbers_or_texts(values)
         elif list(values) != meta[name]:
-            say(
-                f"Leaving out {name!r}: that name is for the tasks' own size. Rename it to keep it."
-            )
+            say(f"Keeping {name!r} as '{name}_in_file', as that name is for the tasks' own size.")
+            notes[f"{name}_in_file"] = _numbers_or_texts(values)
     return notes
+
+
+def _numbers_or_texts(values: Any) -> Any:
+    numbers = np.asarray(list(values))
+    is_numeric = numbers.dtype.kind in "biuf" and np.isfinite(numbers).all()
+    return numbers if is_numeric else _texts(values)
 
 
 def _texts(values: Any) -> list[str]:
