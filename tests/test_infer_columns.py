@@ -61,6 +61,7 @@ INDEXED = {
     "pandas": lambda: FRAME.to_csv("t"),
     "no header": lambda: FRAME.to_csv("t", header=False),
     "R": lambda: FRAME.set_axis(3 * COUNT).to_csv("t", index_label=False),
+    "readr": lambda: FRAME.to_csv("t", index_label="...1"),
     "Parquet's index": lambda: FRAME.set_axis(COUNT**2).to_parquet("t"),
     "a named index": lambda: FRAME.set_axis(pd.Index(COUNT**2, name="key")).to_parquet("t"),
 }
@@ -79,6 +80,12 @@ def test_numbers_beside_vectors_are_left_out_with_a_note(file):
     x, _, (note,) = read_pair(saved(table, file), Y)
     assert (x.tolist(), note.endswith("left out 'label', 'words'.")) == (X.tolist(), True)
     assert "joined the vectors" in read_pair(saved(table.assign(more=Y.tolist()), file), Y)[2][1]
+
+
+def test_tokens_beside_vectors_are_no_coordinates():
+    table = pd.DataFrame({"emb": X.tolist(), "input_ids": [[7] * (1 + n % 3) for n in COUNT]})
+    x, _, (note,) = read_pair(saved(table, "t.parquet"), Y)
+    assert (x.tolist(), note.endswith("left out 'input_ids'.")) == (X.tolist(), True)
 
 
 def test_a_label_among_plain_columns_is_pointed_out():

@@ -13,7 +13,7 @@ from repcause_datasets.errors import InvalidInput, unknown
 from repcause_datasets.tasks import Array
 
 INDEX_NAME = re.compile(
-    r"(.+[ _.-])?(id|uuid)|(?-i:\w*[a-z](ID|Id))|idx|index|unnamed: \d+|__index_level_\d+__"
+    r"(.+[ _.-])?(id|uuid)|(?-i:\w*[a-z](ID|Id))|idx|index|unnamed: \d+|\.\.\.1|__index_level_\d+__"
     r"|(image|img|item|sample|row|file|user|subject|patient|doc)[ _]?(id|idx|index|no|number)",
     re.IGNORECASE,
 )

@@ -26,6 +26,7 @@ from repcause_datasets.store.parquet import read_parquet
 from repcause_datasets.terminal import say
 
 NUMERIC_TYPE = re.compile(r"u?int|(half)?float|double|decimal|bool")
+WHOLE_TYPE = re.compile(r"u?int|bool")
 
 
 def read_frame(path: Path) -> pa.Table | None:
@@ -109,6 +110,8 @@ def frame_matrix(path: Path, table: pa.Table, column: str = "") -> Matrix:
         table = table.set_column(names.index(name), name, _unwrapped(table[name]))
     kinds = {f.name: str(getattr(f.type, "value_type", f.type)) for f in table.schema}
     vectors = [name for name in lists if NUMERIC_TYPE.match(kinds[name])]
+    # Beside vectors of fractions, lists of whole numbers are tokens, masks or labels.
+    vectors = [name for name in vectors if not WHOLE_TYPE.match(kinds[name])] or vectors
     indexes, row_names = _index(table, vectors)
     if column:
         kept, notes = [names[find_column(names, column)]], []
