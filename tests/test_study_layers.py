@@ -1,33 +1,9 @@
-"""The tables that `repcause embed` reads, and `repcause study layers`."""
+"""`repcause study layers`."""
 
 import numpy as np
 import pandas as pd
-import pytest
 
-from repcause_datasets.readers.item_tables import read_item_table
 from repcause_datasets.representations.probed_tasks import design
-
-TEXTS = ["a small dog", "# a puppy, very young", "the rate of income tax"]
-
-
-@pytest.mark.parametrize("options", [{}, {"sep": "\t"}, {"sep": ";"}, {"index": False}])
-def test_texts_come_through_as_they_are(tmp_path, options):
-    pd.DataFrame({"text": TEXTS}).to_csv(tmp_path / "t.csv", **options)
-    assert read_item_table(tmp_path / "t.csv")["text"].tolist() == TEXTS
-
-
-@pytest.mark.parametrize(
-    ("header", "end", "texts"),
-    [
-        ("review text", "", ["good, really", "bad, sadly", "so, so, so", "fine, yes"]),
-        ("text", "", ["good, really", "bad, sadly", "fine, yes"]),
-        ("text", "", ['"Good" is the word', '"half a quote', 'a 5" screen']),
-        ("text\tlabel", "\tpos", ['"Good" is the word', "plain", '"half a quote', 'a 5" screen']),
-    ],
-)
-def test_texts_that_were_joined_by_hand_are_neither_cut_nor_merged(tmp_path, header, end, texts):
-    (tmp_path / "t.txt").write_text("\n".join([header, *(text + end for text in texts)]))
-    assert read_item_table(tmp_path / "t.txt").iloc[:, 0].tolist() == texts
 
 
 def attributes(items=3000):

@@ -38,6 +38,41 @@ def test_every_text_comes_back_as_it_was(file, name, others):
     assert read_item_table(Path(file))[name].tolist() == texts
 
 
+@pytest.mark.parametrize("options", [{}, {"sep": "\t"}, {"sep": ";"}, {"index": False}])
+def test_texts_come_through_as_they_are(tmp_path, options):
+    texts = ["a small dog", "# a puppy, very young", "the rate of income tax"]
+    pd.DataFrame({"text": texts}).to_csv(tmp_path / "t.csv", **options)
+    assert read_item_table(tmp_path / "t.csv")["text"].tolist() == texts
+
+
+@pytest.mark.parametrize(
+    ("header", "end", "texts"),
+    [
+        ("review text", "", ["good, really", "bad, sadly", "so, so, so", "fine, yes"]),
+        ("text", "", ["good, really", "bad, sadly", "fine, yes"]),
+        ("text", "", ['"Good" is the word', '"half a quote', 'a 5" screen']),
+        ("text\tlabel", "\tpos", ['"Good" is the word', "plain", '"half a quote', 'a 5" screen']),
+    ],
+)
+def test_texts_that_were_joined_by_hand_are_neither_cut_nor_merged(tmp_path, header, end, texts):
+    (tmp_path / "t.txt").write_text("\n".join([header, *(text + end for text in texts)]))
+    assert read_item_table(tmp_path / "t.txt").iloc[:, 0].tolist() == texts
+
+
+@pytest.mark.parametrize("file", ["t.csv", "t.tsv"])
+@pytest.mark.parametrize("name", ["review", "my review"])
+@pytest.mark.parametrize("texts", [["a, b", "c, d"], ["a; b", "c; d"], ["a b"], ["# a", "text"]])
+def test_the_wanted_column_shows_the_header(file, name, texts):
+    WRITERS[file](pd.DataFrame({name: texts}), file)
+    assert read_item_table(Path(file), name).to_dict("list") == {name: texts}
+
+
+def test_the_header_of_a_joined_list_of_files_is_no_file(capsys):
+    Path("t.csv").write_text("image,n\na.png,1\nimage,n\nb.png,2\n")
+    assert read_item_table(Path("t.csv"))["image"].tolist() == ["a.png", "b.png"]
+    assert "line 3 of t.csv, as it repeats the header" in capsys.readouterr().err
+
+
 def test_json_keeps_dates_and_numbers_as_written():
     assert read("t.jsonl", '{"text": "2020-01-01"}\n' * 2) == ["2020-01-01"] * 2
     assert read("t.jsonl", '{"text": 1.50, "emb": [1]}\n\n{"text": "a"}') == ["1.50", "a"]
@@ -48,6 +83,11 @@ def test_json_keeps_dates_and_numbers_as_written():
     [
         ("t.csv", 'id, text\n1, a b\n2, "c, d"\n', ["a b", "c, d"], ""),
         ("t.txt", '"text"\t"n"\n"1"\t"a b"\t5\n"2"\t"c"\t6\n', ["a b", "c"], ""),
+        ("t.txt", '"text"\n"1" "a b"\n"2" "c"\n', ["a b", "c"], ""),
+        ("t.txt", '"n" "text"\n"1" 5 "a, b"\n"2" 6 "c, d"\n', ["a, b", "c, d"], ""),
+        ("t.csv", 'id,text\n1, "a, b"\n2,c\n', ["a, b", "c"], ""),
+        ("t.csv", 'text,"n, m"\n a,1\n b,2\n', [" a", " b"], ""),
+        ("t.csv", 'text,n\nmy key,"a, b",1\nkey,c,2\n', ["a, b", "c"], ""),
         ("t.csv", 'My report\n""\ntext\na b\nc\n\n\n', ["a b", "c"], "as it is a title"),
         ("t.csv", "text\na b\n\nc\n", ["a b", "c"], "line 3 of t.csv, as its cells are empty"),
         ("t.csv", "text,n\na b,1\n,\nc,2\n", ["a b", "c"], "line 3 of t.csv, as its cells"),
@@ -75,6 +115,9 @@ def test_whatever_is_skipped_or_guessed_is_said(capsys, name, content, texts, no
         ("t.tsv", 'n\ttext\t\n1\t"a\t\n2\n3\t12"\t\n', "line 2: a quotation mark .* line 4"),
         ("t.txt", 'text\n"a\nb\n12"\n', "line 2: a quotation mark .* line 4"),
         ("t.csv", "text,n\ngood, really,1\nbad, sadly,2\n", "line 1: the header has 2 names"),
+        ("t.csv", "id,text\n1,good, really\n2,bad, sadly\n", "line 1: the header has 2 names"),
+        ("t.csv", "text\na b\n  \nc d\n", "Row 2 of the data, on line 3, has nothing"),
+        ("t.txt", '"n" "text"\n"1" 5 "a \\"b\\""\n', "line 2: a quotation mark .* write.csv"),
         ("t.csv", "text,n\na,1\nb, c,2\nd,3\n", "line 3, column 3"),
         ("t.csv", "text\na\rb\nc\n", "line 2: a carriage return"),
         ("t.csv", "my text\na b\nc d\n", "header names 'my text'"),
@@ -85,7 +128,7 @@ def test_whatever_is_skipped_or_guessed_is_said(capsys, name, content, texts, no
         ("t.jsonl", r'{"text": "\ud83d"}', "line 1 holds half a character"),
         ("t.parquet", pd.DataFrame({"text": [["a"]]}).to_parquet(), "Row 1 of the data has a list"),
     ],
-    ids=range(15),
+    ids=range(18),
 )
 def test_a_row_that_is_unclear_is_refused_with_its_line(name, content, cause):
     with pytest.raises(InvalidInput, match=cause):

@@ -9,7 +9,7 @@ import pandas as pd
 from repcause.inference.containers import ARRAY_READERS, as_array, read_file, split_name
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.readers.class_labels import parse_labels
-from repcause_datasets.readers.item_tables import column_named, read_label_list, read_label_table
+from repcause_datasets.readers.item_tables import column_named, read_item_table, read_label_list
 from repcause_datasets.tasks import Array
 
 ROWS_A_CLASS = 15
@@ -61,5 +61,5 @@ def _from_file(spec: str, rows: int) -> Array:
     if path.suffix.lower() in ARRAY_READERS:
         return read_file(spec).values
     if column:
-        return column_named(read_label_table(path, rows), column).to_numpy()
+        return column_named(read_item_table(path, column, rows), column).to_numpy()
     return np.array(read_label_list(path, rows), object)

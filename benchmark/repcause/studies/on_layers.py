@@ -16,7 +16,7 @@ from repcause.studies.answering import accuracy, answers, exam_on, in_percent, r
 from repcause.studies.kind import Given, Study
 from repcause.studies.report import Findings, line_figure
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.readers.item_tables import column_named, read_label_table
+from repcause_datasets.readers.item_tables import column_named, read_item_table
 from repcause_datasets.representations.labels import entropic
 from repcause_datasets.representations.pool_recipes import PROBES
 from repcause_datasets.representations.probed_tasks import Design, design
@@ -35,7 +35,7 @@ class Layers(Study):
             raise InvalidInput("The layers study needs --embeddings, --attributes and --pair.")
         embeddings, attributes, pair = given["embeddings"], given["attributes"], given["pair"]
         plugins, seed = readers_of_vectors(request), given.get("seed", 0)
-        names, table = _layers_and_labels(embeddings, attributes)
+        names, table = _layers_and_labels(embeddings, attributes, pair[0])
         first, second = (column_named(table, name) for name in pair)
         if first.name == second.name:
             raise InvalidInput("--pair needs two different attributes.")
@@ -65,13 +65,13 @@ def _scores(said: Array, plan: Design, probes: list[float]) -> dict[str, float]:
     )
 
 
-def _layers_and_labels(file: Path, attributes: Path) -> tuple[list[str], pd.DataFrame]:
+def _layers_and_labels(file: Path, attributes: Path, column: str) -> tuple[list[str], pd.DataFrame]:
     """The file's matrices, with layer_2 before layer_10, and a table of as many rows."""
     shapes = {name: read_file(f"{file}:{name}").values.shape for name in array_names(file)}
     matrices = [name for name, shape in shapes.items() if len(shape) > 1]
     if not matrices:
         raise InvalidInput(f"{file} holds no matrix. Each layer needs one, with one row an item.")
-    table = read_label_table(attributes, rows=shapes[matrices[0]][0])
+    table = read_item_table(attributes, column, rows=shapes[matrices[0]][0])
     for name, shape in shapes.items():
         if name not in matrices:
             say(f"Leaving out {name}: it is no matrix.")

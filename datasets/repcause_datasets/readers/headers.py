@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
 
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.readers.cells import INDEX_NAME, NUMBER, is_number
-from repcause_datasets.readers.layout import TextTable, filled, trimmed
+from repcause_datasets.readers.layout import TextTable, filled, say_skipped, trimmed
 from repcause_datasets.terminal import say
 
 INTEGER = re.compile(r"[-+]?\d+")
@@ -27,18 +30,27 @@ def names_above(text: TextTable, start: int) -> list[str]:
     names = text.head[start - 1] if start else []
     if _names_in(names) < min(2, text.width):
         return [""] * text.width
-    if len(names) == text.width - 1:  # R and CelebA leave out the first column's name
-        return ["", *names]
+    if len(names) == text.width - 1 and not _cuts_every_text(text, start):
+        return ["", *names]  # R and CelebA leave out the first column's name
     if not len(trimmed(names)) <= text.width <= len(names):
-        raise unequal_header(text, start)
+        raise InvalidInput(
+            f"{text.path}, line {text.rows[start - 1].line}: the header has "
+            f"{len(names)} names and the rows have {text.width} cells."
+        )
     return names[: text.width]
 
 
-def unequal_header(text: TextTable, start: int) -> InvalidInput:
-    return InvalidInput(
-        f"{text.path}, line {text.rows[start - 1].line}: the header has "
-        f"{len(text.head[start - 1])} names and the rows have {text.width} cells."
-    )
+def _cuts_every_text(text: TextTable, start: int) -> bool:
+    """A comma with a space after it, in each row but not in the header, is part of a text."""
+    header, *rows = (", " in row.text and '"' not in row.text for row in text.rows[start - 1 :])
+    return text.separator == "," and all(rows) and not header
+
+
+def without_repeated_header(path: Path, cells: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """Joining several files leaves their headers among the rows."""
+    is_header = (cells == names).all(axis=1)
+    say_skipped(path, list(cells.index[is_header]), "it repeats the header")
+    return cells[~is_header]
 
 
 def first_sample(text: TextTable, column: str = "") -> int:

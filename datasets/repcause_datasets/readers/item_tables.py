@@ -23,16 +23,12 @@ USUAL_NAMES = {
 }
 
 
-def read_item_table(path: Path) -> pd.DataFrame:
-    """Each cell as it was written, under the number of its line or, in Parquet, of its row."""
-    cells, empty = _read(path)
-    say_skipped(path, empty, "its cells are empty")
-    return cells
+def read_item_table(path: Path, column: str = "", rows: int = 0) -> pd.DataFrame:
+    """Each cell as it was written, under the number of its line or, in Parquet, of its row.
 
-
-def read_label_table(path: Path, rows: int) -> pd.DataFrame:
-    """As `embed` reads it, unless there are `rows` only with the empty ones, which lack labels."""
-    return _fitted(path, *_read(path), rows)
+    `column` helps to find the header. Empty rows are skipped, unless they complete the `rows`.
+    """
+    return _fitted(path, *_read(path, column), rows)
 
 
 def read_label_list(path: Path, rows: int) -> list[str]:
@@ -56,13 +52,13 @@ def read_label_list(path: Path, rows: int) -> list[str]:
     return list(_fitted(path, cells, empty, rows)[first])
 
 
-def _read(path: Path) -> tuple[pd.DataFrame, list[int]]:
+def _read(path: Path, column: str = "") -> tuple[pd.DataFrame, list[int]]:
     if path.suffix.lower() == ".json":
         raise InvalidInput(f"{path} is a JSON document. Save it as .jsonl, with one item a line.")
     if path.is_dir() and not is_saved_dataset(path):
         raise InvalidInput(f"{path} is a folder. Give a table that lists its files, one a row.")
     cells = typed_cells(path, names_classes=True)
-    return written_cells(path, _names_a_file) if cells is None else (cells, [])
+    return written_cells(path, _names_a_file, column) if cells is None else (cells, [])
 
 
 def _fitted(path: Path, cells: pd.DataFrame, empty: list[int], rows: int) -> pd.DataFrame:

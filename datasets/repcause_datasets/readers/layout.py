@@ -156,6 +156,8 @@ def _rows(lines: list[str], separator: str) -> Iterator[TextRow]:
             count = len(cells) if filled(cells) or separator not in SEPARATORS else 0
         elif text.strip(blank):
             count = len(text.split()) if separator == " " else text.count(separator) + 1
+        elif separator == NO_SEPARATOR and text.strip("\r\n") and 0 < at < len(lines) - 1:
+            count = 1  # pandas does not quote a text that is all spaces
         else:
             count = 0
         yield TextRow(at + 1, text, count)

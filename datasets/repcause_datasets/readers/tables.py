@@ -26,6 +26,7 @@ from repcause_datasets.readers.headers import (
     first_sample,
     names_above,
     names_of_samples,
+    without_repeated_header,
 )
 from repcause_datasets.readers.layout import TextTable, filled, say_skipped, trimmed
 from repcause_datasets.tasks import Array
@@ -44,8 +45,9 @@ def read_cells(path: Path, is_data: Callable[[list[str]], bool]) -> pd.DataFrame
         start = first_record(text, is_data)
         text.check_rows(start)
         cells, names = _stripped(text.read(start, dtype=str)), names_above(text, start)
-        is_header_again = (cells == names).all(axis=1)
-        return with_names(path, cells[~is_header_again], names).reset_index(drop=True)
+        say_skipped(path, text.empty_lines(start), "its cells are empty")
+        cells = without_repeated_header(path, cells, names)
+        return with_names(path, cells, names).reset_index(drop=True)
     for name in [name for name in cells if pd.api.types.infer_dtype(cells[name]) != "string"]:
         say(f"Leaving out the column {name!r}: it holds lists or records.")
         del cells[name]

@@ -37,7 +37,7 @@ def embed_table(
     """Write `out`, and return its arrays' shapes. `layers` are numbers, "output" or "all"."""
     if out.suffix != ".safetensors":
         raise InvalidInput(f"--out must end in .safetensors, and {out} does not.")
-    cells, layers = read_item_table(table), layers or ["all"]
+    cells, layers = read_item_table(table, column or ""), layers or ["all"]
     candidates = [column_named(cells, column)] if column else [cells[name] for name in cells]
     kinds = {kind_of(candidate) for candidate in candidates}
     encoder = open_encoder(
