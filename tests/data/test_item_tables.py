@@ -83,7 +83,7 @@ def test_json_keeps_dates_and_numbers_as_written():
     [
         ("t.csv", 'id, text\n1, a b\n2, "c, d"\n', ["a b", "c, d"], ""),
         ("t.txt", '"text"\t"n"\n"1"\t"a b"\t5\n"2"\t"c"\t6\n', ["a b", "c"], ""),
-        ("t.txt", '"text"\n"1" "a b"\n"2" "c"\n', ["a b", "c"], ""),
+        ("t.txt", '"text"\n"1" "a b"\n"2" "c\td"\n', ["a b", "c\td"], ""),
         ("t.txt", '"n" "text"\n"1" 5 "a, b"\n"2" 6 "c, d"\n', ["a, b", "c, d"], ""),
         ("t.csv", 'id,text\n1, "a, b"\n2,c\n', ["a, b", "c"], ""),
         ("t.csv", 'text,"n, m"\n a,1\n b,2\n', [" a", " b"], ""),

@@ -55,7 +55,7 @@ def written_cells(
     say_skipped(path, skipped, "it is a title")
     index = pd.Index([row.line for row in text.rows[start:]], name="line")
     cells = pd.DataFrame(_cells(text, start), index, dtype=str)
-    if is_data(text.head[start]):
+    if is_data(list(cells.iloc[0])):
         cells = without_repeated_header(path, cells, names)
     elif text.width > 1 and len(again := index[(cells == names).all(axis=1)]):
         say(f"Line {again[0]} of {path} repeats the header, and counts as a row.")
@@ -123,12 +123,13 @@ def _cells(text: TextTable, start: int) -> list[list[str]]:
                 f"{text.path}, line {line}: a carriage return may end the row or be part of a "
                 "text. Save the table as Parquet or JSON Lines."
             )
-        bare = written.strip().replace("\t", " ") if separator == " " else written
+        bare = written.strip() if separator == " " else written
         try:
             cells = next(csv.reader([bare], delimiter=separator, skipinitialspace=is_padded))
         except csv.Error as error:
             raise InvalidInput(f"{text.path}, line {line}: is a quote left open?") from error
-        if len(cells) != count:  # a space before a quoted cell is padding too
+        is_aligned = separator == " " and '"' not in written  # perhaps with tabs
+        if is_aligned or len(cells) != count:  # a space before a quoted cell is padding too
             cells = text.split(written)
         rows.append(cells[: text.width])
     return rows
