@@ -2,12 +2,13 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from repcause.board.bootstrap import Estimate
-from repcause.board.collect import Row, collect
+from repcause.board.collect import Row, Table, collect
 from repcause.board.scores import Score, Scorer
 from repcause.board.status import code_paths, statuses
 from repcause.storing.folder import OutputFolder
@@ -18,6 +19,7 @@ from repcause_datasets.store.catalog import Entry
 
 WHOSE = ["method", "division", "track", "dataset", "version"]
 COLUMNS = [*WHOSE, "slice", "metric", "value", "low", "high", "seeds"]
+TABLES_AT_ONCE = 2  # more threads would only wait for each other
 DIVISIONS = ("standard", "open", "control")
 
 
@@ -111,14 +113,15 @@ class Document:
 def read_document(out: OutputFolder) -> Document:
     board = collect(out)
     divisions = {label: str(row.about.division) for label, row in board.rows.items()}
-    with ThreadPoolExecutor(1) as pool:  # it draws the next tables' resamples meanwhile
-        tables = [_standings(scorer, divisions) for scorer in pool.map(Scorer, board.tables)]
+    # The linear algebra's own threads would spin on the cores that the tables need.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(TABLES_AT_ONCE) as pool:
+        tables = list(pool.map(partial(_standings, divisions=divisions), board.tables))
     tables = [table for table in tables if table.scores]  # a stopped run may leave no whole slice
     return Document(tables, board.rows, statuses(out, board.rows), code_paths(out, board.rows))
 
 
-def _standings(scorer: Scorer, divisions: dict[str, str]) -> Standings:
-    table, track = scorer.table, scorer.table.track
+def _standings(table: Table, divisions: dict[str, str]) -> Standings:
+    track, scorer = table.track, Scorer(table)
     return Standings(
         track,
         table.dataset,

@@ -8,7 +8,6 @@ import numpy as np
 from typer import Argument, Option
 
 from repcause import api
-from repcause.board.pages.grids import Grid
 from repcause.cli.options import SetOption, parse_settings
 from repcause.verdict import DEFAULT_METHOD, Verdict
 
@@ -71,6 +70,8 @@ def _fields(verdict: Verdict) -> dict[str, object]:
 
 
 def _alone(verdict: Verdict) -> str:
+    from repcause.board.pages.grids import Grid
+
     doubts = f" (undecided: {'; '.join(verdict.doubts)})" if verdict.undecided else ""
     rows = zip(TITLES, verdict.probabilities, verdict.shares, strict=True)
     grid = Grid(
@@ -86,6 +87,8 @@ def _alone(verdict: Verdict) -> str:
 
 
 def _side_by_side(verdicts: list[Verdict]) -> str:
+    from repcause.board.pages.grids import Grid
+
     rows = [
         [
             verdict.method,

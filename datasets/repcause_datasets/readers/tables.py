@@ -154,8 +154,12 @@ def _only_aligns_with_tabs(text: TextTable) -> bool:
     words = [cell.split() for cells in text.head for cell in cells]
     is_mixed = any(len(each) > 1 and all(map(is_number, each)) for each in words)
     is_ragged = len({len(cells) for cells in text.head if any(map(is_number, cells))}) > 1
+    if is_mixed or is_ragged:
+        return True
     has_empty_column = not all(map(any, zip(*map(trimmed, text.head), strict=False)))
-    return is_mixed or is_ragged or has_empty_column
+    if has_empty_column:
+        say(f"{text.path} has a column with no value, which is not counted among its columns.")
+    return has_empty_column
 
 
 def _is_one_column_with_decimal_commas(text: TextTable, start: int) -> bool:
