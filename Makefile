@@ -11,8 +11,8 @@ run: install
 test: install
 	$(BIN)/pytest -n auto --dist worksteal -m "not extra"
 
-test-all: install
-	$(BIN)/pytest -n auto --dist worksteal
+test-all: test
+	$(BIN)/pytest -n auto --dist worksteal -m extra
 
 lint: install
 	$(BIN)/ruff check . submissions/nearest-neighbours

@@ -1,9 +1,13 @@
+import gc
 import os
+import pickle
 import shutil
 import subprocess
 import sys
+import threading
 from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +16,10 @@ from filelock import FileLock
 # Tests run side by side, so each keeps to one thread.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every collection would go through all of torch and transformers
 
 
 @pytest.fixture(autouse=True)
@@ -71,6 +79,43 @@ def launched_once():
 
     with pytest.MonkeyPatch.context() as patch, closing(shared[False]), closing(shared[True]):
         patch.setattr(runner, "Launchers", kept_open)
+        yield
+
+
+@pytest.fixture
+def in_this_process(monkeypatch, tmp_path_factory):
+    """Jobs that answer run here, one at a time, and so see what the test has patched."""
+    from repcause.running import exchange, runner, worker
+
+    lock, apart = threading.Lock(), runner.Launchers(is_blindfolded=False)
+
+    def run(files, *limits):
+        with lock:
+            exchange.write_job(files, folder := tmp_path_factory.mktemp("job"))
+            job = exchange.read_job(folder)
+            if job["purpose"] == "answers":
+                make = partial(worker.construct, settings=job["settings"], offered=job["offered"])
+                return worker._predict(job["code"], make, job["fit"], job["inputs"])
+        return apart.run(files, *limits)
+
+    monkeypatch.setattr(
+        runner, "Launchers", lambda **_: SimpleNamespace(run=run, close=apart.close)
+    )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def resampled_once():
+    """The same units and the same generator give the same resamples, so those are kept."""
+    from repcause.board.bootstrap import TaskBootstrap
+
+    @lru_cache(maxsize=12)
+    def drawn(*pickled):
+        return TaskBootstrap(*map(pickle.loads, pickled))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            "repcause.board.scores.TaskBootstrap", lambda *a: drawn(*map(pickle.dumps, a))
+        )
         yield
 
 

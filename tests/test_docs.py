@@ -13,14 +13,15 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 PAGES += [ROOT / "leaderboard/README.md", *sorted(ROOT.glob("leaderboard/pages/*.md"))]
 
 
 @pytest.mark.parametrize(
     "page", ["README.md", "docs/submitting.md", "docs/own-data.md", "docs/analysis.md"]
 )
-def test_the_examples_run(command, page):
+def test_the_examples_run(command, page, in_this_process, monkeypatch):
+    monkeypatch.setattr("repcause.score_method.CALIBRATION_ROWS", 12_000)
     x, y = np.random.RandomState(0).randn(2, 4, 50, 1)
     np.savez("tasks.npz", x=x, y=y, relation=[0, 1, 2, 0])
     blocks = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)

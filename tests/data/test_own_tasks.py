@@ -14,6 +14,7 @@ import repcause
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.managing import loading
 from repcause_datasets.readers import light_tunnel, tuebingen
+from repcause_datasets.readers.tables import read_positions
 from repcause_datasets.store import bundle, catalog
 
 RNG = np.random.RandomState(0)
@@ -71,6 +72,12 @@ def test_an_index_column_does_not_shift_a_pairs_columns(data, separator):
     pd.DataFrame(np.hstack([X[0], Y[0]])).to_csv(folder / "pair0001.txt", sep=separator)
     with pytest.raises(InvalidInput, match="index=False"):
         data("import", "mine", folder)
+
+
+def test_a_pairs_column_with_no_value_is_pointed_out(tmp_path, capsys):
+    (file := tmp_path / "pair.txt").write_text("1.5\t\t2.5\n3.5\t\t4.5\n")
+    assert read_positions(file, [0, 1], refuses_index=True).tolist() == [[1.5, 2.5], [3.5, 4.5]]
+    assert "has a column with no value" in capsys.readouterr().err
 
 
 def pair_file(separator, header="", row_name="", gap=None):

@@ -101,7 +101,8 @@ def test_a_cluster_without_workers_ends_the_run():
         _run_on_cluster(Client({}, Future()), None, 0.1, bool)
 
 
-def test_a_lost_scheduler_ends_the_run():
+def test_a_lost_scheduler_ends_the_run(monkeypatch):
+    monkeypatch.setattr("repcause.running.cluster.CONNECT_SECONDS", 3)
     job = Job(find("reci"), TRIAL_FIT).files("cpu")
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
     local = LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options)

@@ -1,16 +1,13 @@
 """A recipe and a track are one module and one line each."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 from plugins import submission
 from repcause import RepcauseError
-from repcause.running import runner, worker
 from repcause.running.exams import Exam, choose_exams
-from repcause.running.exchange import read_job, write_job
 from repcause.tracks import TRACKS
 from repcause_datasets.recipes import RECIPES, draw_dataset
 from repcause_datasets.store import catalog, parquet
@@ -25,16 +22,9 @@ EFFECTS_ARE_SKEWED = """
 
 
 @pytest.fixture
-def register(monkeypatch, tmp_path_factory):
+def register(monkeypatch, in_this_process):
     """Registers the toys in this process, where their jobs then have to run."""
-
-    def run_here(files, *_):
-        write_job(files, folder := tmp_path_factory.mktemp("job"))
-        job = read_job(folder)
-        return worker._predict(job["code"], lambda cls: (cls(), {}), job["fit"], job["inputs"])
-
     monkeypatch.setitem(RECIPES, TOY.name, TOY)
-    monkeypatch.setattr(runner, "Launchers", lambda **_: SimpleNamespace(run=run_here, close=list))
     released = list(TRACKS)
     TRACKS.append(Glimpse())
 

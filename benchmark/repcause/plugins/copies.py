@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from repcause.plugins.code import Code
 
@@ -26,6 +26,12 @@ def load(folder: str, file: str) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def field_of(module: object, name: str) -> Any:
+    """Empty if it has none. Unlike getattr, this never makes a lazy module import anything."""
+    is_module = issubclass(type(module), ModuleType)
+    return object.__getattribute__(module, "__dict__").get(name, "") if is_module else ""
 
 
 class Copy:
@@ -79,5 +85,5 @@ class Copy:
 
     def _is_own(self, module: object) -> bool:
         # A folder with no __init__.py has a path and no file.
-        places = (inspect.getattr_static(module, name, "") for name in ("__file__", "__path__"))
+        places = (field_of(module, name) for name in ("__file__", "__path__"))
         return any(self.folder.name in str(place) for place in places)

@@ -13,7 +13,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -23,7 +23,7 @@ import numpy as np
 
 from repcause.plugins.about import Settings
 from repcause.plugins.code import MAX_MEGABYTES, Code, installed_code
-from repcause.plugins.copies import FOLDER_PREFIX
+from repcause.plugins.copies import FOLDER_PREFIX, field_of
 from repcause.plugins.logic import logic_hash
 from repcause.protocol import CausalMethod
 from repcause_datasets.errors import InvalidInput
@@ -142,26 +142,31 @@ def _is_loose(name: str) -> bool:
     module = sys.modules.get(name)
     if not isinstance(module, ModuleType) or name.partition(".")[0] in OWN_PACKAGES:
         return False
-    file = _file_of(module)
+    return _is_loose_file(_file_of(module)) and module.__name__ == name
+
+
+@cache  # a notebook has thousands of modules
+def _is_loose_file(name: str) -> bool:
+    file = Path(name)
     is_installed = {"site-packages", "dist-packages"} & set(file.parts)
     is_standard = file.is_relative_to(sysconfig.get_path("stdlib"))
-    return file.suffix == ".py" and not (is_installed or is_standard) and module.__name__ == name
+    return file.suffix == ".py" and not (is_installed or is_standard)
 
 
-def _file_of(module: object) -> Path:
+def _file_of(module: object) -> str:
     """For a folder with no __init__.py, where that would be."""
-    file, folders = (inspect.getattr_static(module, name, "") for name in ("__file__", "__path__"))
-    return Path(file or next((f"{folder}/__init__.py" for folder in folders or []), ""))
+    inits = (f"{folder}/__init__.py" for folder in field_of(module, "__path__") or [])
+    return str(field_of(module, "__file__") or next(inits, ""))
 
 
 def _fingerprints(name: str) -> tuple[str, str]:
     """Installed code is packed by name alone, so its bytes and its logic are hashed here."""
-    file, package = _file_of(sys.modules.get(name)), sys.modules.get(name.partition(".")[0])
+    file, package = Path(_file_of(sys.modules.get(name))), sys.modules.get(name.partition(".")[0])
     if not file.is_file():
         return "", ""
     if name.startswith("repcause_baselines."):
         code = installed_code(name, "")
         return code.hash, code.logic_hash
-    release = f"{name} {inspect.getattr_static(package, '__version__', '')}"
+    release = f"{name} {field_of(package, '__version__')}"
     exact = hashlib.sha256(content := file.read_bytes()).hexdigest()
     return f"{release} {exact}", f"{release} {logic_hash(file.name, content)}"
