@@ -59,7 +59,7 @@ def claim(out, method, accuracy, *, seeds=1, datasets=("synthetic",), quick=Fals
     record.out.prepare()
     rng, results = np.random.RandomState(list(record.plugin.label.encode())), []
     for job in plan(record, exams_on(tuple(datasets), quick), seeds)[0]:
-        batches = [batch for exam in job.exams for batch in exam.batches(job.fit)]
+        batches = [exam.questions.loc[b.index] for exam in job.exams for b in exam.batches(job.fit)]
         answers = [(b["relation"] + (rng.rand(len(b)) >= accuracy)) % 3 for b in batches]
         chances = [0.1 + 0.7 * np.eye(3)[answer] for answer in answers]
         outcome = Outcome(probabilities=chances, predict_cpu_seconds=[1.0] * len(batches))

@@ -185,7 +185,7 @@ def test_a_method_that_carries_the_answers_fails_on_new_tasks(
     command, tmp_path, requiring, dataset, kind
 ):
     (exam,) = choose_exams([], [dataset], quick=False, dev=False)
-    firsts = [task[0].tobytes() for task in exam.inputs(exam.questions)[0]]
+    firsts = [np.float32(task[0]).tobytes() for task in exam.inputs(exam.questions)[0]]
     known = f"KNOWN = {dict(zip(firsts, exam.questions['relation'].tolist(), strict=True))}"
     fit = "import notes; self.known = notes.KNOWN"
     method = submission(tmp_path, fit=fit, predict=RECALLS, toml=METADATA, notes=known)

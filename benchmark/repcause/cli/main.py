@@ -1,5 +1,6 @@
 """The `repcause` command."""
 
+import gc
 import io
 import signal
 import sys
@@ -48,6 +49,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # at the usual 700, collecting costs a large leaderboard seconds
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors=PLAIN_SIGNS)

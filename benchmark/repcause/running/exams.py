@@ -1,6 +1,7 @@
 """An exam is a track's questions on one dataset, with the arrays that they are asked about."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -97,20 +98,37 @@ class Exam:
         """The questions of each `predict` call, shuffled so that their order tells nothing."""
         fold = self.fold_of(fit)
         rng = stream("order", self.dataset.hash, fold, fit.seed_index)
-        of_fold = self.questions[self.questions["fold"] == fold]
-        by_shape = of_fold.groupby(["rows", "dx", "dy"])
-        return [batch.iloc[rng.permutation(len(batch))] for _, batch in by_shape]
+        return [batch.iloc[rng.permutation(len(batch))] for batch in self._batches[fold]]
+
+    @cached_property
+    def _batches(self) -> dict[str, list[pd.DataFrame]]:
+        asked = self.questions[["fold", "task", "start", "rows", "dx", "dy", "is_swapped"]]
+        return {
+            fold: [batch for _, batch in of_fold.groupby(["rows", "dx", "dy"])]
+            for fold, of_fold in asked.groupby("fold")
+        }
 
     def inputs(self, batch: pd.DataFrame) -> tuple[Array, Array]:
-        """Tasks that are cut to a number of rows are standardised anew."""
+        """Tasks that are cut to a number of rows are standardised anew, once for all seeds."""
+        if not batch["rows"].iloc[0]:
+            return self._shown(batch)
+        in_order = batch.sort_index()
+        if (key := tuple(in_order.index)) not in self._standardised:
+            self._standardised[key] = [standardise(side) for side in self._shown(in_order)]
+        x, y = (side[in_order.index.get_indexer(batch.index)] for side in self._standardised[key])
+        return x, y
+
+    @cached_property
+    def _standardised(self) -> dict[tuple[int, ...], list[Array]]:
+        return {}
+
+    def _shown(self, batch: pd.DataFrame) -> tuple[Array, Array]:
         rows, shown = batch["rows"].iloc[0], []
         for task, start, is_swapped in batch[["task", "start", "is_swapped"]].itertuples(False):
             sides = [side[task][start : start + rows or None] for side in self.arrays]
             shown.append(sides[::-1] if is_swapped else sides)
         x, y = (np.stack(side) for side in zip(*shown, strict=True))
-        if rows:
-            return standardise(x), standardise(y)
-        return x.astype(np.float32), y.astype(np.float32)
+        return x, y
 
 
 def choose_exams(
@@ -126,7 +144,7 @@ def choose_exams(
     given = {(dataset.name, dataset.version): dataset for dataset in in_memory}
     named = [spec for spec in datasets or _default_datasets() if not isinstance(spec, TaskSet)]
     _mention_newer_versions(named)
-    exams = []
+    chosen = []
     for name, version in dict.fromkeys([*given, *map(loading.resolve, named)]):
         entry = catalog.describe(name, version)
         dataset = given.get((name, version)) or (None if entry.kind else loading.fetch(entry.label))
@@ -134,20 +152,24 @@ def choose_exams(
         if track is None or track.name not in tracks:
             if datasets:
                 raise InvalidInput(_misfit(name, track))
-        elif dev and entry.per_graph:
-            # The draws repeat from run to run, so that settings compare.
-            exams.append(
-                Exam(track, drawn_dataset(name, draw_dataset(entry, DEV)), quick, entry.recipe)
-            )
-        elif dev:
+        elif dev and not entry.per_graph:
             say(f"Skipping {name}: it has no recipe, so --dev cannot draw tasks like it.")
+        elif dev or entry.is_shipped:
+            chosen.append((track, entry, dataset))
         elif datasets or loading.is_at_hand(entry.label):
-            exams.append(Exam(track, dataset or loading.fetch(entry.label), quick, entry.recipe))
+            chosen.append((track, entry, dataset or loading.fetch(entry.label)))
         else:
             say(f"Skipping {name}: it is not on this machine (see `repcause data show {name}`).")
-    if not exams:
+    if not chosen:
         raise DatasetUnavailable("No dataset is left to run on.")
-    return exams
+
+    def exam(track: Track, entry: Entry, dataset: Dataset | None) -> Exam:
+        if dev:  # The draws repeat from run to run, so that settings compare.
+            dataset = drawn_dataset(entry.name, draw_dataset(entry, DEV))
+        return Exam(track, dataset or loading.fetch(entry.label), quick, entry.recipe)
+
+    with ThreadPoolExecutor() as pool:  # drawing a dataset takes seconds
+        return list(pool.map(exam, *zip(*chosen, strict=True)))
 
 
 def _default_datasets() -> list[str]:

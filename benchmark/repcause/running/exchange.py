@@ -68,7 +68,7 @@ def read_job(folder: Path) -> dict[str, Any]:
     fields["code"] = Code(module, class_name, files, installed)
     fields["fit"] = Fit(**fields["fit"] | {"families": tuple(fields["fit"]["families"])})
     fields["inputs"] = [
-        (np.load(folder / f"x{number}.npy"), np.load(folder / f"y{number}.npy"))
+        [np.load(folder / f"{side}{number}.npy").astype(np.float32, copy=False) for side in "xy"]
         for number in range(len(list(folder.glob("x*.npy"))))
     ]
     return fields

@@ -26,9 +26,8 @@ def plan(record: Record, exams: Sequence[Exam], seeds: int) -> tuple[list[Job], 
             recalled |= {
                 (exam, fit): result for fit in fits if _answers(result.provenance, exam, fit)
             }
-    return jobs_for(plugin, [each for each in missing if each not in recalled]), [
-        *recalled.values()
-    ]
+    jobs = jobs_for(plugin, [each for each in missing if each not in recalled])
+    return jobs, list(recalled.values())
 
 
 def _answers(of: Provenance, exam: Exam, fit: Fit) -> bool:
