@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -165,6 +166,12 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
 
 
 def run_in(checkout: Path, name: str) -> None:
+    """In a process of its own, as a child's peak of memory starts from its parent's."""
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(_run_in, checkout, name).result()
+
+
+def _run_in(checkout: Path, name: str) -> None:
     """With that checkout's code, and an empty cache."""
     folders = [str(checkout / part) for part in ("baselines", "benchmark", "datasets")]
     with TemporaryDirectory() as scratch, TemporaryDirectory() as cache, chdir(checkout):
@@ -175,7 +182,7 @@ def run_in(checkout: Path, name: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
-    parser.add_argument("--beside", metavar="COMMIT", help="measure that commit too, each first")
+    parser.add_argument("--beside", metavar="COMMIT", help="measure that commit too")
     options = parser.parse_args()
     if not BENCHMARKS.keys() >= set(options.names):
         sys.exit(f"Choose from: {', '.join(BENCHMARKS)}")
@@ -185,7 +192,7 @@ def main() -> None:
             subprocess.run(["tar", "-x", "-C", other], input=archive, check=True)
             subprocess.run([sys.executable, "-m", "compileall", "-q", other], check=True)
         for name in options.names or BENCHMARKS:
-            if options.beside:
+            if options.beside and name != "embed":  # which runs in the script's own process
                 print(f"At {options.beside}:", flush=True)
                 run_in(Path(other), name)
                 print("Now:", flush=True)

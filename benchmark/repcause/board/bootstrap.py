@@ -63,7 +63,7 @@ class TaskBootstrap:
             each = weights[inside]
             values.append(_exact_mean(marks, each))
             by_seed.append(marks @ each / each.sum())
-            excess = (marks.mean(axis=0) - values[-1]) * each / each.sum()
+            excess = (marks.mean(axis=0) - values[-1]) * (each / each.sum())
             by_unit[:] = np.bincount(self._unit[inside], excess, len(by_unit))
         return list(map(Estimate, values, shares @ self._excess.T, by_seed))
 

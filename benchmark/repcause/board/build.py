@@ -1,5 +1,6 @@
 """Rebuilds a folder's pages, scores.csv and figures from its results."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from repcause.board.document import Document, read_document
@@ -17,9 +18,11 @@ from repcause_datasets.terminal import say
 
 def rebuild(out: OutputFolder) -> Document:
     with out.locked():
-        document = read_document(out)
+        with ThreadPoolExecutor(1) as pool:  # Matplotlib loads while the tables are scored
+            of_the_task = pool.submit(task_figure)
+            document = read_document(out)
         figures = {figure_path(table): render_figure(table) for table in document.tables}
-        figures[TASK_FIGURE] = task_figure()
+        figures[TASK_FIGURE] = of_the_task.result()
         files = _texts(document, figures) | figures
         for name, text in files.items():
             if _is_ours(out, name):

@@ -115,9 +115,10 @@ def read_document(out: OutputFolder) -> Document:
     divisions = {label: str(row.about.division) for label, row in board.rows.items()}
     # The linear algebra's own threads would spin on the cores that the tables need.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(TABLES_AT_ONCE) as pool:
-        tables = list(pool.map(partial(_standings, divisions=divisions), board.tables))
-    tables = [table for table in tables if table.scores]  # a stopped run may leave no whole slice
-    return Document(tables, board.rows, statuses(out, board.rows), code_paths(out, board.rows))
+        scored = pool.map(partial(_standings, divisions=divisions), board.tables)
+        status = statuses(out, board.rows)
+        tables = [table for table in scored if table.scores]  # a stopped run may leave none whole
+    return Document(tables, board.rows, status, code_paths(out, board.rows))
 
 
 def _standings(table: Table, divisions: dict[str, str]) -> Standings:
