@@ -1,10 +1,8 @@
 """A Parquet file holds one method's results on one table; in format 1, one result alone."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +15,7 @@ from repcause.protocol import SUM_TOLERANCE
 from repcause.storing.results import PROBABILITY_COLUMNS, Provenance, Result
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.files import atomic
+from repcause_datasets.store.parquet import opened
 from repcause_datasets.tasks import Array, Relation
 
 FORMAT = 2
@@ -69,7 +68,7 @@ def _metadata(results: Sequence[Result]) -> str:
 
 def read_provenances(path: Path) -> list[Provenance]:
     """Without reading, or checking, the answers."""
-    with _opened(path) as file:
+    with opened(path) as file:
         metadata = file.metadata.metadata
     return _provenances(metadata, path)
 
@@ -94,7 +93,7 @@ def _provenances(metadata: dict[bytes, bytes], path: Path) -> list[Provenance]:
 
 
 def read_results(path: Path) -> list[Result]:
-    with _opened(path) as file:
+    with opened(path) as file:
         metadata = file.metadata.metadata
         table = file.read(use_threads=False)  # threads cost a small file more than they save
     provenances = _provenances(metadata, path)
@@ -131,12 +130,3 @@ def _fault(numbers: Array, count: int, predicted: Array, chances: Array) -> str:
     if ((chances * chosen).sum(axis=0) != chances.max(axis=0)).any():
         return "a predicted class that is not its most probable one"
     return ""
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            yield file
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise DamagedData(f"{path} is not a readable Parquet file ({error}).") from error

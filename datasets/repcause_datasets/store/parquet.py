@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -82,9 +84,16 @@ def answer_key(table: pa.Table) -> pa.Table:
 
 
 def read_parquet(path: Path) -> pa.Table:
+    with opened(path) as file:
+        return file.read(use_threads=False)  # threads cost a small file more than they save
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[pq.ParquetFile]:
+    """With its pages' checksums verified as they are read."""
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            return file.read(use_threads=False)  # threads cost a small file more than they save
+            yield file
     except (pa.ArrowException, OSError, ValueError) as error:
         raise DamagedData(f"{path} is not a readable Parquet file ({error}).") from error
 
