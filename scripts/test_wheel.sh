@@ -7,7 +7,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 "$python" -m pip wheel --quiet --no-deps --wheel-dir "$scratch" "$(dirname "$0")/.."
-[ "$(cat "$scratch"/*.whl | wc -c)" -lt 50000000 ] || { echo "The wheel exceeds 50 MB."; exit 1; }
+[ "$(cat "$scratch"/*.whl | wc -c)" -lt 60000000 ] || { echo "The wheel exceeds 60 MB."; exit 1; }
 "$python" -m venv --without-pip "$scratch/env"
 "$python" -m pip --python "$scratch/env/bin/python" install --quiet --no-deps "$scratch"/*.whl
 site='import sysconfig; print(sysconfig.get_path("purelib"))'

@@ -5,14 +5,21 @@ import pyarrow as pa
 
 from repcause_datasets.errors import unknown
 from repcause_datasets.recipe import Recipe
-from repcause_datasets.representations.pool_recipes import EMBEDDINGS, PROBES
+from repcause_datasets.representations.given_tables import tasks_of_tables
+from repcause_datasets.representations.pool_recipes import (
+    EMBEDDINGS,
+    EMBEDDINGS_2,
+    PROBES,
+    PROBES_2,
+)
 from repcause_datasets.seeds import stream
-from repcause_datasets.store.catalog import BARE_VERSION, Entry, short_label
+from repcause_datasets.store.catalog import BARE_VERSION, DEV, Entry, is_dev, short_label
 from repcause_datasets.store.parquet import table_from_tasks
 from repcause_datasets.synthetic.generator import PAPER, SYNTHETIC
 
-DEV = "dev"
-RECIPES: dict[str, Recipe] = {each.label: each for each in (SYNTHETIC, PAPER, PROBES, EMBEDDINGS)}
+RECIPES: dict[str, Recipe] = {
+    each.label: each for each in (SYNTHETIC, PAPER, PROBES, EMBEDDINGS, PROBES_2, EMBEDDINGS_2)
+}
 
 
 def recipe_named(name: str) -> Recipe:
@@ -28,8 +35,12 @@ def recipe_named(name: str) -> Recipe:
 
 
 def draw_dataset(entry: Entry, version: str, recipe_name: str = "") -> pa.Table:
-    """A frozen set or, as the version `DEV`, its development twin: other tasks, as many."""
+    """A frozen set or, as the entry's `dev_version`, its development twin."""
     recipe, rng = recipe_named(recipe_name or entry.recipe), stream(DEV, entry.short_label)
-    if version != DEV:
+    if not is_dev(version):
         recipe, rng = recipe.frozen, stream("frozen", entry.label)
-    return table_from_tasks(recipe.test_set(rng, entry.per_graph, entry.task_rows), np.float16)
+    if entry.has_tables:
+        tasks = tasks_of_tables(rng, recipe, entry.tables_file)
+    else:
+        tasks = recipe.test_set(rng, entry.per_graph, entry.task_rows)
+    return table_from_tasks(tasks, np.float16)

@@ -39,6 +39,17 @@ def test_a_small_pool_keeps_each_items_vectors_in_its_place(command):
     np.testing.assert_allclose(layers["layer_1"][7], expected, atol=0.01)
 
 
+def test_a_pool_in_bytes_is_within_half_a_step_of_its_components(command):
+    tiny.saved("ViTModel", tiny.processor(), **tiny.VISION | {"hidden_size": 24})
+    pool = replace(POOLS["shapes@2"], model="model", revision=None, size=16, components=20, layer=1)
+    part = pool_building.build_pool("shapes@2", pool, per_class=15)["frozen"]
+    layer = pool_building.built_layers("shapes@2")["layer_1"].astype(float)
+    exact = pool_building.narrowed(layer, 20)["frozen"].components
+    assert part.components.dtype == np.int8
+    found = part.vectors("components", *np.ogrid[:10, :6])
+    assert (np.abs(found - exact) <= 0.501 * part.steps).all()
+
+
 def test_the_speech_pool_keeps_whispers_window_of_one_second(command, monkeypatch):
     extractor = transformers.WhisperFeatureExtractor()
     network = tiny.saved("WhisperModel", extractor, **tiny.WHISPER | {"d_model": 16}).encoder

@@ -6,12 +6,9 @@ from scipy.stats import ks_2samp
 
 from repcause import RepcauseError, TaskSource
 from repcause_datasets.recipes import recipe_named
-from repcause_datasets.representations.labels.balanced import (
-    FIRST_MECHANISMS,
-    balanced_tables,
-    draw_labels,
-)
-from repcause_datasets.representations.pool_recipes import ITEMS_A_CLASS, draw_items
+from repcause_datasets.representations.labels.balanced import balanced_tables, draw_labels
+from repcause_datasets.representations.labels.label_mechanisms import FIRST_MECHANISMS, MECHANISMS
+from repcause_datasets.representations.pool_recipes import CLASS_COUNTS, ITEMS_A_CLASS, draw_items
 from repcause_datasets.representations.pools import read_pool
 from repcause_datasets.tasks import GRAPHS
 
@@ -19,7 +16,8 @@ from repcause_datasets.tasks import GRAPHS
 @pytest.fixture(scope="module")
 def drawn():
     graphs = np.array(list(GRAPHS) * 500)
-    return graphs, *balanced_tables(np.random.RandomState(0), graphs.tolist())
+    tables, mechanisms = balanced_tables(np.random.RandomState(0), graphs.tolist())
+    return graphs, np.stack(tables), mechanisms
 
 
 def test_the_marginals_of_a_table_do_not_tell_its_direction(drawn):
@@ -63,7 +61,15 @@ def test_no_item_comes_twice_even_where_a_class_is_nearly_used_up():
         assert items.max() < ITEMS_A_CLASS
 
 
-@pytest.mark.parametrize(("name", "shape"), [("probes", (400, 8)), ("embeddings", (1000, 16))])
+SHAPES = {
+    "probes": (400, 8),
+    "embeddings": (1000, 16),
+    "probes@2": (400, 8),
+    "embeddings@2": (1000, 64),
+}
+
+
+@pytest.mark.parametrize(("name", "shape"), SHAPES.items())
 def test_a_source_has_the_pools_as_families_and_never_opens_a_frozen_part(name, shape, monkeypatch):
     opened = set()
     monkeypatch.setattr(
@@ -92,3 +98,81 @@ def test_a_reference_sees_the_classes_of_the_very_same_rows():
 def test_a_size_that_the_pools_cannot_give_is_refused(dim, rows):
     with pytest.raises(RepcauseError, match="dimension 8 and at most 2,000 rows"):
         TaskSource("probes", dim=dim).sample(1, rows)
+
+
+@pytest.mark.parametrize("name", MECHANISMS)
+@pytest.mark.parametrize("shape", [(4, 4), (4, 8), (10, 6)])
+def test_every_mechanism_gives_distributions_that_depend_on_the_cause(name, shape):
+    rows = MECHANISMS[name](np.random.RandomState(0), 200, *shape)
+    assert rows.shape == (200, *shape)
+    assert rows.min() >= 0
+    np.testing.assert_allclose(rows.sum(axis=2), 1)
+    assert np.median(np.ptp(rows, axis=1).max(axis=1)) > 0.4
+
+
+def test_the_later_mechanisms_have_their_stated_structure():
+    def drawn(name):
+        return MECHANISMS[name](np.random.RandomState(0), 50, 5, 10)
+
+    for rows in drawn("ordinal"):  # a higher score moves the effect up at every cut
+        below = rows.cumsum(axis=1)
+        assert (np.diff(below[np.argsort(below.sum(axis=1))], axis=0) > -1e-12).all()
+    logs = np.log(drawn("low-rank"))
+    assert (np.linalg.matrix_rank(logs - logs.mean(axis=2, keepdims=True), tol=1e-8) == 3).all()
+    refined = drawn("refinement")
+    is_own = refined > refined.min(axis=1, keepdims=True)
+    assert (is_own.sum(axis=1) == 1).all()
+    assert (is_own.sum(axis=2) == 2).all()
+    assert {len(np.unique(rows, axis=0)) for rows in drawn("compact")} == {3}
+    assert {len(np.unique(rows, axis=0)) for rows in drawn("trigger")} == {3}
+
+
+@pytest.fixture(scope="module")
+def second_labels():
+    return recipe_named("probes@2/labels").test_set(np.random.RandomState(0), 20)
+
+
+def test_in_version_2_no_two_families_share_a_mechanism(second_labels):
+    counts = pd.crosstab(second_labels.meta["mechanism"], second_labels.meta["family"])
+    assert set(counts.index) == set(MECHANISMS)
+    assert (np.count_nonzero(counts, axis=1) == 1).all()
+    assert (np.count_nonzero(counts.loc[list(FIRST_MECHANISMS)], axis=0) == 1).all()
+    assert set(counts.max(axis=1)) == {60}
+
+
+def test_in_version_2_the_class_counts_vary_and_do_not_tell_the_graph(second_labels):
+    meta = second_labels.meta
+    shapes = list(zip(meta["classes_x"], meta["classes_y"], strict=True))
+    assert set(shapes) <= set(CLASS_COUNTS)
+    assert len(set(shapes)) > 30
+    by_graph = pd.crosstab(pd.Series(shapes), meta["graph"])
+    assert (by_graph.nunique(axis=1) == 1).all()
+
+
+def test_what_a_task_records_is_true_of_its_labels(second_labels):
+    def bits(labels):
+        return entr(np.unique(labels, return_counts=True)[1] / len(labels)).sum() / np.log(2)
+
+    meta, pairs = second_labels.meta, np.dstack([second_labels.x[..., 0], second_labels.y[..., 0]])
+    seen = pd.DataFrame(
+        (len(set(x)), len(set(y)), bits(x) - bits(y), bits(x) + bits(y) - bits(10 * x + y))
+        for x, y in pairs.mT
+    )
+    assert (seen[[0, 1]].to_numpy() <= meta[["classes_x", "classes_y"]].to_numpy()).all()
+    assert np.abs(seen[2] - meta["entropy_gap"]).mean() < 0.07
+    assert np.abs(seen[3] - meta["mutual_information"]).mean() < 0.08
+    assert (meta.loc[meta["graph"] == "G3", "mutual_information"] == 0).all()
+
+
+@pytest.mark.parametrize("name", TaskSource("probes").families)
+def test_the_components_in_bytes_are_those_of_the_first_version(name):
+    everything = np.arange(10)[:, None], np.arange(ITEMS_A_CLASS)
+    first, second = (
+        read_pool(label, "training").vectors("components", *everything).reshape(8000, -1)
+        for label in (name, f"{name}@2")
+    )
+    assert second.shape[1] == 64
+    # Two close components may mix, and an axis may have the other sign.
+    fitted = second[:, :24] @ np.linalg.lstsq(second[:, :24], first)[0]
+    assert (first - fitted).var(axis=0).sum() < 0.01 * first.var(axis=0).sum()
+    np.testing.assert_allclose(second[:, :4].std(axis=0), first[:, :4].std(axis=0), rtol=0.03)

@@ -2,15 +2,17 @@
 
 import runpy
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import repcause
 from repcause import RepcauseError, TaskSource
-from repcause_datasets.recipes import DEV, RECIPES, draw_dataset, recipe_named
+from repcause.storing.result_files import read_provenances
+from repcause_datasets.recipes import RECIPES, draw_dataset, recipe_named
 from repcause_datasets.representations import pool_recipes
-from repcause_datasets.representations.labels.balanced import MECHANISMS
+from repcause_datasets.representations.labels.label_mechanisms import MECHANISMS
 from repcause_datasets.representations.pools import POOLS
 from repcause_datasets.store import catalog
 from repcause_datasets.store.parquet import content_hash, table_from_tasks
@@ -25,26 +27,25 @@ STREAMS = {
 
 
 def small_entry(name, **changes):
-    return replace(catalog.find(name, "1"), per_graph=1, task_rows=20, **changes)
+    name, _, version = name.partition("@")
+    return replace(catalog.find(name, version or "1"), per_graph=1, task_rows=20, **changes)
 
 
 def streams(entry):
     training = table_from_tasks(TaskSource(entry.recipe).sample(30, 20), np.float16)
-    tables = training, draw_dataset(entry, DEV), draw_dataset(entry, entry.version)
+    tables = training, draw_dataset(entry, entry.dev_version), draw_dataset(entry, entry.version)
     return [content_hash(table)[:16] for table in tables]
 
 
 @pytest.fixture
 def additions(monkeypatch):
-    """A sixth pool, a sixth mechanism, and a `probes@2` that uses the mechanism."""
+    """Another pool and another mechanism."""
     monkeypatch.setitem(POOLS, "sixth", POOLS["fashion"])
     monkeypatch.setitem(MECHANISMS, "sixth", MECHANISMS["free-rows"])
     # As if the two had been there when the recipes were imported.
     defined = runpy.run_path(pool_recipes.__file__)
-    second = replace(
-        defined["PROBES"], version=2, families=("speech", "letters"), mechanisms=("sixth", "shift")
-    )
-    for recipe in (defined["PROBES"], defined["EMBEDDINGS"], second):
+    for name in ("PROBES", "EMBEDDINGS", "PROBES_2", "EMBEDDINGS_2"):
+        recipe = defined[name]
         monkeypatch.setitem(RECIPES, recipe.label, recipe)
 
 
@@ -69,12 +70,32 @@ def test_a_label_names_its_recipe(additions, label):
     assert TaskSource(label).subset(["speech"]).recipe == label
 
 
-def test_a_second_version_draws_on_its_own_families_and_mechanisms(additions):
-    entry = small_entry("probes", version="2", recipe="probes@2")
-    training = TaskSource("probes@2").sample(12, 20).meta
-    for meta in (training, draw_dataset(entry, DEV).to_pandas()):
-        assert set(meta["family"]) == {"speech", "letters"}
-        assert set(meta["mechanism"]) == {"sixth", "shift"}
+@pytest.mark.parametrize(
+    ("label", "printed"), [("synthetic", "synthetic@dev"), ("probes@2", "probes@2-dev")]
+)
+def test_load_opens_the_very_tasks_that_a_dev_run_scores(command, monkeypatch, label, printed):
+    entries = [replace(entry, per_graph=min(entry.per_graph, 2)) for entry in catalog.entries()]
+    monkeypatch.setattr(catalog, "entries", lambda: entries)
+    ran = command("run", "trace", "--dev", "--dataset", label)
+    assert f"lofo on {printed}:" in ran.out
+    tasks, answers = repcause.load(printed), repcause.predictions("trace", "runs/dev")
+    assert answers["id"].sort_values().tolist() == tasks.meta["id"].sort_values().tolist()
+    (file,) = Path("runs/dev/results/trace").glob("*.parquet")
+    assert read_provenances(file)[0].dataset_hash == content_hash(
+        table_from_tasks(tasks, np.float16)
+    )
+    np.testing.assert_array_equal(repcause.load(f"{printed.upper()}-quick").x, tasks.x)
+
+
+@pytest.mark.parametrize("name", ["tuebingen@dev", "bayes-nets@dev", "probes@3-dev"])
+def test_a_development_draw_that_does_not_exist_is_refused(name):
+    with pytest.raises(RepcauseError, match=r"no development draw|no version 3-dev"):
+        repcause.load(name)
+
+
+def test_a_run_on_a_development_draws_name_is_pointed_to_the_flag(command):
+    ran = command("run", "trace", "--dataset", "probes@2-dev")
+    assert "name probes@2, and run with --dev" in ran.err
 
 
 def test_a_second_version_shares_no_stream_even_with_an_equal_first(monkeypatch):

@@ -13,7 +13,6 @@ from repcause.board.scores import Score, Scorer
 from repcause.board.status import code_paths, statuses
 from repcause.storing.folder import OutputFolder
 from repcause.tracks.track import AVERAGE, Fact, Slice, Track
-from repcause_datasets.recipes import DEV
 from repcause_datasets.store import catalog
 from repcause_datasets.store.catalog import Entry
 
@@ -48,13 +47,11 @@ class Standings:
 
     @property
     def is_dev(self) -> bool:
-        return self.version.partition("-")[0] == DEV
+        return catalog.is_dev(self.version)
 
     @property
     def entry(self) -> Entry | None:
-        """A quick run or a development draw has that of the frozen version."""
-        version = catalog.BARE_VERSION if self.is_dev else self.version.partition("-")[0]
-        return catalog.find(self.dataset, version)
+        return catalog.find_behind(self.dataset, self.version)
 
     @property
     def caveat(self) -> str:

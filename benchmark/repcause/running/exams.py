@@ -19,7 +19,7 @@ from repcause_datasets.arrow import column_array
 from repcause_datasets.errors import DatasetUnavailable, InvalidInput, unknown
 from repcause_datasets.managing import loading
 from repcause_datasets.readers.task_checks import checked_task_set
-from repcause_datasets.recipes import DEV, draw_dataset, recipe_named
+from repcause_datasets.recipes import draw_dataset, recipe_named
 from repcause_datasets.seeds import digest, stream
 from repcause_datasets.store import cache, catalog, parquet
 from repcause_datasets.store.cache import Dataset
@@ -59,7 +59,7 @@ class Exam:
     def arrays(self) -> list[Array]:
         name, version, table = self.dataset.name, self.dataset.version, self.dataset.table
         if self.is_disclosed:
-            entry = catalog.describe(name, catalog.BARE_VERSION if version == DEV else version)
+            entry = catalog.find_behind(name, version) or catalog.describe(name, version)
             table = draw_dataset(entry, version, self.recipe)
         return [column_array(table, side) for side in "xy"]
 
@@ -110,7 +110,7 @@ class Exam:
 
     def inputs(self, batch: pd.DataFrame) -> tuple[Array, Array]:
         """Tasks that are cut to a number of rows are standardised anew, once for all seeds."""
-        if not batch["rows"].iloc[0]:
+        if self.is_disclosed or not batch["rows"].iloc[0]:
             return self._shown(batch)
         in_order = batch.sort_index()
         if (key := tuple(in_order.index)) not in self._standardised:
@@ -164,8 +164,8 @@ def choose_exams(
         raise DatasetUnavailable("No dataset is left to run on.")
 
     def exam(track: Track, entry: Entry, dataset: Dataset | None) -> Exam:
-        if dev:  # The draws repeat from run to run, so that settings compare.
-            dataset = drawn_dataset(entry.name, draw_dataset(entry, DEV))
+        if dev:
+            dataset = loading.development_draw(entry)
         return Exam(track, dataset or loading.fetch(entry.label), quick, entry.recipe)
 
     with ThreadPoolExecutor() as pool:  # drawing a dataset takes seconds
@@ -193,7 +193,3 @@ def _misfit(name: str, track: Track | None) -> str:
     if track is None:
         return f"No track runs on {name}: it holds neither test tasks nor representations."
     return f"{name} belongs to the {track.name} track, which --track leaves out."
-
-
-def drawn_dataset(name: str, table: pa.Table) -> Dataset:
-    return Dataset(name, DEV, parquet.content_hash(table), table)

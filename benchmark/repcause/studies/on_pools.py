@@ -15,7 +15,7 @@ from repcause.studies.report import Findings, line_figure
 from repcause_datasets.errors import unknown
 from repcause_datasets.representations import pool_building
 from repcause_datasets.representations.pool_recipes import EMBEDDINGS, PROBES, Embedded
-from repcause_datasets.representations.pools import POOLS, PoolPart
+from repcause_datasets.representations.pools import PoolPart
 from repcause_datasets.seeds import stream
 
 TASKS_A_GRAPH = 50
@@ -38,8 +38,8 @@ class PoolStudy(Study):
     def conduct(self, given: Given, request: Request) -> Findings:
         pools, plugins = self.tried(given), readers_of_vectors(request)
         for pool in pools:
-            if pool not in POOLS:
-                raise unknown("pool", pool, POOLS)
+            if pool not in PROBES.families:
+                raise unknown("pool", pool, PROBES.families)
         exams = {key: exam for pool in pools for key, exam in _exams(pool, request.quick)}
         lines = [
             {"pool": pool, "method": method, "layer": layer, "recipe": recipe}

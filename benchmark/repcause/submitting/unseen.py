@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.random import RandomState
 
-from repcause.running.exams import Exam, drawn_dataset
+from repcause.running.exams import Exam
 from repcause_datasets.arrow import column_array, ragged
+from repcause_datasets.managing.loading import as_development_draw
 from repcause_datasets.recipes import recipe_named
 from repcause_datasets.seeds import digest, stream
 from repcause_datasets.store import catalog
@@ -41,7 +42,9 @@ def unseen_like(exam: Exam, rng: RandomState) -> Exam:
     entry = catalog.describe(exam.dataset.name, exam.dataset.version)
     if entry.per_graph:
         tasks = recipe_named(entry.recipe).test_set(rng, entry.per_graph, entry.task_rows)
-        return replace(exam, dataset=drawn_dataset(entry.name, table_from_tasks(tasks, np.float16)))
+        return replace(
+            exam, dataset=as_development_draw(entry, table_from_tasks(tasks, np.float16))
+        )
     # Another hash gives the questions another order too.
     dataset = replace(exam.dataset, hash=digest(rng.bytes(16).hex()))
     return Disguised(exam.track, dataset, recipe=exam.recipe)

@@ -28,7 +28,8 @@ class Pairs(Track):
     title = "Pairs with a known direction"
     caption = (
         "Weighted accuracy in percent, on every task in both orders, of a fit on the five "
-        "synthetic families. If a dataset has only arrows, the answer is the likelier arrow, a "
+        "synthetic families or, for bayes-nets, on those of probes@2. "
+        "If a dataset has only arrows, the answer is the likelier arrow, a "
         "tie is half right, and chance is 50. AUDRC is the area under the curve of accuracy "
         "against the share of tasks decided, surest first. *Reduced* marks a method of fixed "
         "dimension: it gets the leading principal components of any side that is too wide."

@@ -25,7 +25,10 @@ LOAD_EVENT = "repcause.load"
 
 
 def load(name: str) -> TaskSet | pd.DataFrame:
-    """A dataset by `name` or `name@version`; a bare name means version 1."""
+    """A dataset by `name` or `name@version`; a bare name means version 1.
+
+    `name@dev` and `name@2-dev` are the development draws that `--dev` scores on.
+    """
     sys.audit(LOAD_EVENT, name)
     table = fetch(name).table
     return parquet.tasks_from_table(table) if parquet.holds_tasks(table) else table.to_pandas()
@@ -62,6 +65,8 @@ def resolve(spec: str) -> tuple[str, str]:
         raise unknown("dataset", name, names())
     if not version:
         return name, next((each for each in known if each.startswith(LOCAL)), BARE_VERSION)
+    if entry := _developed(spec):
+        raise InvalidInput(f"{spec} is a development draw: name {entry.label}, and run with --dev.")
     if version not in known:
         raise InvalidInput(f"{name} has no version {version}; it has {', '.join(known)}.")
     return name, version
@@ -75,12 +80,34 @@ def is_at_hand(spec: str) -> bool:
 
 def fetch(spec: str) -> Dataset:
     """From the bundle or the cache; failing those, from its recipe, the Hub or upstream."""
+    if developed := _developed(spec):
+        return development_draw(developed)
     entry = catalog.describe(*resolve(spec))
     if entry.origin == "bundle":
         return bundle.read_bundle(entry)
     if entry.hash and cache.path_of(entry.name, entry.version).exists():
         return cache.read(entry.name, entry.version, entry.hash)
     return from_origin(entry) if entry.origin == "recipe" else from_pin_or_origin(entry)
+
+
+def development_draw(entry: Entry) -> Dataset:
+    """It is the same on every call, so that settings compare."""
+    return as_development_draw(entry, recipes.draw_dataset(entry, entry.dev_version))
+
+
+def as_development_draw(entry: Entry, table: pa.Table) -> Dataset:
+    return Dataset(entry.name, entry.dev_version, parquet.content_hash(table), table)
+
+
+def _developed(spec: str) -> Entry | None:
+    """The entry whose development draw `spec` names, if it names one."""
+    name, _, version = spec.strip().lower().partition("@")
+    entry = catalog.find_behind(name, version)
+    if not (entry and catalog.is_dev(version)):
+        return None
+    if not entry.per_graph:
+        raise InvalidInput(f"{name} has no development draw, as no recipe draws tasks like it.")
+    return entry
 
 
 def from_pin_or_origin(entry: Entry) -> Dataset:

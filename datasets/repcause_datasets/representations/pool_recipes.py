@@ -11,17 +11,28 @@ from repcause_datasets.errors import InvalidInput
 from repcause_datasets.recipe import Recipe
 from repcause_datasets.representations.labels.balanced import (
     CLASSES,
-    FIRST_MECHANISMS,
     balanced_tables,
+    bits,
     draw_labels,
+    mutual_information,
 )
+from repcause_datasets.representations.labels.label_mechanisms import FIRST_MECHANISMS
 from repcause_datasets.representations.pools import PoolPart, read_pool
+from repcause_datasets.store.catalog import short_label
 from repcause_datasets.tasks import Array, standardise
 
 # Frozen datasets depend on these and on their order. A new pool needs a new version of a recipe.
 FIRST_POOLS = ("definitions", "speech", "fashion", "shapes", "letters")
+# In version 2, each pool has two label mechanisms that no other has.
+OWN_MECHANISMS = {
+    "definitions": ("noisy-map", "ordinal"),
+    "speech": ("uniform-channel", "low-rank"),
+    "fashion": ("small-noise", "refinement"),
+    "shapes": ("free-rows", "compact"),
+    "letters": ("shift", "trigger"),
+}
+CLASS_COUNTS = [(x, y) for x in range(4, 11) for y in range(4, 11) if abs(x - y) <= 4]
 ITEMS_A_CLASS = 800
-MAX_ROWS = 2000
 # Of a class's items, the most that one side may expect to need: the other side draws on it too.
 MAX_USE = 0.7
 
@@ -31,7 +42,7 @@ class Embedded(Recipe):
     """Its families are pools. A task has its own label table, class order and rotations."""
 
     vectors: Literal["probe", "components"]
-    mechanisms: tuple[str, ...] = FIRST_MECHANISMS
+    max_rows: int = 2000
     part: str = "training"
     disclosed: str = ""
 
@@ -45,38 +56,80 @@ class Embedded(Recipe):
         return replace(self, name=f"{self.name}/{what}", disclosed=what)
 
     def pool(self, name: str) -> PoolPart:
-        return read_pool(name, self.part)
+        return read_pool(short_label(name, str(self.version)), self.part)
 
     def fill(self, rng: RandomState, meta: pd.DataFrame, x: Array, y: Array) -> None:
         _, rows, dim = x.shape
-        if dim != self.dim or rows > MAX_ROWS:
+        if dim != self.dim or rows > self.max_rows:
             raise InvalidInput(
-                f"A task of {self.label} has dimension {self.dim} and at most {MAX_ROWS:,} rows, "
-                f"not dimension {dim} and {rows:,} rows."
+                f"A task of {self.label} has dimension {self.dim} and at most {self.max_rows:,} "
+                f"rows, not dimension {dim} and {rows:,} rows."
             )
-        largest_share = MAX_USE * ITEMS_A_CLASS / rows
-        tables, meta["mechanism"] = balanced_tables(
-            rng, meta["graph"].tolist(), largest_share=largest_share, mechanisms=self.mechanisms
-        )
+        tables = self.label_tables(rng, meta, largest_share=MAX_USE * ITEMS_A_CLASS / rows)
         pools = {name: self.pool(name) for name in meta["family"].unique()}
         for task, (table, family) in enumerate(zip(tables, meta["family"], strict=True)):
-            classes, items = draw_items(rng, table, rows)
-            x[task], y[task] = self._shown(rng, pools[family], classes, items)
+            x[task], y[task] = self.shown(rng, pools[family], table, rows)
 
-    def _shown(self, rng: RandomState, pool: PoolPart, classes: Array, items: Array) -> Array:
+    def label_tables(
+        self, rng: RandomState, meta: pd.DataFrame, largest_share: float
+    ) -> list[Array]:
+        """One for each task. What is known of them is added to `meta`."""
+        tables, meta["mechanism"] = balanced_tables(
+            rng, meta["graph"].tolist(), largest_share=largest_share, mechanisms=FIRST_MECHANISMS
+        )
+        return tables
+
+    def shown(self, rng: RandomState, pool: PoolPart, table: Array, rows: int) -> Array:
+        """The two sides of a task whose labels follow the table."""
+        classes, items = draw_items(rng, table, rows)
         # Drawn in any case, so that a reference is asked about the very same tasks.
         turns = rotations(rng, self.dim)
         if self.disclosed:
             labels = classes if self.disclosed == "labels" else pool.probe_class[classes, items]
             return labels[:, :, None]
-        vectors = getattr(pool, self.vectors)[classes, items]
-        return standardise(vectors.astype(np.float64) @ turns)
+        return standardise(pool.vectors(self.vectors, classes, items) @ turns)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithOwnMechanisms(Embedded):
+    """Holding out a pool holds out its label mechanisms too. The number of classes varies."""
+
+    version: int = 2
+    max_rows: int = 1000  # with more, four classes would have to be almost equally common
+
+    def label_tables(
+        self, rng: RandomState, meta: pd.DataFrame, largest_share: float
+    ) -> list[Array]:
+        drawn: dict[int, tuple[Array, str]] = {}
+        for family, tasks in meta.groupby("family"):
+            graphs, mechanisms = tasks["graph"].tolist(), OWN_MECHANISMS[family]
+            found, names = balanced_tables(rng, graphs, CLASS_COUNTS, largest_share, mechanisms)
+            drawn |= zip(tasks.index, zip(found, names, strict=True), strict=True)
+        tables, meta["mechanism"] = zip(*(drawn[task] for task in meta.index), strict=True)
+        for name, values in pd.DataFrame(map(_described, tables)).items():
+            meta[name] = values
+        return list(tables)
 
 
 PROBES = Embedded(name="probes", families=FIRST_POOLS, rows=400, dim=8, vectors="probe")
 EMBEDDINGS = Embedded(
     name="embeddings", families=FIRST_POOLS, rows=1000, dim=16, vectors="components"
 )
+PROBES_2 = WithOwnMechanisms(name="probes", families=FIRST_POOLS, rows=400, dim=8, vectors="probe")
+EMBEDDINGS_2 = WithOwnMechanisms(
+    name="embeddings", families=FIRST_POOLS, rows=1000, dim=64, vectors="components"
+)
+
+
+def _described(table: Array) -> dict[str, float]:
+    gap = bits(table.sum(axis=1)) - bits(table.sum(axis=0))
+    # Rounded, and never -0.0, so that every machine gives the same hash.
+    return {
+        "classes_x": table.shape[0],
+        "classes_y": table.shape[1],
+        "mutual_information": round(mutual_information(table), 4) + 0.0,
+        "entropy_gap": round(float(gap), 4) + 0.0,
+    }
 
 
 def draw_items(rng: RandomState, table: Array, rows: int) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
@@ -31,28 +32,44 @@ class Pool:
     hashes: dict[str, str]
     size: int | None = None  # of an image, in pixels
     layer: int = -1
+    precision: str = "bfloat16"  # in which the model runs
+    components: int = 16
+    is_in_bytes: bool = False  # whether a component's values are whole numbers of its step
 
 
 @dataclass(frozen=True, eq=False)
 class PoolPart:
-    """By true class and item: 8 probe outputs, 16 components, and the class by the probe."""
+    """By true class and item: 8 probe outputs, the components, and the class by the probe."""
 
     probe: Array
     components: Array
     probe_class: Array
+    steps: Array | None = None  # one for each component, if those are stored in bytes
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        return {name: array for name, array in vars(self).items() if array is not None}
+
+    def vectors(self, kind: str, classes: Array, items: Array) -> Array:
+        """The `probe` outputs or the `components` of some items."""
+        values = self.arrays[kind][classes, items].astype(np.float64)
+        return values * self.steps if kind == "components" and self.steps is not None else values
 
     @property
     def hash(self) -> str:
         content = hashlib.sha256()
-        for name, array in vars(self).items():
+        for name, array in self.arrays.items():
             content.update(f"{name} {array.dtype.str} {array.shape}".encode() + array.tobytes())
         return content.hexdigest()
 
 
-POOLS = {
-    name: Pool(**fields)
-    for name, fields in tomllib.loads((FOLDER / "pools.toml").read_text(encoding="utf-8")).items()
-}
+def _listed_pools() -> dict[str, Pool]:
+    """A later version, NAME@2, states only where it differs from the first."""
+    listed = tomllib.loads((FOLDER / "pools.toml").read_text(encoding="utf-8"))
+    return {name: Pool(**listed[name.partition("@")[0]] | own) for name, own in listed.items()}
+
+
+POOLS = _listed_pools()
 
 
 def read_pool(name: str, part: str) -> PoolPart:
@@ -79,6 +96,6 @@ def _checked(name: str, part: str) -> PoolPart:
         raise DamagedData(f"{path} cannot be read: {error}. Reinstall repcause.") from error
     if stored.hash != POOLS[name].hashes[part]:
         raise DamagedData(f"{path} is damaged: it has another hash. Reinstall repcause.")
-    for array in vars(stored).values():
+    for array in stored.arrays.values():
         array.flags.writeable = False
     return stored

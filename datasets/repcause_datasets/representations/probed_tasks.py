@@ -88,7 +88,7 @@ def design(first: pd.Series, second: pd.Series, seed: int, layers: Iterable[Arra
     if rarest >= rows:  # or else no task could be filled without copies
         spare = distinct
     graphs = list(GRAPHS) * TASKS_A_GRAPH
-    tables, _ = balanced_tables(rng, graphs, shape)
+    tables, _ = balanced_tables(rng, graphs, [shape])
     drawn = [_items(rng, labels, spare, np.stack(draw_labels(rng, t, rows))) for t in tables]
     natural = spare[: rows * min(len(spare) // rows, MAX_NATURAL_TASKS)].reshape(-1, rows)
     return Design(labels, fitted, spare, graphs, np.stack(drawn, axis=1), natural, caveat)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 CATALOG_FILE = Path(__file__).parents[1] / "catalog.toml"
 FROZEN = Path(__file__).parents[1] / "frozen"
 BARE_VERSION = "1"  # what a name without a version means, for ever: of a dataset or a recipe
+DEV = "dev"  # in the version of a development draw
 LOCAL = "local-"  # and the start of a hash: the version of what the catalog has no hash for
 NO_LICENCE = "none stated"
 MIRRORED = ("splits", "representations")
@@ -56,6 +57,7 @@ class Entry:
     # If the recipe can draw its like: tasks for each family and graph, and any other row count.
     per_graph: int = 0
     task_rows: int = 0
+    has_tables: bool = False  # whether its tasks show the label tables in `tables_file`
     reader: str = ""  # of other people's data: a key of `readers.outside.READERS`
     plan: BuildPlan | None = None  # what `data build NAME@VERSION` follows
     by_product: str = ""  # a dataset that its build can also make, under the same terms
@@ -67,6 +69,11 @@ class Entry:
     @property
     def short_label(self) -> str:
         return short_label(self.name, self.version)
+
+    @property
+    def dev_version(self) -> str:
+        """Of its development twin: other tasks of its recipe, as many."""
+        return DEV if self.version == BARE_VERSION else f"{self.version}-{DEV}"
 
     @property
     def is_shipped(self) -> bool:
@@ -97,6 +104,10 @@ class Entry:
     def key_file(self) -> Path:
         return FROZEN / f"{self.label}.key.parquet"
 
+    @property
+    def tables_file(self) -> Path:
+        return FROZEN / f"{self.label}.tables.jsonl"
+
 
 @cache
 def entries() -> tuple[Entry, ...]:
@@ -112,6 +123,16 @@ def _entry(fields: dict[str, Any]) -> Entry:
 
 def find(name: str, version: str) -> Entry | None:
     return next((e for e in entries() if (e.name, e.version) == (name, version)), None)
+
+
+def is_dev(version: str) -> bool:
+    return DEV in version.split("-")
+
+
+def find_behind(name: str, version: str) -> Entry | None:
+    """Like `find`, but a development draw or a quick run has the entry of its frozen version."""
+    number = version.partition("-")[0]
+    return find(name, BARE_VERSION if number == DEV else number)
 
 
 def newest() -> list[Entry]:

@@ -1,0 +1,111 @@
+"""The ways in which one label follows from another."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import RandomState
+
+from repcause_datasets.tasks import Array
+
+# (rng, tables, causes, effects) → P(effect | cause), of shape (tables, causes, effects).
+LabelMechanism = Callable[[RandomState, int, int, int], Array]
+
+
+def _noisy_map(rng: RandomState, tables: int, causes: int, effects: int) -> Array:
+    permutations = _shuffles(rng, tables, max(causes, effects))[:, :causes] % effects
+    maps = rng.randint(effects, size=(tables, causes))
+    followed = np.eye(effects)[np.where(rng.uniform(size=(tables, 1)) < 0.5, permutations, maps)]
+    return _with_background(rng, followed)
+
+
+def _uniform_channel(rng: RandomState, tables: int, causes: int, effects: int) -> Array:
+    row = dirichlet(rng, rng.uniform(0.1, 0.4, (tables, 1, 1)), (tables, 1, effects))
+    return np.take_along_axis(row, _shuffles(rng, tables, causes, effects), axis=2)
+
+
+def _small_noise(rng: RandomState, tables: int, causes: int, effects: int) -> Array:
+    weights = dirichlet(rng, 2, (tables, 3))
+    weights[rng.uniform(size=tables) < 0.5, 2] = 0
+    maps = np.eye(effects)[rng.randint(effects, size=(tables, 3, causes))]
+    return np.einsum("tm,tmce->tce", weights / weights.sum(axis=1, keepdims=True), maps)
+
+
+def _free_rows(rng: RandomState, tables: int, causes: int, effects: int) -> Array:
+    return dirichlet(rng, rng.uniform(0.08, 0.3, (tables, 1, 1)), (tables, causes, effects))
+
+
+def _shift(rng: RandomState, tables: int, causes: int, effects: int) -> Array:
+    bump = np.zeros((tables, 1, effects))
+    bump[:, :, :3] = dirichlet(rng, 2, (tables, 1, min(3, effects)))
+    offsets = rng.randint(effects, size=(tables, causes, 1))
+    return np.take_along_axis(bump, (np.arange(effects) - offsets) % effects, axis=2)
+
+
+def _ordinal(rng: RandomState, tables: int, causes: int, effects: int) -> Array:
+    spread = rng.uniform(2, 5, (tables, 1, 1))
+    scores = spread * rng.standard_normal((tables, causes, 1))
+    cuts = spread * np.sort(rng.standard_normal((tables, 1, effects - 1)))
+    below_cut = 1 / (1 + np.exp((scores - cuts) / 0.5))  # with logistic noise of that scale
+    return np.diff(below_cut, prepend=0, append=1)
+
+
+def _low_rank(rng: RandomState, tables: int, causes: int, effects: int) -> Array:
+    scores = rng.standard_normal((tables, causes, 3)) @ rng.standard_normal((tables, 3, effects))
+    return _normalised(np.exp(rng.uniform(1, 2, (tables, 1, 1)) * scores))
+
+
+def _refinement(rng: RandomState, tables: int, causes: int, effects: int) -> Array:
+    cards = max(causes, effects)
+    holders = np.eye(causes)[np.arange(cards) % causes]
+    dealt = np.eye(effects)[_shuffles(rng, tables, cards) % effects]
+    own = _normalised(holders.T @ (dealt * rng.standard_gamma(3, (tables, cards, 1))))
+    return _with_background(rng, own)
+
+
+def _compact(rng: RandomState, tables: int, causes: int, effects: int) -> Array:
+    groups = max(round(0.6 * causes), 2)
+    rows = dirichlet(rng, rng.uniform(0.1, 0.4, (tables, 1, 1)), (tables, groups, effects))
+    return np.eye(groups)[_shuffles(rng, tables, causes) % groups] @ rows
+
+
+def _trigger(rng: RandomState, tables: int, causes: int, effects: int) -> Array:
+    is_trigger = _shuffles(rng, tables, causes)[..., None] < causes // 2
+    chance = is_trigger * rng.uniform(0.5, 0.95, (tables, causes, 1))
+    forced = np.eye(effects)[rng.randint(effects, size=(tables, causes))]
+    return chance * forced + (1 - chance) * dirichlet(rng, 1.5, (tables, 1, effects))
+
+
+MECHANISMS: dict[str, LabelMechanism] = {
+    "noisy-map": _noisy_map,
+    "uniform-channel": _uniform_channel,
+    "small-noise": _small_noise,
+    "free-rows": _free_rows,
+    "shift": _shift,
+    "ordinal": _ordinal,
+    "low-rank": _low_rank,
+    "refinement": _refinement,
+    "compact": _compact,
+    "trigger": _trigger,
+}
+# Frozen datasets depend on these and on their order. A new mechanism joins only the list above.
+FIRST_MECHANISMS = ("noisy-map", "uniform-channel", "small-noise", "free-rows", "shift")
+
+
+def _with_background(rng: RandomState, followed: Array) -> Array:
+    tables, _, effects = followed.shape
+    chance = rng.uniform(0.6, 0.95, (tables, 1, 1))
+    return chance * followed + (1 - chance) * dirichlet(rng, 4, (tables, 1, effects))
+
+
+def _normalised(masses: Array) -> Array:
+    return masses / masses.sum(axis=-1, keepdims=True)
+
+
+def dirichlet(rng: RandomState, concentration: Array | float, shape: tuple[int, ...]) -> Array:
+    masses = rng.standard_gamma(concentration, shape) + 1e-300  # small ones can all round to 0
+    return _normalised(masses)
+
+
+def _shuffles(rng: RandomState, *shape: int) -> Array:
+    """Random permutations along the last axis."""
+    return rng.uniform(size=shape).argsort(axis=-1)
