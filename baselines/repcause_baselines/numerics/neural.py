@@ -15,6 +15,7 @@ from repcause_baselines.numerics.arrays import SWAPPED, Array, in_batches, stand
 from repcause_baselines.numerics.blocks import block_count, cut, mean_over_blocks
 
 BATCHES_A_DRAW = 30
+TASKS_AT_ONCE = 16
 # A long task costs more to draw than to learn from, so it enters about this many batches.
 USES_OF_A_LONG_TASK = 16
 # Where every supported release of torch has a fused optimiser.
@@ -99,21 +100,29 @@ class NeuralMethod(ABC):
 
     def _block_batches(self, source: TaskSource) -> Iterator[Batch]:
         while True:
-            tasks = source.sample(self.batch * BATCHES_A_DRAW, rows=source.rows)
-            blocks = block_count(tasks.x.shape[1])
-            sides = [_standard_float32(cut(side)) for side in (tasks.x, tasks.y)]
-            labels = np.repeat([tasks.relation, _family_numbers(source, tasks)], blocks, axis=1)
-            drawn = Batch(*map(self._tensor, [*sides, *labels]))
-            for _ in range(math.ceil(USES_OF_A_LONG_TASK / blocks)):
-                for chosen in torch.randperm(len(drawn.x)).split(self.batch):
-                    yield drawn[chosen]
+            yield from self._batches_of_a_draw(source)
+
+    def _batches_of_a_draw(self, source: TaskSource) -> Iterator[Batch]:
+        """Apart, so that one draw's memory is freed before the next."""
+        tasks = source.sample(self.batch * BATCHES_A_DRAW, rows=source.rows)
+        blocks = block_count(tasks.x.shape[1])
+        sides = [_standard_float32(cut(side)) for side in (tasks.x, tasks.y)]
+        labels = np.repeat([tasks.relation, _family_numbers(source, tasks)], blocks, axis=1)
+        drawn = Batch(*map(self._tensor, [*sides, *labels]))
+        for _ in range(math.ceil(USES_OF_A_LONG_TASK / blocks)):
+            for chosen in torch.randperm(len(drawn.x)).split(self.batch):
+                yield drawn[chosen]
 
     def _tensor(self, values: Array) -> Tensor:
         return torch.from_numpy(values).to(self.device)
 
 
 def _standard_float32(side: Array) -> Array:
-    return standardise(side).astype(np.float32)
+    """A few tasks at a time, as a whole draw of wide ones takes gigabytes in double precision."""
+    result = np.empty(side.shape, np.float32)
+    for start in range(0, len(side), TASKS_AT_ONCE):
+        result[start : start + TASKS_AT_ONCE] = standardise(side[start : start + TASKS_AT_ONCE])
+    return result
 
 
 def _family_numbers(source: TaskSource, tasks: TaskSet) -> Array:
