@@ -55,6 +55,7 @@ def test_an_honest_row_is_marked_and_an_edited_one_fails(command, tmp_path, requ
     ran = command("audit", method, "--reproduce")
     assert ran.status == 0, ran.out
     assert "note  unranked: It has no results on synthetic" in ran.out
+    assert "note  seen: It is not declared" in ran.out
     assert "| reproduced† |" in Path("leaderboard/README.md").read_text()
 
     forge(SHAPES, 290)

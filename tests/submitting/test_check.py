@@ -2,6 +2,7 @@ import pytest
 
 import repcause
 from plugins import CONSTANT, LEARNED, LEARNED_FIT, ONE_JOB, submission
+from repcause.plugins.finding import find
 
 SOFTMAX = "odds = np.exp(logits); return odds / odds.sum(1, keepdims=True)"
 CENTRES_ONCE = "logits = x[:, :3, 0] - vars(self).setdefault('mean', x[:, :3, 0].mean(0))"
@@ -15,6 +16,8 @@ def failures(ran):
 
 def test_a_new_submission_passes_and_is_shown_beside_the_published_rows(command, tmp_path):
     assert command("new", "idea").status == 0
+    assert "# seen = [" in (tmp_path / "submissions/idea/submission.toml").read_text()
+    assert find("submissions/idea").about.seen is None  # nobody is blind by default
     checked = command("check", "submissions/idea")
     assert checked.status == 0
     assert "swap of x and y: the answer is mirrored" in checked.out
@@ -30,6 +33,8 @@ def test_a_new_submission_passes_and_is_shown_beside_the_published_rows(command,
     [
         ({"toml": "requirements = ['no-such-package']"}, "no-such-package is missing"),
         ({"toml": "requirements = ['numpy<1']"}, "numpy<1 is needed"),
+        ({"toml": "seen = ['Synthetic', 'probe']"}, "'probe@1'. Did you mean 'probes@1'?"),
+        ({"toml": "seen = 'synthetic@9'"}, "seen: Unknown dataset 'synthetic@9'"),
         ({"fit": "import no_such_module"}, "No module named 'no_such_module'"),
         ({"fit": PEEKS}, "held-out family (linear)"),
         ({"fit": "repcause.load('synthetic')", "toml": "division = 'open'"}, "loads the dataset"),
@@ -77,6 +82,8 @@ def test_the_open_division_may_draw_on_any_family_and_asymmetry_is_only_noted(co
     [
         ("autors = []", "autors: unknown key"),
         ("division = 'best'", "'standard', 'open' or 'control'"),
+        ("seen = false", "seen: Input should be a valid list"),
+        ("needs_held_out = true", "only a control may set needs_held_out"),
         ("authors = [", "not valid TOML"),
         (
             "[[weights]]\nrepository = 'a/b'\ncommit = 'main'\nfile = '../w'",

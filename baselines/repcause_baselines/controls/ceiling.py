@@ -1,14 +1,14 @@
-"""Control: what the same statistics score once the held-out family is no longer held out."""
+"""Control: what Janus scores once the held-out family is no longer held out."""
 
 from repcause import TaskSource
 from repcause_baselines.janus.method import Janus
 
 
 class Ceiling(Janus):
-    """Janus with hidden layers, trained on all five families."""
+    """Janus with its default settings, trained on all families."""
 
     def __init__(self, tasks: int = 2400, quick: bool = False) -> None:
-        super().__init__(tasks, hidden=32, quick=quick)
+        super().__init__(tasks, quick=quick)
 
     def fit(self, source: TaskSource, seed: int) -> None:
         super().fit(TaskSource(source.recipe, dim=source.dim, seed=seed), seed)

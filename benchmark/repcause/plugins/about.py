@@ -17,6 +17,7 @@ from pydantic import (
 
 from repcause.protocol import LOADS
 from repcause_datasets.errors import InvalidInput
+from repcause_datasets.store.catalog import BARE_VERSION
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 Settings = dict[str, JsonValue]
@@ -52,16 +53,28 @@ class About(BaseModel):
     division: Literal["standard", "open", "control"] = "standard"
     # For a reference: what it is shown in place of the vectors, such as "labels".
     given: str = ""
+    needs_held_out: bool = False  # for a control that says nothing unless a family is held out
     selection: str = ""
+    # The datasets that its makers trained on or looked at. None is "not declared", never blind.
+    seen: list[str] | None = None
     requirements: list[str] = []
     class_name: str = Field(default="", validation_alias="class")
     settings: Settings = {}
     weights: list[Weights] = []
 
-    @field_validator("authors", "requirements", mode="before")
+    @field_validator("authors", "requirements", "seen", mode="before")
     @classmethod
     def _one_is_a_list(cls, value: object) -> object:
         return [value] if isinstance(value, str) else value
+
+    @field_validator("seen")
+    @classmethod
+    def _with_versions(cls, names: list[str] | None) -> list[str] | None:
+        """Unknown names stay, as a later release may have written them. `check` refuses them."""
+        if names is None:
+            return None
+        labels = (name if "@" in name else f"{name}@{BARE_VERSION}" for name in names)
+        return list(dict.fromkeys(label.lower() for label in labels))
 
     @field_validator("division", mode="before")
     @classmethod
@@ -69,9 +82,10 @@ class About(BaseModel):
         return value.strip().lower() if isinstance(value, str) else value
 
     @model_validator(mode="after")
-    def _only_a_control_is_given_anything(self) -> "About":
-        if self.given and self.division != "control":
-            raise ValueError("only a control may set given")
+    def _only_a_control_is_set_apart(self) -> "About":
+        for key in ("given", "needs_held_out"):
+            if getattr(self, key) and self.division != "control":
+                raise ValueError(f"only a control may set {key}")
         return self
 
     def forbids(self, trespasses: list[str]) -> list[str]:

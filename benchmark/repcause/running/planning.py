@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from repcause.plugins.finding import Plugin
 from repcause.running.exams import Exam
 from repcause.running.fit import Fit
 from repcause.running.job import Job, jobs_for
@@ -13,9 +14,7 @@ from repcause_datasets.terminal import say
 def plan(record: Record, exams: Sequence[Exam], seeds: int) -> tuple[list[Job], list[Result]]:
     """The jobs still to do, and the superseded results that make others needless."""
     plugin = record.plugin
-    own = [twin for exam in exams if (twin := exam.disclosing(plugin.about.given))]
-    if not own:
-        say(f"Skipping {plugin.label}: it reads classes, which none of these datasets holds.")
+    own = _exams_for(plugin, exams)
     wanted = [(exam, fit) for seed in range(seeds) for exam in own for fit in exam.fits(seed)]
     missing = _missing(record, wanted)
     recalled: dict[tuple[Exam, Fit], Result] = {}
@@ -28,6 +27,19 @@ def plan(record: Record, exams: Sequence[Exam], seeds: int) -> tuple[list[Job], 
             }
     jobs = jobs_for(plugin, [each for each in missing if each not in recalled])
     return jobs, list(recalled.values())
+
+
+def _exams_for(plugin: Plugin, exams: Sequence[Exam]) -> list[Exam]:
+    """A control may make sense on only some of them."""
+    own = [twin for exam in exams if (twin := exam.disclosing(plugin.about.given))]
+    if not own:
+        say(f"Skipping {plugin.label}: it reads classes, which none of these datasets holds.")
+    if not plugin.about.needs_held_out:
+        return own
+    skipped = [exam for exam in own if not any(fit.held_out for fit in exam.fits(0))]
+    if names := ", ".join(exam.dataset.label for exam in skipped):
+        say(f"Skipping {plugin.label} on {names}: it needs a held-out family, and there is none.")
+    return [exam for exam in own if exam not in skipped]
 
 
 def _answers(of: Provenance, exam: Exam, fit: Fit) -> bool:

@@ -1,6 +1,7 @@
 """Asks methods about tasks that a study has drawn. Their answers are stored, as a run's are."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,7 @@ def answers(
     plugins: Sequence[Plugin], exams: Sequence[Exam], request: Request
 ) -> dict[str, list[Array]]:
     """For each method and exam, the relation that it gives each question."""
-    records = [Record(request.folder, plugin) for plugin in plugins]
+    records = [Record(request.folder, _on_every_exam(plugin)) for plugin in plugins]
     distinct = list({exam.table: exam for exam in exams}.values())
     failed = complete(records, distinct, 1, request.runner)
     raise_for_failures(failed, request.folder)
@@ -62,6 +63,11 @@ def answers(
         record.plugin.label: [record.result(*e.place(e.fits(0)[0])).predicted for e in exams]
         for record in records
     }
+
+
+def _on_every_exam(plugin: Plugin) -> Plugin:
+    """A study skips no method that it was asked for."""
+    return replace(plugin, about=plugin.about.model_copy(update={"needs_held_out": False}))
 
 
 def accuracy(given: Array, truth: Array) -> dict[str, float]:

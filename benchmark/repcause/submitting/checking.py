@@ -11,12 +11,18 @@ from repcause.running.findings import FAIL, NOTE, Finding, verdict
 from repcause.running.fit import TRIAL_FIT
 from repcause.running.job import Job
 from repcause.running.runner import Runner
+from repcause_datasets.errors import unknown
+from repcause_datasets.store import catalog
 from repcause_datasets.terminal import say
 
 LOG_LINES = 25
 
 
 def check_contract(plugin: Plugin, runner: Runner) -> Iterator[Finding]:
+    labels = [entry.label for entry in catalog.entries()]
+    for name in plugin.about.seen or []:
+        if name not in labels:
+            yield Finding(FAIL, "seen", str(unknown("dataset", name, labels)))
     unmet = "; ".join(filter(None, map(_unmet, plugin.about.requirements)))
     yield verdict("requirements installed", unmet)
     if unmet:

@@ -21,6 +21,8 @@ def paperwork(
     needed = ("description", "authors", "licence", "selection")
     empty = ", ".join(name for name in needed if not getattr(plugin.about, name))
     yield verdict("metadata", empty and f"Fill in {empty}.")
+    if plugin.about.seen is None:
+        yield Finding(NOTE, "seen", "It is not declared, so none of its scores counts as blind.")
     for finding in check_contract(plugin, Runner(timeout=timeout)):
         # The required datasets have one width, and a row may leave out the others.
         is_excused = (finding.verdict, finding.requirement) == (FAIL, OTHER_WIDTHS)

@@ -7,7 +7,7 @@ from repcause.board.document import Document, Standings
 from repcause.board.overview import Overview
 from repcause.board.pages.figures import figure_path
 from repcause.board.pages.grids import MISSING, Grid, by_slice, ranking
-from repcause.board.pages.markdown import escape, link, page, table
+from repcause.board.pages.markdown import escape, link, marked, page, table
 from repcause.plugins.about import About
 from repcause.tracks import TRACKS
 from repcause.tracks.track import SEEDS, Quote, Track
@@ -101,8 +101,9 @@ def _quoted(quote: Quote) -> str:
 def _method_grids(document: Document) -> Iterator[Grid]:
     code = {label: f"../{path}" for label, path in document.code.items()}
     rows = document.rows.items()
+    design = ["How its settings were chosen", "Datasets that its makers saw"]
     yield Grid(
-        ["Method", "Division", "What it is", "Authors", "Paper", "How its settings were chosen"],
+        ["Method", "Division", "What it is", "Authors", "Paper", *design],
         [[link(label, code.get(label, "")), *_metadata(row.about)] for label, row in rows],
     )
     yield Grid(
@@ -114,7 +115,13 @@ def _method_grids(document: Document) -> Iterator[Grid]:
 def _metadata(about: About) -> list[str]:
     authors, selection = ", ".join(about.authors), about.selection or "not stated"
     paper = link(about.paper or about.link, about.link)
-    return [about.division, about.description, authors, paper, selection]
+    return [about.division, about.description, authors, paper, selection, _seen(about)]
+
+
+def _seen(about: About) -> str:
+    if about.seen is None:
+        return marked("not declared", "*not declared*")
+    return ", ".join(about.seen) or "none"
 
 
 def _provenance(row: Row) -> list[str]:
