@@ -17,7 +17,15 @@ class IGCI(ScoreMethod):
     """
 
     def score(self, x: Array, y: Array) -> Array:
+        if x.shape[2] == y.shape[2] == 1:
+            return _spacing_entropy(x) - _spacing_entropy(y)
         return mean_over_blocks(lambda x, y: _entropy(x) - _entropy(y), x, y)
+
+
+def _spacing_entropy(side: Array) -> Array:
+    """The paper's estimate for single numbers, up to a constant. Ties add nothing to it."""
+    gaps = np.diff(np.sort(unit_range(side)[:, :, 0]))
+    return np.log(np.where(gaps > 0, gaps, 1)).sum(axis=1) / max(gaps.shape[1], 1)
 
 
 def _entropy(side: Array) -> Array:
