@@ -98,13 +98,16 @@ def _shared_clusters(x: Array, y: Array, count: int) -> tuple[Array, Array]:
 
 def _k_means(points: Array, count: int) -> Array:
     """Memberships of 0 or 1, from the start of k-means++."""
-    nearest, distances = np.full_like(points[:, :1], 1 / FLOOR), []
+    # Sorted, so that neither the rows' order nor their pairing decides the start.
+    order = (points**2).sum(axis=1, keepdims=True).argsort(axis=2)
+    ordered = np.take_along_axis(points, order, axis=2)
+    nearest, centres = np.full_like(points[:, :1], 1 / FLOOR), []
     for draw in np.random.RandomState(0).rand(count).tolist():
         total = nearest.cumsum(axis=2)
         row = (total >= draw * total[:, :, -1:]).argmax(axis=2, keepdims=True)
-        distances.append(_distances(np.take_along_axis(points, row, axis=2).mT, points))
-        nearest = np.minimum(nearest, distances[-1])
-    members = _nearest(np.hstack(distances))
+        centres.append(np.take_along_axis(ordered, row, axis=2).mT)
+        nearest = np.minimum(nearest, _distances(centres[-1], ordered))
+    members = _nearest(_distances(np.hstack(centres), points))
     for _ in range(STEPS):
         members = _nearest(_distances(_means(points, members), points))
     return members
