@@ -35,13 +35,13 @@ def _tables(x: Array, y: Array) -> Array:
     count = int(np.clip(0.8 * math.sqrt(rows), 2, MAX_CLUSTERS))
     (x, x_spreads), (y, y_spreads) = _components(x), _components(y)
     of_x, of_y = _k_means(x * x_spreads, count), _k_means(y * y_spreads, count)
+    damped_x, damped_y = _damped(x, x_spreads), _damped(y, y_spreads)
     # Clusters fitted to both sides look dependent in any case, so the test comes before them.
-    dependent = _dependent(_with_clusters(x, of_x), _with_clusters(y, of_y))
+    dependent = _dependent(_with_clusters(damped_x, of_x), _with_clusters(damped_y, of_y))
     x, y, of_x, of_y = (part[dependent] for part in (x, y, of_x, of_y))
     mergers = count
     if max(x.shape[1], y.shape[1]) > SHARED_DIRECTIONS:
-        damped = _damped(x, x_spreads[dependent]), _damped(y, y_spreads[dependent])
-        of_x, of_y = _shared_clusters(*damped, count)
+        of_x, of_y = _shared_clusters(damped_x[dependent], damped_y[dependent], count)
         mergers = STEPS
     tables = np.zeros((tasks, count, count))
     tables[~dependent, 0, 0] = rows
@@ -60,17 +60,20 @@ def _components(side: Array) -> tuple[Array, Array]:
 
 
 def _with_clusters(side: Array, members: Array) -> Array:
-    """Clusters scaled as in Pearson's χ², and the columns, for any classes that they missed."""
-    shares = members.mean(axis=2, keepdims=True)
-    return np.hstack([side, (members - shares) / np.sqrt(shares + FLOOR)])
+    """The columns, and clusters scaled as in Pearson's χ². A wide side's own clusters are poor."""
+    shares, weight = members.mean(axis=2, keepdims=True), min(SHARED_DIRECTIONS / side.shape[1], 1)
+    return np.hstack([side, weight * (members - shares) / np.sqrt(shares + FLOOR)])
 
 
 def _dependent(x: Array, y: Array) -> Array:
     """Whether the sides covary more than under every shuffle, beyond rounding."""
-    rng, y = np.random.RandomState(0), y.mT.copy()
-    orders = [np.arange(x.shape[2])] + [rng.permutation(x.shape[2]) for _ in range(SHUFFLES)]
-    seen, *shuffled = (np.square(x @ y.take(order, axis=1)).sum(axis=(1, 2)) for order in orders)
-    return seen > 1.0001 * np.max(shuffled, axis=0)
+    rng, rows, y = np.random.RandomState(0), x.shape[2], y.mT.copy()
+    strengths = []
+    for order in [np.arange(rows)] + [rng.permutation(rows) for _ in range(SHUFFLES)]:
+        cross = x @ y.take(order, axis=1) / rows
+        # The singular values' fourth powers, in which a few strong directions stand out.
+        strengths.append(np.square(cross @ cross.mT).sum(axis=(1, 2)))
+    return strengths[0] > 1.0001 * np.max(strengths[1:], axis=0)
 
 
 def _damped(components: Array, spreads: Array) -> Array:
