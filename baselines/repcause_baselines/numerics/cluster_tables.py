@@ -12,7 +12,7 @@ import numpy as np
 from repcause_baselines.numerics.arrays import Array, in_batches, standardise, whiten
 
 MAX_CLUSTERS, MAX_COMPONENTS, SHARED_DIRECTIONS = 24, 64, 8
-SHUFFLES = 99  # so one independent task in a hundred passes for dependent
+SHUFFLES = 100  # so one independent task in a hundred passes for dependent
 STEPS = 4  # of k-means, and of a mixture before and after its mergers
 TAIL_DEGREES = 30  # of a cluster's Student distribution
 # A real class has parts, so a gap between clusters counts for less than their rows in the table.
@@ -68,8 +68,10 @@ def _with_clusters(side: Array, members: Array) -> Array:
 def _dependent(x: Array, y: Array) -> Array:
     """Whether the sides covary more than under every shuffle, beyond rounding."""
     rng, rows, y = np.random.RandomState(0), x.shape[2], y.mT.copy()
+    shuffles = [rng.permutation(rows) for _ in range(SHUFFLES // 2)]
+    inverses = [shuffle.argsort() for shuffle in shuffles]  # so that x and y are treated alike
     strengths = []
-    for order in [np.arange(rows)] + [rng.permutation(rows) for _ in range(SHUFFLES)]:
+    for order in [np.arange(rows), *shuffles, *inverses]:
         cross = x @ y.take(order, axis=1) / rows
         # The singular values' fourth powers, in which a few strong directions stand out.
         strengths.append(np.square(cross @ cross.mT).sum(axis=(1, 2)))
