@@ -28,7 +28,8 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 def design(monkeypatch):
     """With few tasks, of independent labels: finding real label tables takes seconds."""
 
-    def even_tables(rng, graphs, shape):
+    def even_tables(rng, graphs, shapes):
+        (shape,) = shapes
         return np.full((len(graphs), *shape), 1 / np.prod(shape)), []
 
     monkeypatch.setattr(probed_tasks, "TASKS_A_GRAPH", 1)

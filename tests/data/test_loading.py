@@ -104,7 +104,7 @@ def test_list_show_and_verify_say_what_is_where(data):
     built = cache.keep("mine", task_table())
     lines = {line.split()[0]: line for line in data("list").splitlines()}
     assert lines["synthetic"].split() == ["synthetic", "1", "10.1", "MB", "MIT", "bundled"]
-    assert "none stated  missing: downloaded" in lines["paper"]
+    assert "none stated missing: downloaded" in " ".join(lines["paper"].split())
     assert "missing: repcause data build casia-splits" in lines["casia-splits"]
     assert built.version in lines["mine"]
     assert "x float16[5, 3]" in data("show", "mine")

@@ -60,10 +60,8 @@ def test_the_rule_picks_the_right_pairs_of_a_small_network():
         for structure, own in found.items()
     }
     assert set(pairs["arrow"]) == {("weather", "crowd"), ("weather", "road"), ("crowd", "queue")}
-    assert set(map(frozenset, pairs["common cause"])) == {
-        frozenset(("crowd", "road")),
-        frozenset(("queue", "road")),
-    }
+    # The road all but gives the weather, so its table with the crowd repeats an arrow's.
+    assert set(map(frozenset, pairs["common cause"])) == {frozenset(("queue", "road"))}
     assert pairs["independent"]
     assert all("die" in pair and "coin" not in pair for pair in pairs["independent"])
     expected = [[0.05, 0.1, 0.35], [0.09, 0.18, 0.03], [0.16, 0.02, 0.02]]

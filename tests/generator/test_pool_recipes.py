@@ -145,7 +145,7 @@ def test_in_version_2_the_class_counts_vary_and_do_not_tell_the_graph(second_lab
     shapes = list(zip(meta["classes_x"], meta["classes_y"], strict=True))
     assert set(shapes) <= set(CLASS_COUNTS)
     assert len(set(shapes)) > 30
-    by_graph = pd.crosstab(pd.Series(shapes), meta["graph"])
+    by_graph = pd.crosstab([meta["classes_x"], meta["classes_y"]], meta["graph"])
     assert (by_graph.nunique(axis=1) == 1).all()
 
 

@@ -23,6 +23,8 @@ STREAMS = {
     "paper": ["359d5fce11762f7a", "f18c3473646d7bc1", "16148f3fcfed4867"],
     "probes": ["38ebfe75b3cec174", "74bbc3f3f69e41b4", "eadf6b3d98c911f1"],
     "embeddings": ["dac1684b44eaea18", "24ba71c9e2fb6241", "c2fa1afa76a7cfd6"],
+    "probes@2": ["988b7a4fecf710dd", "c5c36c34f321b9cf", "988952ec729ad2c4"],
+    "embeddings@2": ["71a1ff4ecf2bfd20", "5c8975e587d48b77", "8d0c38b8ba3c63b9"],
 }
 
 

@@ -21,14 +21,14 @@ def jobs(tmp_path, datasets=(), dev=False, seeds=1):
 def test_a_fit_serves_every_track_that_can_use_it(tmp_path, capsys):
     planned = jobs(tmp_path, seeds=2)
     assert "Skipping paper" in capsys.readouterr().err
-    # For each seed: five folds of each of three recipes, and one fit for both consistency sets.
-    assert len({job.fit.seed for job in planned}) == len(planned) == 32
+    # For each seed: five folds of five recipes, one fit for the consistency sets, one for bayes-nets.
+    assert len({job.fit.seed for job in planned}) == len(planned) == 54
     for job in planned:
         held_out = set(job.fit.held_out)
         assert {exam.fold_of(job.fit) for exam in job.exams} == (held_out or {"all"})
         tracks = [exam.track.name for exam in job.exams]
-        if job.fit.recipe in ("probes", "embeddings"):
-            assert tracks == ["lofo"]
+        if job.fit.recipe.startswith(("probes", "embeddings")):
+            assert tracks == (["lofo"] if held_out else ["pairs"])
         else:
             assert tracks == (["lofo", "samples"] if held_out else ["consistency"] * 2)
 
