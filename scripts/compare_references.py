@@ -39,6 +39,8 @@ def comparison(folder: Path) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2 or not Path(sys.argv[1], "reference.csv").is_file():
+    if len(sys.argv) != 2:
         sys.exit(__doc__)
+    if not Path(sys.argv[1], "reference.csv").is_file():
+        sys.exit(f"{sys.argv[1]} has no reference.csv. docs/methods.md says what it holds.")
     print(comparison(Path(sys.argv[1])).reset_index().to_markdown(index=False, floatfmt=".0f"))

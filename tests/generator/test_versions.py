@@ -97,7 +97,7 @@ def test_a_development_draw_that_does_not_exist_is_refused(name):
 
 def test_a_run_on_a_development_draws_name_is_pointed_to_the_flag(command):
     ran = command("run", "trace", "--dataset", "probes@2-dev")
-    assert "name probes@2, and run with --dev" in ran.err
+    assert "name probes@2; a run takes --dev" in ran.err
 
 
 def test_a_second_version_shares_no_stream_even_with_an_equal_first(monkeypatch):
@@ -109,3 +109,9 @@ def test_a_second_version_shares_no_stream_even_with_an_equal_first(monkeypatch)
 def test_an_unlisted_version_is_refused():
     with pytest.raises(RepcauseError, match="Unknown recipe 'probes@7'"):
         TaskSource("probes@7")
+
+
+@pytest.mark.parametrize("slip", ["probes@dev-2", "probes@2-dev-qiuck"])
+def test_a_mistyped_development_draw_is_not_taken_for_another(slip):
+    with pytest.raises(RepcauseError, match="probes@2-dev"):
+        repcause.load(slip)

@@ -153,7 +153,7 @@ def choose_exams(
             if datasets:
                 raise InvalidInput(_misfit(name, track))
         elif dev and not entry.per_graph:
-            say(f"Skipping {name}: it has no recipe, so --dev cannot draw tasks like it.")
+            say(f"Skipping {name}: it has no development draw, as no recipe draws tasks like it.")
         elif dev or entry.is_shipped:
             chosen.append((track, entry, dataset))
         elif datasets or loading.is_at_hand(entry.label):

@@ -20,9 +20,9 @@ LOG_LINES = 25
 
 def check_contract(plugin: Plugin, runner: Runner) -> Iterator[Finding]:
     labels = [entry.label for entry in catalog.entries()]
-    for name in plugin.about.seen or []:
-        if name not in labels:
-            yield Finding(FAIL, "seen", str(unknown("dataset", name, labels)))
+    if strange := [name for name in plugin.about.seen or [] if name not in labels]:
+        refusal = unknown("dataset", ", ".join(strange), labels)
+        yield Finding(FAIL, "seen", f"{refusal} For none, write seen = [].")
     unmet = "; ".join(filter(None, map(_unmet, plugin.about.requirements)))
     yield verdict("requirements installed", unmet)
     if unmet:

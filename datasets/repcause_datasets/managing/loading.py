@@ -66,7 +66,7 @@ def resolve(spec: str) -> tuple[str, str]:
     if not version:
         return name, next((each for each in known if each.startswith(LOCAL)), BARE_VERSION)
     if entry := _developed(spec):
-        raise InvalidInput(f"{spec} is a development draw: name {entry.label}, and run with --dev.")
+        raise InvalidInput(f"{spec} is a development draw: name {entry.label}; a run takes --dev.")
     if version not in known:
         raise InvalidInput(f"{name} has no version {version}; it has {', '.join(known)}.")
     return name, version
@@ -107,6 +107,9 @@ def _developed(spec: str) -> Entry | None:
         return None
     if not entry.per_graph:
         raise InvalidInput(f"{name} has no development draw, as no recipe draws tasks like it.")
+    if version.removesuffix("-quick") != entry.dev_version:
+        drawn = [f"{name}@{each.dev_version}" for each in catalog.entries() if each.name == name]
+        raise unknown("development draw", spec, drawn)
     return entry
 
 
