@@ -21,7 +21,8 @@ from repcause import Relation
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 CLASSICAL = ["anm", "bfit", "bqcd", "heci", "igci", "kcdc", "lingam", "reci", "trace"]
-METHODS = [*CLASSICAL, "unscaled-hsic", "ncinet", "janus", "janus-pretrained"]
+FOR_GROUPS = ["entropic", "uniform-channel", "vecci"]
+METHODS = [*CLASSICAL, *FOR_GROUPS, "unscaled-hsic", "ncinet", "janus", "janus-pretrained"]
 DATASET = "translations"
 LANGUAGE_PAIRS = [("de", "en"), ("en", "es"), ("en", "fr"), ("de", "fr"), ("es", "fr")]
 # The original's language, and then the translation's.

@@ -21,7 +21,7 @@ def jobs(tmp_path, datasets=(), dev=False, seeds=1):
 def test_a_fit_serves_every_track_that_can_use_it(tmp_path, capsys):
     planned = jobs(tmp_path, seeds=2)
     assert "Skipping paper" in capsys.readouterr().err
-    # For each seed: five folds of five recipes, one fit for the consistency sets, one for bayes-nets.
+    # For each seed: five folds of five recipes, and one fit each for consistency and bayes-nets.
     assert len({job.fit.seed for job in planned}) == len(planned) == 54
     for job in planned:
         held_out = set(job.fit.held_out)
