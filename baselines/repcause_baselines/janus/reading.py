@@ -1,11 +1,11 @@
-"""Reads some kinds of evidence from every block of a batch of tasks."""
+"""Reads some kinds of evidence from a batch of tasks."""
 
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from repcause_baselines.janus.evidence.regression import Statistics
-from repcause_baselines.janus.sides import Side, blocks
+from repcause_baselines.janus.sides import Side, sides_of
 from repcause_baselines.numerics.arrays import Array
 
 Ways = tuple[Statistics, Statistics]  # of X→Y and of Y→X
@@ -13,14 +13,10 @@ EvidenceKind = Callable[[Side, Side], Ways]
 ROWS_AT_ONCE = 6000  # so that the arrays stay in the processor's cache
 
 
-def read(x: Array, y: Array, kinds: Sequence[EvidenceKind], most_rows: int) -> list[Ways]:
-    """One pair of statistics for each block of at most `most_rows` rows."""
+def read(x: Array, y: Array, kinds: Sequence[EvidenceKind]) -> Ways:
     step = max(ROWS_AT_ONCE // x.shape[1], 1)
-    by_batch = [
-        [_of_block(a, b, kinds) for a, b in blocks(x[at : at + step], y[at : at + step], most_rows)]
-        for at in range(0, len(x), step)
-    ]
-    return [joined(of_block) for of_block in zip(*by_batch, strict=True)]
+    batches = (sides_of(x[at : at + step], y[at : at + step]) for at in range(0, len(x), step))
+    return joined(_of_batch(a, b, kinds) for a, b in batches)
 
 
 def joined(parts: Iterable[Ways]) -> Ways:
@@ -31,7 +27,7 @@ def joined(parts: Iterable[Ways]) -> Ways:
     return forward, backward
 
 
-def _of_block(x: Side, y: Side, kinds: Sequence[EvidenceKind]) -> Ways:
+def _of_batch(x: Side, y: Side, kinds: Sequence[EvidenceKind]) -> Ways:
     forward: Statistics = {}
     backward: Statistics = {}
     for evidence in kinds:

@@ -1,83 +1,142 @@
-"""Prepares the two sides of a task: tamed, in an order set by their values, cut and reduced."""
+"""Prepares the two sides of a task: tamed, in an order set by their values, and reduced."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import RandomState
+from scipy.linalg import eigh
 
-from repcause_baselines.numerics.arrays import Array, standardise
+from repcause_baselines.numerics.arrays import TINY, Array, standardise
 
 MAX_DIM = 16
-MAX_BLOCKS = 8
-# How far an outlier may lie beyond the other values, in units of their range.
-REACH = 5
-# A cosine this fast makes values that lie close together unrelated.
-SCRAMBLING = 1000
-SPARE_AXES, ITERATIONS = 16, 3
+MOST_COMPONENTS, ROWS_A_COMPONENT = 128, 12
+# A heavy tail thins out gradually. A value this many times as far out as the next may be wild.
+WIDEST_GAP = 10
+# Turns of a row's phase for one standard deviation of its size. With more, rounding would matter.
+TURNS = 2
+GOLDEN_TURN = (5**0.5 - 1) / 2
+FOLDS = 4
+# Relative to the mean variance: weaker components are not blown up to full size.
+RIDGE = 0.5
+# What a side's own variance counts for, beside the squared correlations that it shares.
+OWN_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Side:
-    """Both arrays are (tasks, rows, columns) and standardised. They differ only if it is wide."""
+    """The arrays are (tasks, rows, columns), and centred."""
 
-    full: Array
-    values: Array
-
-    @classmethod
-    def of(cls, values: Array) -> "Side":
-        full = standardise(values)
-        return cls(full, _reduced(full) if full.shape[2] > MAX_DIM else full)
-
-
-def blocks(x: Array, y: Array, most_rows: int) -> Iterator[tuple[Side, Side]]:
-    """Disjoint blocks of equally many rows, which no order of rows or of columns changes."""
-    x, y = _tamed(x), _tamed(y)
-    tasks, rows, _ = x.shape
-    by_value = np.argsort(_row_keys(x) + _row_keys(y), axis=1)
-    # Sorting puts equal rows together, and a fixed shuffle parts them again.
-    order = by_value[:, RandomState(0).permutation(rows)]
-    count = max(round(rows / most_rows), 1)
-    size, task = min(rows // count, most_rows), np.arange(tasks)[:, None]
-    for start in range(0, min(count, MAX_BLOCKS) * size, size):
-        chosen = order[:, start : start + size]
-        yield Side.of(_by_column(x[task, chosen])), Side.of(_by_column(y[task, chosen]))
+    components: Array  # the leading ones, in the units of the standardised columns
+    width: int
+    white: Array  # the components, with even variances and rows of even length
+    shared: Array  # the directions of `white` that count the most, each as large as it counts
+    values: Array  # a narrow side's own columns, or a wide one's shared directions; standardised
+    correlations: Array  # (tasks, directions), on rows that did not find them
 
 
-def _row_keys(values: Array) -> Array:
-    """A number for each row that looks random, but follows from its values in any order."""
-    scrambled = np.cos(SCRAMBLING * values)
-    return scrambled.sum(axis=2)
+def tamed(values: Array) -> Array:
+    """Closes the gaps that set wild cells apart from their column, and leaves heavy tails alone."""
+    columns = np.ascontiguousarray(values.mT, np.float64)
+    centre = np.median(columns, axis=2, keepdims=True)
+    distances = np.abs(columns - centre)
+    ordered = np.sort(distances, axis=2)
+    # Within the nearer nine tenths a gap is part of the data, as between a class and the others.
+    tail = ordered[..., -(values.shape[1] // 10 + 2) :]
+    gaps = np.diff(np.log(tail + TINY * tail[..., -1:] + 1e-300)) * (tail[..., :-1] > 0)
+    # A gap shrinks by twice its excess, so that no small change of a cell makes a large one.
+    cuts = np.minimum(2 * (gaps - np.log(WIDEST_GAP)).clip(min=0), gaps)
+    for task, column, place in np.argwhere(cuts):
+        beyond = distances[task, column] >= tail[task, column, place + 1]
+        own, middle = columns[task, column], centre[task, column]
+        own[beyond] = middle + (own[beyond] - middle) * np.exp(-cuts[task, column, place])
+    return columns.mT
 
 
-def _tamed(values: Array) -> Array:
-    ordered, few = np.sort(values, axis=1), values.shape[1] // 50 + 1
-    low, high = (ordered[:, [place]].astype(np.float64) for place in (few, -1 - few))
-    reach = np.where(high > low, REACH * (high - low), np.inf)
-    values, ordered = (each.clip(low - reach, high + reach) - low for each in (values, ordered))
-    # From the sorted values, so that not even rounding depends on the order of the rows.
-    spread = ordered.std(axis=1, keepdims=True)
-    return (values - ordered.mean(axis=1, keepdims=True)) / np.where(spread > 0, spread, 1)
+def sides_of(x: Array, y: Array) -> tuple[Side, Side]:
+    """Each step is one function of "this side" and "the other", so that a swap changes no bit."""
+    x, y = standardise(x), standardise(y)
+    order = np.arange(len(x))[:, None], _scattered(_sizes(x) + _sizes(y))
+    x, y = x[order], y[order]
+    of_x, of_y = _components(x), _components(y)
+    a, b = _evened(of_x), _evened(of_y)
+    return _side(x, of_x, a, b), _side(y, of_y, b, a)
 
 
-def _by_column(values: Array) -> Array:
-    """The columns in an order that follows from their values, and not from their signs."""
-    irregular_weights = np.cos(np.arange(values.shape[1]) ** 2)
-    keys = irregular_weights @ values**2
-    return np.take_along_axis(values, np.argsort(keys, axis=1)[:, None], axis=2)
+def _sizes(values: Array) -> Array:
+    return np.log1p(values**2).sum(axis=2)
 
 
-def _reduced(full: Array) -> Array:
-    """The leading components, mixed so that standardising does not blow the weakest up.
+def _scattered(sizes: Array) -> Array:
+    """An order in which any stretch of rows is a fair sample, and hardly changes with rounding."""
+    by_size = np.argsort(sizes, axis=1)
+    ordered = np.take_along_axis(standardise(sizes), by_size, axis=1)
+    place = np.arange(sizes.shape[1])
+    is_new = np.diff(ordered, prepend=-np.inf) > 1e-9
+    equals_before = place - np.maximum.accumulate(np.where(is_new, place, 0), axis=1)
+    phases = (TURNS * ordered + GOLDEN_TURN * equals_before + GOLDEN_TURN) % 1
+    return np.take_along_axis(by_size, np.argsort(phases, axis=1), axis=1)
 
-    The search starts from no row: starting both sides from the same rows makes them dependent.
-    """
-    rng, single = RandomState(0), full.astype(np.float32)
-    mixing = np.linalg.qr(rng.randn(MAX_DIM, MAX_DIM))[0]
-    axes = rng.randn(full.shape[2], MAX_DIM + SPARE_AXES).astype(np.float32)
-    for _ in range(ITERATIONS):
-        axes = np.linalg.qr(single.mT @ (single @ axes))[0]
-    scores = (single @ axes).astype(np.float64)
-    leading = scores @ np.linalg.eigh(scores.mT @ scores)[1][..., -MAX_DIM:]
-    signs = np.where((leading**2 * leading).sum(axis=1, keepdims=True) < 0, -1, 1)
-    return standardise(leading * signs @ mixing)
+
+def _components(values: Array) -> Array:
+    _, rows, width = values.shape
+    count = min(width, rows, np.clip(rows // 3, MAX_DIM, MOST_COMPONENTS))
+
+    def leading(matrix: Array) -> Array:
+        # Both products have the same spectrum, so the smaller one serves.
+        square = matrix.T @ matrix if width <= rows else matrix @ matrix.T
+        sizes, axes = eigh(square, subset_by_index=[len(square) - count, len(square) - 1])
+        return matrix @ axes if width <= rows else axes * np.sqrt(sizes.clip(min=0))
+
+    if count == width:
+        return values @ np.linalg.eigh(values.mT @ values)[1]
+    return np.stack([leading(matrix) for matrix in values.astype(np.float32)], dtype=np.float64)
+
+
+def _evened(components: Array) -> Array:
+    components = components[..., -max(components.shape[1] // ROWS_A_COMPONENT, MAX_DIM) :]
+    variances = (components**2).mean(axis=1, keepdims=True)
+    white = components / np.sqrt(variances + RIDGE * variances.mean(axis=2, keepdims=True) + TINY)
+    unit = white / np.sqrt((white**2).mean(axis=2, keepdims=True) + 0.1)
+    return unit - unit.mean(axis=1, keepdims=True)
+
+
+def _side(columns: Array, components: Array, white: Array, other: Array) -> Side:
+    """A shared direction counts only as far as it holds on other rows than those that found it."""
+    _, rows, width = columns.shape
+    correlations = _held_out_correlations(white, other)
+    cross = white.mT @ other
+    axes = _leading_axes(cross @ cross.mT, correlations.shape[1])
+    weights = (correlations - 1 / np.sqrt(rows)).clip(min=0) ** 2
+    dim = white.shape[2]
+    variances = (components[..., -dim:] ** 2).mean(axis=1, keepdims=True)
+    own = variances / (variances.max(axis=2, keepdims=True) + TINY) * np.eye(dim)
+    worth, axes = np.linalg.eigh((axes * weights[:, None]) @ axes.mT + OWN_SHARE * min(8 / dim, 1) ** 2 * own)
+    shared = white @ (axes * np.sqrt(worth.clip(min=0))[:, None])[..., : -MAX_DIM - 1 : -1]
+    # An axis has no sign of its own; the skew gives it one.
+    shared *= np.where((shared**2 * shared).sum(axis=1, keepdims=True) < 0, -1, 1)
+    values = columns if width <= MAX_DIM else _mixed(shared)
+    return Side(components, width, white, shared, values, correlations)
+
+
+def _held_out_correlations(white: Array, other: Array) -> Array:
+    """Of the leading singular pairs of the cross-covariance, each fold on the others' pairs."""
+    count, whole = min(white.shape[2], other.shape[2], MAX_DIM), white.mT @ other
+    own_scores, other_scores = [], []
+    for held, other_held in zip(*(np.array_split(s, FOLDS, 1) for s in (white, other)), strict=True):
+        cross = whole - held.mT @ other_held
+        axes = _leading_axes(cross @ cross.mT, count)
+        partners = cross.mT @ axes
+        own_scores.append(held @ axes)
+        other_scores.append(other_held @ partners / np.sqrt((partners**2).sum(1)[:, None] + 1e-6))
+    a, b = np.hstack(own_scores), np.hstack(other_scores)
+    return (a * b).sum(axis=1) / np.sqrt((a**2).sum(axis=1) * (b**2).sum(axis=1) + 1e-6)
+
+
+def _leading_axes(square: Array, count: int) -> Array:
+    return np.linalg.eigh(square)[1][..., : -count - 1 : -1]
+
+
+def _mixed(shared: Array) -> Array:
+    """Rotated first, so that standardising does not blow the weakest direction up."""
+    dim = shared.shape[2]
+    return standardise(shared @ np.linalg.qr(RandomState(0).randn(dim, dim))[0])

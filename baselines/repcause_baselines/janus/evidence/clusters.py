@@ -1,114 +1,107 @@
 """The table between the two sides' clusters, which stands in for the table of their labels.
 
-Each step is one function of "this side" and "the other", so that a swap changes no bit.
+A mixture starts with more clusters than it needs, and those that cannot be told apart merge. No
+step picks a row or a winner, so a small change of the rows makes a small change of the table.
 """
 
 import numpy as np
+from numpy.random import RandomState
+from scipy.special import expit
 
-from repcause_baselines.janus.evidence.regression import Statistics, log
+from repcause_baselines.janus.evidence.regression import Statistics
+from repcause_baselines.janus.evidence.tables import table_statistics
 from repcause_baselines.janus.sides import Side
-from repcause_baselines.numerics.arrays import Array, whiten
-from repcause_baselines.numerics.label_tables import table_statistics
+from repcause_baselines.numerics.arrays import Array
 
-CLUSTERS, PIECES, CORRELATIONS = 10, 24, 8
-LLOYD_ROUNDS, MIXTURE_ROUNDS = 3, 7
-# How much the directions in which the sides agree count for more, in the first guess.
-AGREEMENT = 3
+PIECES, ROUNDS = 24, 6
+# A seed is the mean of the rows that lie in one direction, and then of those near that mean.
+AIM, NEARNESS, CLIMBS = 6.0, 9.0, 2
 # Real classes have heavier tails than Gaussians, so likelihoods are raised to this power.
-TEMPERING = 0.6
-
-
-class Points:
-    def __init__(self, side: Side) -> None:
-        self.white = whiten(side.values, 0.05).astype(np.float32)
-        unit = self.white / np.sqrt((self.white**2).mean(axis=2, keepdims=True) + 0.1)
-        self.unit = unit - unit.mean(axis=1, keepdims=True)
-        self.sphered = whiten(self.unit.astype(np.float64), 1e-3)
+TEMPERING = 1.0
+WITHIN_RIDGE = 0.05
+# Clusters merge below this squared distance, in units of their spread, unless the other side
+# tells them apart.
+APART, APART_SOFTNESS, TELLING = 8.0, 1.0, 8.0
+PRIOR = 0.1
+OWN, SAFE = 1.0, 0.5
+FIRST = 4
 
 
 def cluster_statistics(x: Side, y: Side) -> tuple[Statistics, Statistics]:
-    """Of a first guess, and of a mixture in which each side helps to cluster the other."""
-    a, b = Points(x), Points(y)
-    of_x, of_y = _first_guess(a, b), _first_guess(b, a)
-    xy, yx = first_xy, first_yx = of_x.mT @ of_y, of_y.mT @ of_x
-    for _ in range(MIXTURE_ROUNDS):
-        like_x, like_y = _likelihoods(a.white, of_x), _likelihoods(b.white, of_y)
-        (of_x, xy), (of_y, yx) = _posterior(like_x, like_y, xy), _posterior(like_y, like_x, yx)
-    return _directed(a, b, of_x, first_xy, xy), _directed(b, a, of_y, first_yx, yx)
+    (of_x, xy), (of_y, yx) = memberships(x, y)
+    return _directed(of_x, xy), _directed(of_y, yx)
 
 
-def _directed(own: Points, other: Points, members: Array, first: Array, last: Array) -> Statistics:
-    statistics = {"purity": members.max(axis=2).mean(axis=1)} | _correlations(own, other)
-    for stage, table in (("first", first), ("mixture", last)):
-        found = table_statistics(table.astype(np.float64))
-        statistics |= {f"{stage}_{name}": values for name, values in found.items()}
-    return statistics
+def _directed(members: Array, table: Array) -> Statistics:
+    purity = (members**2).sum(axis=2).mean(axis=1, dtype=np.float64)
+    return {"purity": purity} | table_statistics(table.astype(np.float64))
 
 
-def _correlations(own: Points, other: Points) -> Statistics:
-    """The canonical correlations, and how far they are beyond those of independent sides."""
-    (_, rows, dx), dy = own.sphered.shape, other.sphered.shape[2]
-    found = np.linalg.svd(own.sphered.mT @ other.sphered / rows, compute_uv=False)
-    excess = (rows * (found**2).sum(axis=1) - dx * dy) / np.sqrt(2 * dx * dy)
-    padded = np.pad(found, ((0, 0), (0, CORRELATIONS)))
-    return {
-        "excess": np.arcsinh(excess / 3),
-        "beyond_chance": np.tanh(excess / 3),
-        "first_excess": log(found[:, 0] * np.sqrt(rows) / (np.sqrt(dx) + np.sqrt(dy)), 0.1),
-    } | {f"correlation{n}": padded[:, n] for n in range(CORRELATIONS)}
+def memberships(x: Side, y: Side) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+    """For each side its (tasks, rows, clusters), and the table that has its clusters as rows."""
+    of_x, of_y = _first_guess(x.shared), _first_guess(y.shared)
+    for step in range(ROUNDS):
+        a, b = ((s.shared / s.shared.std(axis=(1, 2), keepdims=True).clip(1e-6) if step < FIRST else s.white).astype(np.float32) for s in (x, y))
+        xy, yx = of_x.mT @ of_y, of_y.mT @ of_x
+        (like_x, into_x), (like_y, into_y) = _fitted(a, of_x, xy), _fitted(b, of_y, yx)
+        of_x, of_y = _posterior(like_x, like_y, xy) @ into_x, _posterior(like_y, like_x, yx) @ into_y
+    return (of_x, of_x.mT @ of_y), (of_y, of_y.mT @ of_x)
 
 
-def _first_guess(own: Points, other: Points) -> Array:
-    """(tasks, rows, clusters) of 0 and 1: k-means with many pieces, merged to keep rare classes."""
-    _, rows, dim = own.unit.shape
-    cross = own.unit.mT @ other.unit / rows
-    values = own.unit @ (np.eye(dim, dtype=np.float32) + AGREEMENT * cross @ cross.mT)
-    # Were both sides to start from the same rows, their clusters would depend on each other.
-    by_length = np.argsort((own.sphered**2).sum(axis=2), axis=1)
-    starts = by_length[:, np.linspace(0, rows - 1, PIECES).astype(int)]
-    centres = np.take_along_axis(values, starts[..., None], axis=1)
-    for _ in range(LLOYD_ROUNDS):
-        nearest = (values @ centres.mT - (centres**2).sum(axis=2)[:, None] / 2).argmax(axis=2)
-        members = np.eye(PIECES, dtype=np.float32)[nearest]
-        sizes = members.sum(axis=1) + 1e-6
-        centres = members.mT @ values / sizes[..., None]
-    return members @ _merged(centres, sizes)
+def _first_guess(shared: Array) -> Array:
+    """Seeds in fixed directions, each among the rows that the earlier seeds have left."""
+    scaled = shared / np.sqrt((shared**2).sum(axis=2).mean(axis=1)[:, None, None] + 1e-9)
+    points = (scaled / np.sqrt((scaled**2).sum(axis=2, keepdims=True) + 0.3)).astype(np.float32)
+    halves = (points**2).sum(axis=2, keepdims=True) / 2
+    directions = RandomState(0).randn(PIECES, shared.shape[2], 1).astype(np.float32)
+    left, nearness = np.ones_like(halves), []
+    for direction in directions:
+        near = np.exp(AIM * points @ direction / np.linalg.norm(direction))
+        for _ in range(CLIMBS + 1):
+            weights = near * left + 1e-20
+            seed = points.mT @ weights / weights.sum(axis=1, keepdims=True)
+            distances = 2 * (halves - points @ seed) + (seed**2).sum(axis=1, keepdims=True)
+            near = np.exp(-NEARNESS * distances)
+        left *= 1 - near**0.5 * 0.95
+        nearness.append(near)
+    members = np.dstack(nearness) ** 2
+    return members / (members.sum(axis=2, keepdims=True) + 1e-30)
 
 
-def _merged(centres: Array, sizes: Array) -> Array:
-    """(tasks, pieces, clusters), by Ward's rule with the sizes counting for less."""
-    task = np.arange(len(centres))
-    parts = np.tile(np.eye(PIECES, dtype=np.float32), (len(task), 1, 1))
-    alive, above = np.ones(sizes.shape, bool), np.triu(np.ones((PIECES, PIECES), bool), 1)
-    for _ in range(PIECES - CLUSTERS):
-        norms = (centres**2).sum(axis=2)
-        distances = norms[:, None] + norms[..., None] - 2 * centres @ centres.mT
-        costs = distances / np.sqrt(1 / sizes[:, None] + 1 / sizes[..., None])
-        costs[~(above & alive[:, None] & alive[..., None])] = np.inf
-        kept, gone = np.divmod(costs.reshape(len(task), -1).argmin(axis=1), PIECES)
-        share = sizes[task, gone] / (sizes[task, kept] + sizes[task, gone])
-        centres[task, kept] += share[:, None] * (centres[task, gone] - centres[task, kept])
-        sizes[task, kept] += sizes[task, gone]
-        parts[task, kept] += parts[task, gone]
-        alive[task, gone] = False
-    return parts[alive].reshape(len(task), CLUSTERS, PIECES).mT
-
-
-def _likelihoods(values: Array, members: Array) -> Array:
-    """Of each row under Gaussians that share one covariance, up to a factor."""
+def _fitted(values: Array, members: Array, table: Array) -> tuple[Array, Array]:
+    """Gaussians that share one covariance: each row's likelihoods, and how the clusters merge."""
     _, rows, dim = values.shape
-    sizes = members.sum(axis=1)[..., None] + 1e-3
-    centres = members.mT @ values / sizes
-    within = (values.mT @ values - centres.mT @ (sizes * centres)) / rows
-    ridge = 0.05 * np.trace(within, axis1=1, axis2=2)[:, None, None] / dim + 1e-3
+    sizes = members.sum(axis=1, keepdims=True) + 0.5
+    centres = members.mT @ values / sizes.mT
+    within = (values.mT @ values - (centres.mT * sizes) @ centres) / rows
+    ridge = WITHIN_RIDGE * np.trace(within, axis1=1, axis2=2)[:, None, None] / dim + 1e-3
     pulls = np.linalg.solve(within + ridge * np.eye(dim, dtype=np.float32), centres.mT)
-    scores = values @ pulls - (centres * pulls.mT).sum(axis=2)[:, None] / 2
-    return np.exp((TEMPERING * (scores - scores.max(axis=2, keepdims=True))).clip(min=-20))
+    products = centres @ pulls
+    lengths = np.diagonal(products, axis1=1, axis2=2)[:, None]
+    # Without a row's own pull on its centre, and the length that noise alone gives a centre.
+    scores = values @ pulls - lengths / 2 - members * OWN * dim / (sizes + 2)
+    scores -= scores.max(axis=2, keepdims=True)
+    noise = dim / (sizes + dim * SAFE)
+    distances = lengths + lengths.mT - 2 * products - noise - noise.mT
+    return np.exp((TEMPERING * scores).clip(min=-20)), _merging(distances, table)
 
 
-def _posterior(own: Array, other: Array, table: Array) -> tuple[Array, Array]:
-    """Each row's memberships, and the table of expected counts: one step of EM."""
-    prior = table + 0.1
+def _merging(distances: Array, table: Array) -> Array:
+    """(tasks, from, into): a cluster goes into the first one that is like it."""
+    sizes = table.sum(axis=2, keepdims=True) + 1e-3
+    roots = np.sqrt(table / sizes)
+    unlike = 8 * (1 - roots @ roots.mT) / (1 / sizes + 1 / sizes.mT)  # about a chi-square
+    by_chance = (1 - np.exp(-table / 2)).sum(axis=2, keepdims=True)
+    told_apart = (unlike - (by_chance + by_chance.mT) / 2).clip(min=0)
+    alike = expit((APART - distances) / APART_SOFTNESS - told_apart / TELLING)
+    alike = np.tril(alike * (1 - np.exp(-sizes.mT / 3)), -1) + np.eye(PIECES, dtype=np.float32)
+    unmerged = np.cumprod(1 - alike, axis=2)
+    return -np.diff(unmerged, prepend=np.float32(1))
+
+
+def _posterior(own: Array, other: Array, table: Array) -> Array:
+    """Each row's memberships, given what both of its sides show."""
+    rows, columns = table.sum(axis=2, keepdims=True), table.sum(axis=1, keepdims=True)
+    prior = table + PRIOR * rows * columns / rows.sum(axis=1, keepdims=True) + 1e-6
     members = own * (other @ prior.mT)
-    evidence = members.sum(axis=2, keepdims=True)
-    return members / evidence, prior * ((own / evidence).mT @ other)
+    return members / members.sum(axis=2, keepdims=True)

@@ -42,11 +42,16 @@ def _directed(cause: Cloud, effect: Cloud) -> tuple[Statistics, Array]:
     straight = regression.linear(cause.values, effect.values)
     wide, narrow = (regression.gaussian(cause.distances, w, effect.values) for w in (WIDE, NARROW))
     fits = straight, wide, narrow
-    choice = np.argmin([fit.error for fit in fits], axis=0)
-    best = np.array([fit.residuals for fit in fits])[choice, np.arange(len(choice))]
+    weights = regression.nearly_least(np.column_stack([fit.error for fit in fits]))
+    best = np.einsum("nf,fnmd->nmd", weights, np.array([fit.residuals for fit in fits]))
+    curves = regression.additive(cause.values, effect.values)
     column_errors = row_mean(log(wide.residuals**2))
     statistics = {
         "error": column_errors.mean(axis=1),
+        "additive_error": row_mean(log(curves.residuals**2)).mean(axis=1),
+        "additive_gain": wide.error - curves.error,
+        "squared_error": log(row_mean(best**2).mean(axis=1), 1e-3),
+        "wide_squared_error": log(row_mean(wide.residuals**2).mean(axis=1), 1e-3),
         "linear_error": straight.error,
         "narrow_gain": wide.error - narrow.error,
         "surprise": narrow.surprise,

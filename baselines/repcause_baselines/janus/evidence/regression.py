@@ -9,6 +9,7 @@ from repcause_baselines.numerics.arrays import Array
 PENALTIES = np.logspace(-5, 1, 9)
 # The penalty is chosen on this many rows, and then applied to all.
 JUDGED_ROWS = 100
+TIE = 0.03
 # One number a task under each name.
 Statistics = dict[str, Array]
 
@@ -25,6 +26,12 @@ def moments(values: Array) -> Array:
 def row_mean(values: Array) -> Array:
     """The mean over axis 1, as a product, which is several times faster than `mean`."""
     return np.full(values.shape[1], 1 / values.shape[1], values.dtype) @ values
+
+
+def nearly_least(errors: Array) -> Array:
+    """Weights along the last axis. Where two errors nearly tie, rounding must not pick one."""
+    weights = np.exp((errors.min(axis=-1, keepdims=True) - errors) / TIE)
+    return weights / weights.sum(axis=-1, keepdims=True)
 
 
 @dataclass(frozen=True)
@@ -46,9 +53,8 @@ def regress(strengths: Array, basis: Array, effect: Array) -> Regression:
     fitted = (basis[:, -JUDGED_ROWS:] @ by_penalty).reshape(tasks, -1, len(PENALTIES), dim)
     misses = effect[:, -JUDGED_ROWS:, None] - fitted
     sizes = np.einsum("nmpd,nmpd->nmp", misses, misses) / freedom[:, -JUDGED_ROWS:] ** 2
-    task, best = np.arange(tasks), row_mean(log(sizes / dim)).argmin(axis=1)
-    misses = effect - basis @ (fitted_share[task, :, best, None] * projected)
-    residuals = misses / freedom[task, :, best, None]
+    best = nearly_least(row_mean(log(sizes / dim)))[..., None]
+    residuals = (effect - basis @ (fitted_share @ best * projected)) / (freedom @ best)
     error = log(np.einsum("nmd,nmd->nm", residuals, residuals) / dim).mean(axis=1)
 
     total = np.einsum("nmd,nmd->n", effect, effect)[:, None]
@@ -59,6 +65,14 @@ def regress(strengths: Array, basis: Array, effect: Array) -> Regression:
 
 def linear(cause: Array, effect: Array) -> Regression:
     return _on(np.dstack([cause / np.sqrt(cause.shape[2]), np.ones_like(cause[..., :1])]), effect)
+
+
+def additive(cause: Array, effect: Array) -> Regression:
+    """A sum of one curve for each column: of the column, and of three bends."""
+    soft = 3 * np.tanh(cause / 3)
+    bends = [cause, soft**2 / 2, soft**2 * soft / 4, np.tanh(2 * cause) / 2]
+    bends = [bend / np.sqrt(cause.shape[2]) for bend in bends]
+    return _on(np.dstack([*bends, np.ones_like(cause[..., :1])]), effect)
 
 
 def gaussian(distances: Array, width: float, effect: Array) -> Regression:

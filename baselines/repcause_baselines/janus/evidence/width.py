@@ -1,9 +1,9 @@
-"""What the columns tell that the reduction of a wide side drops."""
+"""What the components tell that the reduction of a wide side drops."""
 
 import numpy as np
 
 from repcause_baselines.janus.evidence.regression import Statistics, log, moments, row_mean
-from repcause_baselines.janus.sides import Side
+from repcause_baselines.janus.sides import MAX_DIM, Side
 from repcause_baselines.numerics.arrays import Array, whiten
 
 RIDGE = 0.03
@@ -12,36 +12,49 @@ WIDEST = 256
 
 
 def width_statistics(x: Side, y: Side) -> tuple[Statistics, Statistics]:
-    a, b = (whiten(side.values, 1e-3) for side in (x, y))
-    return _directed(x, a, b), _directed(y, b, a)
+    return _directed(x, y), _directed(y, x)
 
 
-def _directed(cause: Side, own: Array, target: Array) -> Statistics:
-    """An effect's components follow from all the cause's columns, and not from its components."""
-    tasks, rows, width = cause.full.shape
-    misses = _held_out_misses(cause.full, target)
+def _directed(cause: Side, effect: Side) -> Statistics:
+    """An effect's leading components follow from all the cause's, and not from its leading ones."""
+    tasks, rows, _ = cause.components.shape
+    leading, target = cause.components[..., -MAX_DIM:], effect.components[..., -MAX_DIM:]
+    target = whiten(target, 1e-3)
+    misses = _held_out_misses(cause.components, target)
     unexplained = log(np.linalg.eigvalsh(moments(misses)), 1e-3)
-    by_components = log(row_mean(_held_out_misses(cause.values, target) ** 2), 1e-3).mean(axis=1)
+    by_leading = log(row_mean(_held_out_misses(leading, target) ** 2), 1e-3).mean(axis=1)
     error = log(row_mean(misses**2), 1e-3).mean(axis=1)
-    kept = np.square(own.mT @ cause.full / rows).sum(axis=1).mean(axis=1)
+    padded = np.pad(cause.correlations, ((0, 0), (0, 2)))
     return {
-        "rows": np.full(tasks, np.log(rows)),
-        "width": np.full(tasks, np.log(min(width, WIDEST))),
-        "dropped": log(1 - kept, 0.02),
+        "rows": np.full(tasks, np.log(min(rows, 2500))),
+        "width": np.full(tasks, np.log(min(cause.width, WIDEST))),
+        "dropped": log(1 - row_mean(leading**2).sum(axis=1) / cause.width, 0.02),
         "full_error": error,
-        "full_gain": by_components - error,
+        "full_gain": by_leading - error,
         "full_median": np.median(unexplained, axis=1),
         "full_most": unexplained[:, -1],
+        "first_shared": padded[:, 0],
+        "second_shared": padded[:, 1],
+        "third_shared": padded[:, 2],
+        "all_shared": log((padded.clip(min=0) ** 2).sum(axis=1), 0.05),
+        "beyond_chance": np.arcsinh(np.sqrt(rows) * padded[:, :3].sum(axis=1) / 4),
+        "first_beyond": np.tanh(np.sqrt(rows) * padded[:, 0] / 4),
+        "excess": _excess(cause.white, effect.white),
     }
 
 
+def _excess(own: Array, other: Array) -> Array:
+    """How far the squared cross-covariance is beyond that of shuffled rows, in its own spreads."""
+    rows, a, b = own.shape[1], moments(own), moments(other)
+    cross = np.square(own.mT @ other).sum(axis=(1, 2)) / rows
+    by_chance = np.einsum("nii,njj->n", a, b) * rows / (rows - 1)
+    spread = np.sqrt(2 * (a**2).sum(axis=(1, 2)) * (b**2).sum(axis=(1, 2)) + 1e-9)
+    return np.arcsinh((cross - by_chance) / spread / 3)
+
+
 def _held_out_misses(cause: Array, target: Array) -> Array:
-    """Ridge regression, fitted on three rows in four, in whichever of its two forms is smaller."""
+    """Of a ridge regression that is fitted on three rows in four."""
     held, width = max(cause.shape[1] // 4, 1), cause.shape[2]
     seen, known = cause[:, held:], target[:, held:]
-    ridge = RIDGE * width * np.eye(min(seen.shape[1:]))
-    if width <= seen.shape[1]:
-        weights = np.linalg.solve(seen.mT @ seen + ridge, seen.mT @ known)
-    else:
-        weights = seen.mT @ np.linalg.solve(seen @ seen.mT + ridge, known)
+    weights = np.linalg.solve(seen.mT @ seen + RIDGE * width * np.eye(width), seen.mT @ known)
     return target[:, :held] - cause[:, :held] @ weights
