@@ -64,6 +64,7 @@ def test_the_tutorial_finds_the_arrow_that_it_made(command):
             exec("".join(lines), names)
     assert (names["verdict"].relation, names["verdict"].undecided) == (1, False)
     assert (names["unpaired"].relation, names["unpaired"].dependent) == (0, False)
+    assert "mirror image" in str(names["mirrored"].doubts)
 
 
 @pytest.mark.parametrize(

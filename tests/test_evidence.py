@@ -7,6 +7,7 @@ import pytest
 from scipy.signal import lfilter
 
 import repcause
+from repcause.inference.diagnostics import are_even
 from repcause.inference.evidence import examine
 from repcause.inference.preparation import original_rows, tamed
 
@@ -28,6 +29,8 @@ INDEPENDENT = {
     "every row twice": lambda rng: np.repeat(rng.randn(2, 40, 3), 2, axis=1),
     "resampled": lambda rng: rng.randn(2, 50, 3)[:, rng.randint(50, size=100)],
     "counts, three times": lambda rng: np.tile(rng.poisson(3, (2, 60, 1)), (1, 3, 1)),
+    "one-hot": lambda rng: np.eye(5)[rng.randint(5, size=(2, 100))],
+    "uneven lengths": lambda rng: rng.randn(2, 60, 20) * np.exp(rng.randn(2, 60, 1)),
     "random walks": lambda rng: rng.randn(2, 120, 2).cumsum(axis=1),
 }
 
@@ -65,6 +68,41 @@ def test_dependence_without_correlation_is_found_and_a_swap_keeps_the_p_value():
     assert examine(x, noise).p_value == examine(noise, x).p_value > 0.01
 
 
+@pytest.mark.parametrize("rotated", ["", "y", "xy"])
+def test_a_dependence_that_is_spread_over_768_columns_is_found(rotated):
+    rng = np.random.RandomState(0)
+    x = rng.randn(1000, 768)
+    sides = {"x": x, "y": np.cos(x)}
+    for side in rotated:
+        sides[side] = sides[side] @ np.linalg.qr(rng.randn(768, 768))[0]
+    assert examine(*sides.values()).dependent
+
+
+def test_a_dependence_of_the_weakest_components_is_found():
+    rng = np.random.RandomState(0)
+    sides = rng.randn(2, 400, 16)
+    sides[1, :, 0] += sides[0, :, 0]
+    sides[:, :, 0] *= 0.03
+    assert examine(*(side @ np.linalg.qr(rng.randn(16, 16))[0] for side in sides)).dependent
+
+
+@pytest.mark.parametrize("classes", [2, 5, 20])
+@pytest.mark.parametrize("rows", [200, 1000])
+def test_even_classes_are_told_from_uneven_ones(classes, rows):
+    rng = np.random.RandomState(0)
+    for weights, least, most in (
+        (np.ones(classes), 0.99, 1),
+        (1 / np.r_[1 : classes + 1], 0, 0.05),
+    ):
+        draws = rng.multinomial(rows, weights / weights.sum(), size=2000)
+        assert least <= np.mean([are_even(counts) for counts in draws]) <= most
+
+
+def test_a_stray_label_leaves_classes_even():
+    assert are_even(np.array([200, 200, 200, 1, 0]))
+    assert not are_even(np.array([600, 1]))
+
+
 @pytest.mark.parametrize(("rows", "code"), [(1, -9999), (1, 1e30), (20, -9999), (100, 9999)])
 def test_outliers_hide_no_dependence(rows, code):
     x, y = cause_and_effect(np.random.RandomState(0))
@@ -88,11 +126,37 @@ def test_ordinary_columns_are_not_clipped():
     np.testing.assert_array_equal(tamed(values)[0], values)
 
 
+TAILS = {
+    "cubed": lambda rng, shape: rng.randn(*shape) ** 3,
+    "log-normal": lambda rng, shape: rng.lognormal(size=shape),
+    "Student's t": lambda rng, shape: rng.standard_t(3, shape),
+    "cubic past a knot": lambda rng, shape: (z := rng.randn(*shape)) + 20 * (z - 1).clip(0) ** 3,
+    "a rare class": lambda rng, shape: (rng.rand(*shape) < 0.05) + 0.01 * rng.randn(*shape),
+}
+
+
+@pytest.mark.parametrize("kind", TAILS)
+def test_wild_cells_are_clipped_and_heavy_tails_are_not(kind):
+    values = TAILS[kind](np.random.RandomState(0), (1000, 200))
+    assert (tamed(values)[0] != values).any(axis=0).mean() <= 0.01
+    for codes in ([-1e5], [1e30], [-1e5] * 100, [-1e5, 1e5, 1e30]):
+        spoilt = values.copy()
+        spoilt[: len(codes)] = np.array(codes)[:, None]
+        assert np.abs(tamed(spoilt)[0]).max() <= np.abs(values).max()
+
+
 def test_copies_of_rows_leave_the_verdict():
     x, y = cause_and_effect(np.random.RandomState(0))
     twice = repcause.infer(np.repeat(x, 2, axis=0), np.repeat(y, 2, axis=0))
     np.testing.assert_array_equal(twice.probabilities, repcause.infer(x, y).probabilities)
     assert twice.notes == ("Dropped the copies of other rows: 400 of 800.",)
+
+
+def test_a_repeated_table_of_counts_comes_back_once():
+    table = np.random.RandomState(0).poisson(3, (200, 2))
+    thrice = np.tile(table, (3, 1))
+    kept = thrice[original_rows(thrice[:, :1], thrice[:, 1:])]
+    assert sorted(kept.tolist()) == sorted(table.tolist())
 
 
 def test_repeats_by_chance_or_of_one_side_are_kept():

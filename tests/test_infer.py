@@ -28,7 +28,7 @@ def test_it_finds_the_direction_and_mirrors_a_swap(verdict):
         True,
         False,
     )
-    assert (verdict.subsets, verdict.shares[1]) == (6, 1)
+    assert (verdict.subsets, verdict.subset_rows, verdict.shares[1]) == (1, 600, 1)
     np.testing.assert_allclose(repcause.infer(Y, X).probabilities, verdict.probabilities[[0, 2, 1]])
 
 
@@ -48,13 +48,14 @@ def test_one_subset_is_thin_evidence():
     assert repcause.infer(X[:60], Y[:60]).undecided
 
 
-def test_wide_embeddings_with_dead_units_are_reduced():
+def test_wide_embeddings_with_dead_units_lose_only_those():
     rng = np.random.RandomState(1)
     x, y = (np.maximum(v @ rng.randn(v.shape[1], d) + 1, 0) for v, d in ((X, 300), (Y, 128)))
     x[:, :20] = 0
     found = repcause.infer(x, y)
     assert found.relation == Relation.X_CAUSES_Y
-    assert "Reduced x from 280 columns to 16 principal components." in found.notes
+    assert "Dropped the constant columns of x: 20 of 300." in found.notes
+    assert "Reduced" not in str(found.notes)
 
 
 WRITERS = {
@@ -98,14 +99,14 @@ def test_scalars_by_name_from_one_archive_with_another_method(command):
     np.savez("both.npz", a=X[:, 0], b=X[:, 0] ** 2 + 0.1 * X[:, 1])
     assert "Choose one: both.npz:NAME" in command("infer", "both.npz", "both.npz").err
     ran = command("infer", "both.npz:b", "both.npz:a", "--method", "reci")
-    assert ran.out.startswith("Verdict: Y causes X")
+    assert ran.out.startswith("Y causes X\n")
     assert ran.out.count("Observational data") == 1
     assert "Fitting reci" in ran.err
 
 
 def test_a_method_of_fixed_dimension_gets_sides_of_that_dimension():
     found = repcause.infer(X, Y, method="ncc", settings={"steps": 3})
-    assert found.notes == ("Reduced x from 4 columns to 3 principal components.",)
+    assert found.notes == ("Reduced x from 4 columns to 3 principal components for ncc.",)
 
 
 def with_cell(value, dtype=float):

@@ -110,7 +110,7 @@ LABEL_FILES = {
 def test_labels_from_a_file_give_the_same_probe_and_other_rows_are_judged(command, spec):
     LABEL_FILES[spec]()
     notes = []
-    x, y, _ = through_probes(X, Y, {"x": spec}, notes)
+    x, y, *_ = through_probes(X, Y, {"x": spec}, notes)
     np.testing.assert_array_equal(x, through_probes(X, Y, {"x": list(LABELS)}, [])[0])
     assert (x.shape, y.shape, "fitted on 20 rows" in notes[0]) == ((40, 1), (40, 3), True)
 

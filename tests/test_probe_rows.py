@@ -126,7 +126,7 @@ def test_copies_do_not_flatter_a_probe_of_noise(design, rounding):
     assert all(len(set(item[rows])) == len(rows) for rows in plan.drawn[0])
     assert "These are 300" in plan.caveat
 
-    _, _, doubts = through_probes(noise, rng.randn(1200, 2), {"x": a}, notes := [])
+    _, _, doubts, _ = through_probes(noise, rng.randn(1200, 2), {"x": a}, notes := [])
     assert "hardly better than guessing" in doubts[0]
     assert notes[0].endswith("900 of 1,200.")
 

@@ -12,7 +12,7 @@ class Verdict:
     """`probabilities` and `shares` are in the order none, X→Y, Y→X."""
 
     relation: Relation
-    probabilities: Array  # the default method's for all rows at once; another's mean over subsets
+    probabilities: Array  # the mean over the subsets
     shares: Array  # of the subsets that, asked alone, got each relation
     interval: tuple[float, float]  # 95%, for the share that got `relation`
     dependent: bool

@@ -1,6 +1,7 @@
 """`repcause infer`."""
 
 import json
+import math
 from dataclasses import asdict
 from typing import Annotated
 
@@ -11,7 +12,8 @@ from repcause import api
 from repcause.cli.options import SetOption, parse_settings
 from repcause.verdict import DEFAULT_METHOD, Verdict
 
-TITLES = ("no causal relation", "X causes Y", "Y causes X")
+TITLES = ("No causal relation", "X causes Y", "Y causes X")
+ASSUMPTION = "An arrow assumes that your data arose like the simulated tasks the method learned on."
 CAVEAT = (
     "Observational data cannot prove a direction: a hidden common cause or the way the rows were "
     "selected can look the same. Only an intervention settles it."
@@ -50,18 +52,12 @@ def infer(
         x_labels=x_labels,
         y_labels=y_labels,
     )
-    are_several = len(verdicts) > 1
     if as_json:
         fields = [_fields(verdict) for verdict in verdicts]
-        shown = fields if are_several else fields[0]
+        shown = fields if len(fields) > 1 else fields[0]
         print(json.dumps(shown, indent=2, default=np.ndarray.tolist))
-        return
-    first = verdicts[0]
-    found = "x and y are dependent" if first.dependent else "No dependence of x and y was found"
-    print(_side_by_side(verdicts) if are_several else _alone(first))
-    print(f"{found} (permutation test, p = {first.independence_p_value:.3f}).")
-    notes = dict.fromkeys(note for verdict in verdicts for note in verdict.notes)
-    print(*notes, f"\n{CAVEAT}", sep="\n")
+    else:
+        print(in_words(verdicts))
 
 
 def _fields(verdict: Verdict) -> dict[str, object]:
@@ -69,35 +65,42 @@ def _fields(verdict: Verdict) -> dict[str, object]:
     return asdict(verdict) | words
 
 
-def _alone(verdict: Verdict) -> str:
+def in_words(verdicts: list[Verdict]) -> str:
+    """Its first line is a verdict only if every method decided on it."""
+    first, headlines = verdicts[0], set(map(_headline, verdicts))
+    lines = [*headlines] if len(headlines) == 1 else ["Undecided: the methods differ."]
+    for verdict in verdicts:
+        if verdict.undecided:
+            lines.append(f'{verdict.method} leans to "{TITLES[verdict.relation]}", but:')
+            lines += [f"- {doubt}" for doubt in verdict.doubts]
+    if any(verdict.relation and not verdict.undecided for verdict in verdicts):
+        lines.append(ASSUMPTION)
+    found = "x and y are dependent" if first.dependent else "No dependence of x and y was found"
+    lines += ["", _table(verdicts), ""]
+    lines.append(f"{found} (permutation test, p = {first.independence_p_value:.3f}).")
+    lines += dict.fromkeys(note for verdict in verdicts for note in verdict.notes)
+    return "\n".join([*lines, "", CAVEAT])
+
+
+def _headline(verdict: Verdict) -> str:
+    return "Undecided" if verdict.undecided else TITLES[verdict.relation]
+
+
+def _table(verdicts: list[Verdict]) -> str:
     from repcause.board.pages.grids import Grid
 
-    doubts = f" (undecided: {'; '.join(verdict.doubts)})" if verdict.undecided else ""
-    rows = zip(TITLES, verdict.probabilities, verdict.shares, strict=True)
-    grid = Grid(
-        ["Relation", "Probability", "Share of subsets"],
-        [[title, f"{chance:.2f}", f"{share:.0%}"] for title, chance, share in rows],
-    )
-    low, high = verdict.interval
-    return (
-        f"Verdict: {TITLES[verdict.relation]}{doubts}\n\n{grid.plain()}\n\n"
-        f"The shares are {verdict.method}'s answers on {verdict.subsets} × {verdict.subset_rows} "
-        f"rows, each subset alone. The verdict's has the 95% interval {low:.0%} to {high:.0%}."
-    )
+    headers = ["Verdict", "Method", "None", "X→Y", "Y→X", "Rows", "Subsets that agree (95%)"]
+    if all(verdict.subsets == 1 for verdict in verdicts):
+        headers.pop()
+    return Grid(headers, [_cells(verdict)[: len(headers)] for verdict in verdicts]).plain()
 
 
-def _side_by_side(verdicts: list[Verdict]) -> str:
-    from repcause.board.pages.grids import Grid
-
-    rows = [
-        [
-            verdict.method,
-            TITLES[verdict.relation],
-            *(f"{chance:.2f}" for chance in verdict.probabilities),
-            "no" if verdict.undecided else "yes",
-        ]
-        for verdict in verdicts
-    ]
-    grid = Grid(["Method", "Verdict", "None", "X→Y", "Y→X", "Decided"], rows)
-    doubts = [f"{v.method} is undecided: {'; '.join(v.doubts)}." for v in verdicts if v.undecided]
-    return "\n".join([grid.plain(), "", *doubts])
+def _cells(verdict: Verdict) -> list[str]:
+    # Rounded down, so that a probability below the bar is never shown at it.
+    chances = [f"{math.floor(100 * chance + 1e-9) / 100:.2f}" for chance in verdict.probabilities]
+    rows, agreement = f"{verdict.subset_rows:,}", ""
+    if verdict.subsets > 1:
+        low, high = verdict.interval
+        rows = f"{verdict.subsets} × {rows}"
+        agreement = f"{verdict.shares[verdict.relation]:.0%} ({low:.0%} to {high:.0%})"
+    return [_headline(verdict), verdict.method, *chances, rows, agreement]

@@ -1,6 +1,7 @@
 """Signs in the data themselves that no method's answer should be trusted."""
 
 import numpy as np
+from scipy.special import chdtri
 
 from repcause.inference.independence import features
 from repcause_datasets.reduction import reduce
@@ -15,6 +16,8 @@ LEADING = 16
 # Shares of variance. A wide side is judged on a sketch of it, which explains less.
 DETERMINED, DETERMINED_IF_WIDE = 0.98, 0.5
 PACKED_SPREAD = 60  # uniform bytes have a standard deviation of 74; quantised numbers, 30 to 50
+EVEN_SPREAD = 0.1  # the standard deviation of the classes' shares over their mean, beyond chance
+STRAY = 0.05  # of the mean class: a smaller one, such as a misspelt label, does not count
 
 
 def look_like_series(x: Array, y: Array) -> bool:
@@ -73,10 +76,14 @@ def determine_each_other(x: Array, y: Array, sketch_x: Array, sketch_y: Array) -
 def may_be_packed_bits(values: Array) -> bool:
     """Whether these are bytes, signed or not, that use their whole range as packed bits do."""
     low, high = float(values.min()), float(values.max())
-    if not (0 <= low <= high <= 255 or -128 <= low <= high <= 127) or (values != values // 1).any():
+    are_bytes = 0 <= low <= high <= 255 or -128 <= low <= high <= 127
+    if not are_bytes or (values != np.rint(values)).any():
         return False
     return bool(np.median(values.std(axis=0, dtype=np.float64)) > PACKED_SPREAD)
 
 
-def distinct_rows(values: Array) -> int:
-    return len(np.unique(values, axis=0))
+def are_even(counts: Array) -> bool:
+    """Whether classes of these sizes are about equally common: a lenient chi-squared test at 1%."""
+    counts = counts[counts >= STRAY * counts.mean()]
+    by_chance = chdtri(len(counts) - 1, 0.01) / counts.sum()
+    return len(counts) > 1 and bool(counts.var() / counts.mean() ** 2 <= EVEN_SPREAD**2 + by_chance)

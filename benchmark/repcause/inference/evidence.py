@@ -1,13 +1,13 @@
 """What the two sides show before any method is asked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from repcause.inference.diagnostics import (
+    are_even,
     determine_each_other,
-    distinct_rows,
     is_sorted,
     look_like_series,
     may_be_packed_bits,
@@ -26,6 +26,7 @@ MAX_ROWS = 10_000
 TESTED_ROWS = 5000
 SAME = 0.005  # standard deviations; half precision rounds by less
 FEW_VALUES = 32
+LEAST_CLASS = 5  # rows; values that recur less often on average are no classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +35,17 @@ class Evidence:
     p_value: float
     doubts: list[str]  # those that hold whatever a method answers
     notes: list[str]
+    has_even_classes: bool  # on both sides
 
     @property
     def dependent(self) -> bool:
         return self.p_value <= SIGNIFICANCE
 
 
-def examine(x: Array, y: Array, notes: Iterable[str] = ()) -> Evidence:
+def examine(
+    x: Array, y: Array, notes: Iterable[str] = (), class_sizes: Mapping[str, Array] | None = None
+) -> Evidence:
+    """The one preparation of the rows. A side without `class_sizes` has its values as classes."""
     notes = list(notes)
     rows = chosen_rows(x, y, MAX_ROWS, notes)
     given = {"x": x[rows], "y": y[rows]}
@@ -55,7 +60,8 @@ def examine(x: Array, y: Array, notes: Iterable[str] = ()) -> Evidence:
         for side, values in given.items()
         if may_be_packed_bits(values)
     ]
-    sketches = [sketch(values[:TESTED_ROWS]) for values in sides.values()]
+    tested = [values[:TESTED_ROWS] for values in sides.values()]
+    sketches = [sketch(values) for values in tested]
     in_order = [values[np.argsort(rows[:TESTED_ROWS])] for values in sketches]
     if are_series := look_like_series(*in_order):
         doubts.append("the rows look like a series in time, not like independent items")
@@ -64,16 +70,19 @@ def examine(x: Array, y: Array, notes: Iterable[str] = ()) -> Evidence:
     if are_series and not any(map(is_sorted, in_order)):
         p_value = series_p_value(*in_order)
     else:
-        p_value = independence_p_value(*sketches)
+        p_value = independence_p_value(tested, sketches)
+    repeats = {side: np.unique(sides[side][:1000], axis=0, return_counts=True)[1] for side in sides}
     if p_value <= SIGNIFICANCE:
         doubts += [
-            f"{side} takes only {count} values, too few to tell an arrow from a common cause"
-            for side, values in sides.items()
-            if (count := distinct_rows(values[:1000])) <= min(FEW_VALUES, len(rows) // 2)
+            f"{side} takes only {len(counts)} values, too few to tell an arrow from a common cause"
+            for side, counts in repeats.items()
+            if len(counts) <= min(FEW_VALUES, len(rows) // 2)
         ]
         if determine_each_other(*sides.values(), *sketches):
             doubts.append("each side determines the other, as two views of one thing do")
-    return Evidence(sides, p_value, doubts, notes)
+    sizes = {**repeats, **(class_sizes or {})}.values()
+    is_even = all(counts.mean() >= LEAST_CLASS and are_even(counts) for counts in sizes)
+    return Evidence(sides, p_value, doubts, notes, is_even)
 
 
 def _cleaned(side: str, given: Array, notes: list[str]) -> Array:

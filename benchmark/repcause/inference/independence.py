@@ -1,10 +1,11 @@
-"""Are x and y dependent at all? A permutation test on linear and kernel features of each side.
+"""Are x and y dependent at all? One permutation test, on three views of each side.
 
-The test is exact because a side's features follow from its own values alone, in whatever order
+The test is exact because a side's views follow from its own values alone, in whatever order
 its rows come. Anything chosen by position would single out the same rows on both sides.
 """
 
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -19,17 +20,24 @@ PERMUTATIONS = 199
 SIGNIFICANCE = 0.01
 # Relative to the strongest direction: much weaker ones would only add noise to the statistic.
 RIDGE = 0.003
+LEAST_RIDGE = 1e-5  # weaker directions than this are rounding
+WEIGHTS = (1, 0.9, 0.5)  # of the views: the lighter one is, the less power it takes from the others
 
 
 def sketch(values: Array) -> Array:
     """The leading components of the columns' ranks, which no outlier can dominate."""
-    return reduce(standardise(pd.DataFrame(values).rank().to_numpy()), COMPONENTS)
+    return reduce(_ranks(values), COMPONENTS)
 
 
-def independence_p_value(x: Array, y: Array) -> float:
-    """For the sketches of independent items. The smallest possible value is 0.005."""
-    rng = stream("independence")
-    return _p_value(x, y, (rng.permutation(len(x)) for _ in range(PERMUTATIONS)))
+def _ranks(values: Array) -> Array:
+    return standardise(pd.DataFrame(values).rank().to_numpy())
+
+
+def independence_p_value(sides: Sequence[Array], sketches: Sequence[Array]) -> float:
+    """For independent items. The smallest possible value is 0.005."""
+    # Tables of few classes look alike, so one fixed draw of orders would err on them all alike.
+    rng = stream("independence", sum(zlib.crc32((values > 0).tobytes()) for values in sides))
+    return _p_value(sides, sketches, (rng.permutation(len(sides[0])) for _ in range(PERMUTATIONS)))
 
 
 def series_p_value(x: Array, y: Array) -> float:
@@ -39,16 +47,29 @@ def series_p_value(x: Array, y: Array) -> float:
     """
     steps = len(x) - 2
     shifts = np.unique(np.linspace(0, steps, PERMUTATIONS + 2).astype(int))[1:-1]
-    x_steps, y_steps = (sketch(np.diff(values, 2, axis=0)) for values in (x, y))
-    return _p_value(x_steps, y_steps, (np.roll(np.arange(steps), shift) for shift in shifts))
+    turns = [sketch(np.diff(values, 2, axis=0)) for values in (x, y)]
+    return _p_value(turns, turns, (np.roll(np.arange(steps), shift) for shift in shifts))
 
 
-def _p_value(x: Array, y: Array, orders: Iterable[Array]) -> float:
+def _p_value(sides: Sequence[Array], sketches: Sequence[Array], orders: Iterable[Array]) -> float:
     # The same side is shuffled whichever of the two is called x.
-    a, b = sorted((_whitened(features(x)), _whitened(features(y))), key=np.linalg.norm)
-    observed = np.linalg.norm(a.T @ b)
-    shuffled = np.array([np.linalg.norm(a.T @ b[order]) for order in orders])
-    return float(1 + np.sum(shuffled >= observed * (1 - 1e-5))) / (1 + len(shuffled))
+    kept, moved = sorted(map(_views, sides, sketches), key=lambda views: np.linalg.norm(views[0]))
+    statistics = [
+        [np.linalg.norm(a.T @ b[order]) for a, b in zip(kept, moved, strict=True)]
+        for order in (np.arange(len(sides[0])), *orders)
+    ]
+    # The given order is scaled together with the others, which keeps the test exact.
+    scores = (standardise(np.array(statistics)) * WEIGHTS).max(axis=1)
+    return float(np.mean(scores >= scores[0] - 1e-3))
+
+
+def _views(values: Array, sketched: Array) -> list[Array]:
+    """For a dependence in the strong components, in the weak ones, and thinly in all columns."""
+    curved = features(sketched)
+    strong = _whitened(curved, max(RIDGE, curved.shape[1] / len(curved)))
+    weak = _whitened(reduce(values, COMPONENTS), LEAST_RIDGE)
+    weak /= np.linalg.norm(weak, axis=1, keepdims=True) + 1e-4  # so that no outlier dominates
+    return [strong, weak - weak.mean(axis=0), _ranks(np.linalg.norm(values, axis=1))]
 
 
 def features(values: Array) -> Array:
@@ -63,7 +84,6 @@ def features(values: Array) -> Array:
     return np.hstack([block / (np.linalg.norm(block) or 1) for block in centred])
 
 
-def _whitened(columns: Array) -> Array:
+def _whitened(columns: Array, ridge: float) -> Array:
     scores, sizes, _ = np.linalg.svd(columns, full_matrices=False)
-    ridge = sizes[0] ** 2 * max(RIDGE, columns.shape[1] / len(columns))
-    return np.ascontiguousarray(scores * sizes / np.sqrt(sizes**2 + ridge + 1e-12))
+    return np.ascontiguousarray(scores * sizes / np.sqrt(sizes**2 + ridge * sizes[0] ** 2 + 1e-12))

@@ -1,6 +1,7 @@
 """Asks methods about the rows, and weighs their answers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
@@ -25,19 +26,27 @@ from repcause_datasets.tasks import Array, Relation, standardise
 from repcause_datasets.terminal import say
 
 SUBSET_ROWS = 100
+MOST_CALIBRATED_ROWS = 2500
+HIDING_WIDTH = 16  # from this many columns on a side, "none" is undecided
 MAX_DIM = 16
 FITTED_DIM = 8
 LEAST_PROBABILITY = 0.6
 EFFECTS = {Relation.X_CAUSES_Y: "y", Relation.Y_CAUSES_X: "x"}
+MIRROR_IMAGE = (
+    "the classes of each side are about equally common, so their table cannot be told from its "
+    "mirror image"
+)
 TRY_LABELS = (
     "Raw vectors often show too little. If the items have classes, give them with --x-labels and "
     "--y-labels (x_labels and y_labels in Python), and a probe will bring them out."
 )
+# The probabilities of each subset, its rows, and which of the method's own doubts apply.
+SubsetAnswers = tuple[Array, int, dict[str, bool]]
 
 
 @runtime_checkable
 class Calibrated(Protocol):
-    """A method that needs no fit, reads all rows and columns at once, and knows its error rate."""
+    """A method that needs no fit, reads many rows at their full width, and knows its error rate."""
 
     decided_from: float
 
@@ -61,11 +70,11 @@ def judge(
     for side, rows in (("x", x), ("y", y)):
         refuse_other_order(rows, labels.get(side), side)
     x, y, notes = read_pair(x, y)
-    doubts = index_doubts(x, y)
+    doubts, class_sizes = index_doubts(x, y), None
     if labels:
-        x, y, of_probes = through_probes(x, y, labels, notes)
+        x, y, of_probes, class_sizes = through_probes(x, y, labels, notes)
         doubts += of_probes
-    evidence = examine(x, y, notes)
+    evidence = examine(x, y, notes, class_sizes)
     evidence = replace(evidence, doubts=doubts + evidence.doubts)
     return [
         verdict_of(method, _name(spec), evidence, probed=set(labels))
@@ -78,37 +87,31 @@ def _name(spec: MethodSpec) -> str:
 
 
 def verdict_of(method: CausalMethod, name: str, evidence: Evidence, probed: set[str]) -> Verdict:
-    live = evidence.sides
-    answers, dim = _subset_answers(method, name, live)
-    shares = np.bincount(answers.argmax(axis=1), minlength=len(Relation)) / len(answers)
-    rows = min(len(live["x"]), SUBSET_ROWS)
+    notes = list(evidence.notes)
     if isinstance(method, Calibrated):
-        (probabilities,), (is_unfamiliar,) = method.weigh(live["x"][None], live["y"][None])
-        least = method.decided_from
-        doubts = {
-            "the data is unlike what the method learned on": is_unfamiliar,
-            f"there are fewer than {SUBSET_ROWS} rows": rows < SUBSET_ROWS,
-        }
+        answers, rows, doubts = _weighed(method, evidence.sides)
     else:
-        probabilities, least = answers.mean(axis=0), LEAST_PROBABILITY
-        agreement = wilson_interval(shares[probabilities.argmax()], len(answers))[0]
-        doubts = {"too few subsets agree to make it a clear majority": agreement <= 0.5}
-    relation, is_unsure = Relation(int(probabilities.argmax())), probabilities.max() < least
-    widths = [values.shape[1] for values in live.values()]
-    is_hidden = relation == Relation.NONE and max(widths) >= MAX_DIM
-    is_arrow_or_not = probabilities[Relation.NONE] > probabilities.min()
+        answers, rows, doubts = _predicted(method, name, evidence.sides, notes)
+    probabilities = answers.mean(axis=0)
+    shares = np.bincount(answers.argmax(axis=1), minlength=len(Relation)) / len(answers)
+    relation = Relation(int(probabilities.argmax()))
+    least = method.decided_from if isinstance(method, Calibrated) else LEAST_PROBABILITY
+    is_arrow, is_unsure = relation != Relation.NONE, probabilities.max() < least
+    widths = [values.shape[1] for values in evidence.sides.values()]
+    is_hidden = not is_arrow and max(widths) >= HIDING_WIDTH
+    hidden = "an arrow" if evidence.dependent else "a relation"
     doubts |= {
         f"its probability is below {least:g}": is_unsure,
-        "there is a dependence, but too little to tell an arrow from a common cause": (
-            is_unsure and evidence.dependent and is_arrow_or_not
-        ),
-        "wide vectors can hide a relation in their weaker directions": is_hidden,
+        f"wide vectors can hide {hidden} in their weaker directions": is_hidden,
         "a probe on one side alone makes that side look like the effect": (
             probed == {EFFECTS.get(relation)}
         ),
-        "no dependence was found": relation != Relation.NONE and not evidence.dependent,
+        MIRROR_IMAGE: is_arrow and evidence.dependent and evidence.has_even_classes,
+        "an arrow needs a dependence, and none was found": is_arrow and not evidence.dependent,
     }
-    needs_labels = not probed and (is_hidden or (is_unsure and min(widths) >= FITTED_DIM))
+    is_raw = not probed and not evidence.has_even_classes
+    if is_raw and (is_hidden or (is_unsure and min(widths) >= FITTED_DIM)):
+        notes.append(TRY_LABELS)
     return Verdict(
         relation=relation,
         probabilities=probabilities,
@@ -120,37 +123,50 @@ def verdict_of(method: CausalMethod, name: str, evidence: Evidence, probed: set[
         method=name,
         subsets=len(answers),
         subset_rows=rows,
-        notes=(
-            *evidence.notes,
-            *_notes(live, dim),
-            *([TRY_LABELS] if needs_labels else []),
-        ),
+        notes=tuple(notes),
     )
 
 
-def _subset_answers(method: CausalMethod, name: str, live: dict[str, Array]) -> tuple[Array, int]:
-    """Its probabilities for disjoint subsets, and the dimension that the sides were reduced to."""
-    dim = min(FITTED_DIM, *(values.shape[1] for values in live.values()))
-    if not isinstance(method, Calibrated):
-        say(f"Fitting {name} on synthetic tasks of dimension {dim} first; this can take minutes.")
-        method.fit(TaskSource(dim=dim), seed=0)
+def _weighed(method: Calibrated, sides: dict[str, Array]) -> SubsetAnswers:
+    count = len(sides["x"])
+    subsets = math.ceil(count / MOST_CALIBRATED_ROWS)
+    rows = count // subsets
+    answers, is_unfamiliar = method.weigh(*(_cut(each, subsets, rows) for each in sides.values()))
+    doubts = {
+        "the data is unlike what the method learned on": bool(np.mean(is_unfamiliar) >= 0.5),
+        f"there are fewer than {SUBSET_ROWS} rows": rows < SUBSET_ROWS,
+    }
+    return checked_probabilities(answers, subsets), rows, doubts
+
+
+def _predicted(
+    method: CausalMethod, name: str, sides: dict[str, Array], notes: list[str]
+) -> SubsetAnswers:
+    rows = min(len(sides["x"]), SUBSET_ROWS)
+    subsets = len(sides["x"]) // rows
+
+    def ask(dim: int) -> Array:
+        x, y = (standardise(_cut(reduce(each, dim), subsets, rows)) for each in sides.values())
+        answers = checked_probabilities(method.predict(x, y), subsets)
+        notes.extend(
+            f"Reduced {side} from {values.shape[1]} columns to {dim} principal components"
+            f" for {name}."
+            for side, values in sides.items()
+            if values.shape[1] > dim
+        )
+        return answers
+
+    dim = min(FITTED_DIM, *(values.shape[1] for values in sides.values()))
+    say(f"Fitting {name} on synthetic tasks of dimension {dim} first; this can take minutes.")
+    method.fit(TaskSource(dim=dim), seed=0)
     try:
-        return _ask(method, live, MAX_DIM), MAX_DIM
+        answers = ask(MAX_DIM)
     except UnsupportedShape:
-        return _ask(method, live, dim), dim
+        answers = ask(dim)
+    share = np.mean(answers.argmax(axis=1) == answers.mean(axis=0).argmax())
+    is_chance = wilson_interval(float(share), subsets)[0] <= 0.5
+    return answers, rows, {"too few subsets back it to rule out chance": is_chance}
 
 
-def _ask(method: CausalMethod, live: dict[str, Array], dim: int) -> Array:
-    rows = min(len(live["x"]), SUBSET_ROWS)
-    subsets = len(live["x"]) // rows
-    x, y = (
-        standardise(reduce(values, dim)[: subsets * rows].reshape(subsets, rows, -1))
-        for values in live.values()
-    )
-    return checked_probabilities(method.predict(x, y), subsets)
-
-
-def _notes(live: dict[str, Array], dim: int) -> Iterator[str]:
-    for side, values in live.items():
-        if values.shape[1] > dim:
-            yield f"Reduced {side} from {values.shape[1]} columns to {dim} principal components."
+def _cut(values: Array, subsets: int, rows: int) -> Array:
+    return values[: subsets * rows].reshape(subsets, rows, -1)

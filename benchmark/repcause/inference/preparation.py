@@ -7,11 +7,13 @@ from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Array, standardise
 
 HASH_BLOCK = 2_000_000
+Y_WEIGHT = 0x9E3779B97F4A7C15  # large and odd, so that no two pairs of small numbers sum alike
 KEY_SHARE = 0.9
 LEAST_KINDS = 10
-TAIL = 0.02
-FENCE = 3  # widths of the bulk: 14 standard deviations from the mean of a Gaussian
-MOST_WILD = 0.1
+GAP = 10  # a wild value lies this many times farther from the median than the next value does
+MOST_WILD = 0.1  # of a column's cells
+MOST_CODES = 0.02  # different wild values for each ordinary cell; more are a cluster of their own
+LEAST_ORDINARY = 10
 
 
 def original_rows(x: Array, y: Array) -> Array:
@@ -20,7 +22,7 @@ def original_rows(x: Array, y: Array) -> Array:
     Discrete rows also repeat by chance, and those repeats are data.
     """
     x_keys, y_keys = (_row_hashes(values, np.float64) for values in (x, y))
-    keys = x_keys + 3 * y_keys  # unequal weights tell (a, b) from (b, a)
+    keys = x_keys + Y_WEIGHT * y_keys
     _, first, counts = np.unique(keys, return_index=True, return_counts=True)
     names_items = max(len(np.unique(x_keys)), len(np.unique(y_keys))) >= KEY_SHARE * len(first)
     if names_items and len(first) >= MIN_ROWS:
@@ -59,21 +61,21 @@ def tamed(values: Array) -> tuple[Array, int]:
     columns = np.array(values.T, np.result_type(values, np.float32), order="C")
     count = 0
     for column in columns:
-        wild = _is_wild(column)
-        if 0 < wild.mean() <= MOST_WILD:
+        if (wild := _is_wild(column)).any():
             column.clip(column[~wild].min(), column[~wild].max(), out=column)
             count += int(wild.sum())
     return np.ascontiguousarray(columns.T), count
 
 
 def _is_wild(column: Array) -> Array:
-    """By the distinct values, so that a code such as -9999 stands out however often it occurs."""
-    distinct = np.unique(column).astype(np.float64)
-    tail = int(np.ceil(TAIL * len(distinct)))
-    if len(distinct) < 2 * tail + 3:
-        return np.zeros(len(column), bool)
-    low, high = distinct[tail], distinct[-1 - tail]
-    return (column < low - FENCE * (high - low)) | (column > high + FENCE * (high - low))
+    """The few values beyond a wide gap, such as -9999. A heavy tail thins out without one."""
+    distances = np.abs(column - np.sort(column)[len(column) // 2])
+    # The cells at the median, such as a sparse column's zeros, say nothing of its scale.
+    levels, counts = np.unique(distances[distances > 0], return_counts=True)
+    ordinary, codes = counts.cumsum()[:-1], np.arange(len(levels))[:0:-1]
+    are_few = (counts.sum() - ordinary <= MOST_WILD * len(column)) & (ordinary >= LEAST_ORDINARY)
+    is_gap = are_few & (codes <= 2 + MOST_CODES * ordinary) & (levels[1:] / GAP > levels[:-1])
+    return np.asarray(distances > levels[:-1][is_gap].min(initial=np.inf))
 
 
 def live_columns(values: Array) -> Array:

@@ -19,13 +19,13 @@ LEAST_GAIN = 0.05  # of a probe's accuracy over always naming the commonest clas
 
 def through_probes(
     x: Array, y: Array, labels: Mapping[str, Any], notes: list[str]
-) -> tuple[Array, Array, list[str]]:
-    """A third of the rows fit the probes. The others come back in their order, with any doubts."""
+) -> tuple[Array, Array, list[str], dict[str, Array]]:
+    """A third of the rows fit the probes. Returns the others, any doubts and the classes' sizes."""
     classes = {
         side: classes_of(given, f"{side}_labels", len(x), notes) for side, given in labels.items()
     }
     rows, count = _fitted_first(x, y, classes, notes)
-    sides, doubts = {"x": x[rows], "y": y[rows]}, []
+    sides, doubts, sizes = {"x": x[rows], "y": y[rows]}, [], {}
     for side, of_side in classes.items():
         values, (fitted, judged) = tamed(sides[side])[0], np.split(of_side[rows], [count])
         if len(np.unique(fitted)) < 2:
@@ -37,9 +37,10 @@ def through_probes(
             f"Read {side} through a probe of its {len(probe.classes)} classes, fitted on {count:,} "
             f"rows and {accuracy:.0%} accurate on the others."
         )
-        if accuracy < np.bincount(judged).max() / len(judged) + LEAST_GAIN:
+        sizes[side] = np.bincount(judged)
+        if accuracy < sizes[side].max() / len(judged) + LEAST_GAIN:
             doubts.append(f"the probe of {side} is hardly better than guessing its labels")
-    return sides["x"][count:], sides["y"][count:], doubts
+    return sides["x"][count:], sides["y"][count:], doubts, sizes
 
 
 def _fitted_first(
