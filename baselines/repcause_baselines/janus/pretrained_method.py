@@ -9,14 +9,16 @@ from repcause_baselines.janus.evidence.clusters import cluster_statistics
 from repcause_baselines.janus.evidence.curves import curve_statistics
 from repcause_baselines.janus.evidence.functions import function_statistics
 from repcause_baselines.janus.evidence.width import width_statistics
-from repcause_baselines.janus.model import Model, matrix, probabilities
+from repcause_baselines.janus.model import Model, probabilities
 from repcause_baselines.janus.reading import Ways, read
+from repcause_baselines.janus.terms import matrix
 from repcause_baselines.numerics.arrays import Array
 
 PARAMETERS = Path(__file__).with_name("pretrained.npz")
 EVIDENCE = (function_statistics, curve_statistics, width_statistics, cluster_statistics)
-MIN_ROWS, MOST_ROWS = 5, 1000
-MEMBERS = 3
+MIN_ROWS, MEMBERS = 5, 3
+# Raise it whenever the statistics or the model change: parameters fit only their own.
+DESIGN = 2
 
 
 class PretrainedJanus:
@@ -27,6 +29,11 @@ class PretrainedJanus:
             raise ValueError("parameters must name an .npz file that the pretraining wrote")
         with np.load(parameters or PARAMETERS, allow_pickle=False) as stored:
             self.stored = dict(stored)
+        if self.stored.get("design") != DESIGN:
+            raise ValueError(
+                f"{parameters} does not hold the parameters of this release's Janus. Write them "
+                "again with: python -m repcause_baselines.janus.pretraining FOLDER"
+            )
         self.models = members(self.stored)
         self.decided_from = float(self.stored["decided_from"])
 
@@ -34,17 +41,19 @@ class PretrainedJanus:
         pass
 
     def predict(self, x: Array, y: Array) -> Array:
-        return self.weigh(x, y)[0]
+        return self._answers(x, y, is_tame=False)[0]
 
     def weigh(self, x: Array, y: Array) -> tuple[Array, Array]:
-        """The probabilities, and for each task whether it is unlike those that it learned on."""
+        """For rows that `infer` has prepared. Also whether each task is unlike those it knows."""
+        return self._answers(x, y, is_tame=True)
+
+    def _answers(self, x: Array, y: Array, is_tame: bool) -> tuple[Array, Array]:
         tasks, rows, _ = x.shape
         if rows < MIN_ROWS or not tasks:
             return np.full((tasks, 3), 1 / 3), np.ones(tasks, bool)
-        blocks = read(x, y, EVIDENCE, MOST_ROWS)
-        logits = [model.logits(*ways) for ways in blocks for model in self.models]
-        strays = [stray_count(ways, self.stored["usual_range"]) for ways in blocks]
-        return probabilities(logits), np.median(strays, axis=0) > self.stored["most_strays"]
+        ways = read(x, y, EVIDENCE, is_tame)
+        is_unfamiliar = stray_count(ways, self.stored["usual_range"]) > self.stored["most_strays"]
+        return probabilities([model.logits(*ways) for model in self.models]), is_unfamiliar
 
 
 def members(stored: dict[str, Array]) -> list[Model]:

@@ -13,18 +13,16 @@ from repcause_baselines.janus.evidence.tables import table_statistics
 from repcause_baselines.janus.sides import Side
 from repcause_baselines.numerics.arrays import Array
 
-PIECES, ROUNDS = 24, 6
+PIECES = 24
 # A seed is the mean of the rows that lie in one direction, and then of those near that mean.
 AIM, NEARNESS, CLIMBS = 6.0, 9.0, 2
-# Real classes have heavier tails than Gaussians, so likelihoods are raised to this power.
-TEMPERING = 1.0
+# The mixture is fitted to the shared directions, and then again to all components.
+ROUNDS_A_VIEW = 4
 WITHIN_RIDGE = 0.05
 # Clusters merge below this squared distance, in units of their spread, unless the other side
 # tells them apart.
-APART, APART_SOFTNESS, TELLING = 8.0, 1.0, 8.0
+APART, TELLING = 6.5, 6.0
 PRIOR = 0.1
-OWN, SAFE = 1.0, 0.5
-FIRST = 4
 
 
 def cluster_statistics(x: Side, y: Side) -> tuple[Statistics, Statistics]:
@@ -40,12 +38,18 @@ def _directed(members: Array, table: Array) -> Statistics:
 def memberships(x: Side, y: Side) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
     """For each side its (tasks, rows, clusters), and the table that has its clusters as rows."""
     of_x, of_y = _first_guess(x.shared), _first_guess(y.shared)
-    for step in range(ROUNDS):
-        a, b = ((s.shared / s.shared.std(axis=(1, 2), keepdims=True).clip(1e-6) if step < FIRST else s.white).astype(np.float32) for s in (x, y))
+    for a, b in zip(_views(x), _views(y), strict=True):
         xy, yx = of_x.mT @ of_y, of_y.mT @ of_x
         (like_x, into_x), (like_y, into_y) = _fitted(a, of_x, xy), _fitted(b, of_y, yx)
-        of_x, of_y = _posterior(like_x, like_y, xy) @ into_x, _posterior(like_y, like_x, yx) @ into_y
+        of_x = _posterior(like_x, like_y, xy) @ into_x
+        of_y = _posterior(like_y, like_x, yx) @ into_y
     return (of_x, of_x.mT @ of_y), (of_y, of_y.mT @ of_x)
+
+
+def _views(side: Side) -> list[Array]:
+    shared = side.shared / side.shared.std(axis=(1, 2), keepdims=True).clip(min=1e-6)
+    views = shared.astype(np.float32), side.white.astype(np.float32)
+    return [view for view in views for _ in range(ROUNDS_A_VIEW)]
 
 
 def _first_guess(shared: Array) -> Array:
@@ -79,11 +83,11 @@ def _fitted(values: Array, members: Array, table: Array) -> tuple[Array, Array]:
     products = centres @ pulls
     lengths = np.diagonal(products, axis1=1, axis2=2)[:, None]
     # Without a row's own pull on its centre, and the length that noise alone gives a centre.
-    scores = values @ pulls - lengths / 2 - members * OWN * dim / (sizes + 2)
+    scores = values @ pulls - lengths / 2 - members * dim / (sizes + 2)
     scores -= scores.max(axis=2, keepdims=True)
-    noise = dim / (sizes + dim * SAFE)
+    noise = dim / (sizes + dim / 2)
     distances = lengths + lengths.mT - 2 * products - noise - noise.mT
-    return np.exp((TEMPERING * scores).clip(min=-20)), _merging(distances, table)
+    return np.exp(scores.clip(min=-20)), _merging(distances, table)
 
 
 def _merging(distances: Array, table: Array) -> Array:
@@ -93,7 +97,7 @@ def _merging(distances: Array, table: Array) -> Array:
     unlike = 8 * (1 - roots @ roots.mT) / (1 / sizes + 1 / sizes.mT)  # about a chi-square
     by_chance = (1 - np.exp(-table / 2)).sum(axis=2, keepdims=True)
     told_apart = (unlike - (by_chance + by_chance.mT) / 2).clip(min=0)
-    alike = expit((APART - distances) / APART_SOFTNESS - told_apart / TELLING)
+    alike = expit(APART - distances - told_apart / TELLING)
     alike = np.tril(alike * (1 - np.exp(-sizes.mT / 3)), -1) + np.eye(PIECES, dtype=np.float32)
     unmerged = np.cumprod(1 - alike, axis=2)
     return -np.diff(unmerged, prepend=np.float32(1))

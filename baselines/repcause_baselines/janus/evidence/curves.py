@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from repcause_baselines.janus.evidence.regression import Statistics, log
+from repcause_baselines.janus.evidence.regression import Statistics, log, ranks_of
 from repcause_baselines.janus.sides import Side
 from repcause_baselines.numerics.arrays import Array, whiten
 
@@ -15,7 +15,7 @@ class Scalar:
 
     def __init__(self, values: Array) -> None:
         rows = values.shape[1]
-        self.values, self.ranks = _unit(values), _ranks(values)
+        self.values, self.ranks = _unit(values), ranks_of(values)
         self.normal = _unit(ndtri(self.ranks))
         self.waves = _waves(self.ranks)
         ones, knots = np.ones_like(self.values), int(np.clip(np.sqrt(rows) / 2, 3, 14))
@@ -38,20 +38,18 @@ def _most_correlated(white: Array, other: Array) -> Array:
 
 
 def _directed(cause: Scalar, effect: Scalar) -> Statistics:
-    ordered = np.sort(cause.values, axis=1)
+    values = cause.values
     statistics = {
-        "scalar_entropy": _entropy(ordered),
-        "scalar_span": log(ordered[:, -1] - ordered[:, 0], 0.1),
-        "scalar_skew": np.arcsinh((ordered**2 * ordered).mean(axis=1)),
-        "scalar_kurtosis": log(np.square(ordered**2).mean(axis=1), 0.1),
-        "scalar_distinct": np.log((1 + (np.diff(ordered) > 0).sum(axis=1)) / ordered.shape[1]),
+        "scalar_span": log(np.ptp(values, axis=1), 0.1),
+        "scalar_skew": np.arcsinh((values**2 * values).mean(axis=1)),
+        "scalar_kurtosis": log(np.square(values**2).mean(axis=1), 0.1),
         "scalar_monotony": np.abs((cause.normal * effect.normal).mean(axis=1)),
         "scalar_dependence": _dependence(cause.waves, effect.waves),
     }
     scales = {"raw": (cause.values, effect.values), "normal": (cause.normal, effect.normal)}
     for scale, (given, target) in scales.items():
         found = _noise(cause, given, target)
-        statistics |= {f"{scale}_{name}": values for name, values in found.items()}
+        statistics |= {f"{scale}_{name}": each for name, each in found.items()}
     return statistics
 
 
@@ -62,18 +60,12 @@ def _noise(cause: Scalar, given: Array, target: Array) -> Statistics:
     misses = target - _fitted(cause.supple, target, (size.mean(axis=1, keepdims=True) / size) ** 2)
     size = _size(cause, misses)
     scaled, log_size = misses / size, np.log(size).mean(axis=1)
-    start, slope = _entropy(np.sort(given, axis=1)), (given * target).mean(axis=1, keepdims=True)
-    error = log((added**2).mean(axis=1), 1e-6) / 2
     return {
-        "error": error,
-        "size": log_size,
+        "error": log((added**2).mean(axis=1), 1e-6) / 2,
         "size_spread": np.log(size).std(axis=1),
-        "bend": log(((target - slope * given) ** 2).mean(axis=1), 1e-6) / 2 - error,
-        "added_cost": start + error + _entropy(np.sort(_unit(added), axis=1)),
-        "scaled_cost": start + log_size + _entropy(np.sort(scaled, axis=1)),
-        "added_dependence": _dependence(cause.waves, _waves(_ranks(added))),
-        "scaled_dependence": _dependence(cause.waves, _waves(_ranks(scaled))),
-        "noise_skew": np.arcsinh(np.abs((_unit(scaled) ** 2 * _unit(scaled)).mean(axis=1))),
+        "scaled_cost": _entropy(given) + log_size + _entropy(scaled),
+        "added_dependence": _dependence(cause.waves, _waves(ranks_of(added))),
+        "scaled_dependence": _dependence(cause.waves, _waves(ranks_of(scaled))),
         "noise_kurtosis": log(np.square(_unit(scaled) ** 2).mean(axis=1), 0.1),
     }
 
@@ -106,23 +98,10 @@ def _bumps(ranks: Array, count: int) -> Array:
     return np.exp(-np.square((count - 1) * ranks[..., None] - np.arange(count)) / 2)
 
 
-def _entropy(ordered: Array) -> Array:
-    rows = ordered.shape[1]
+def _entropy(values: Array) -> Array:
+    ordered, rows = np.sort(values, axis=1), values.shape[1]
     step = max(round(np.sqrt(rows) / 2), 1)
     return log((ordered[:, step:] - ordered[:, :-step]) * rows / step, 0.05).mean(axis=1)
-
-
-def _ranks(values: Array) -> Array:
-    """Between 0 and 1. Equal values share the mean of their ranks."""
-    order, place = np.argsort(values, axis=1), np.arange(values.shape[1])
-    ordered = np.take_along_axis(values, order, axis=1)
-    starts = np.diff(ordered, prepend=-np.inf) > 1e-9
-    first = np.maximum.accumulate(np.where(starts, place, 0), axis=1)
-    ends = np.where(np.roll(starts, -1, axis=1), place, len(place))
-    last = np.minimum.accumulate(ends[:, ::-1], axis=1)[:, ::-1]
-    ranks = np.empty(values.shape)
-    np.put_along_axis(ranks, order, (first + last + 1) / (2 * len(place)), axis=1)
-    return ranks
 
 
 def _unit(values: Array) -> Array:

@@ -19,10 +19,8 @@ class Cloud:
         self.covariance = moments(self.values)
         self.distances = _distances(self.values)
         self.others: Array = ~np.eye(self.rows, self.distances.shape[2], dtype=bool)
-        self.rough = self.distances.astype(np.float32)
-        self.log_distances = log(
-            self.rough.reshape(len(self.rough), -1)[:, self.others.ravel()].copy("C")
-        )
+        pairs = self.distances.astype(np.float32).reshape(len(self.values), -1)
+        self.log_distances = log(pairs.compress(self.others.ravel(), axis=1))
         self.log_distances -= self.log_distances.mean(axis=1, keepdims=True)
         self.spread = np.sqrt((self.log_distances**2).mean(axis=1))
 
@@ -44,28 +42,30 @@ def _directed(cause: Cloud, effect: Cloud) -> tuple[Statistics, Array]:
     fits = straight, wide, narrow
     weights = regression.nearly_least(np.column_stack([fit.error for fit in fits]))
     best = np.einsum("nf,fnmd->nmd", weights, np.array([fit.residuals for fit in fits]))
-    curves = regression.additive(cause.values, effect.values)
-    column_errors = row_mean(log(wide.residuals**2))
+    curved = regression.along_one_column(cause.values, effect.values)
+    wide_errors, curved_errors = (row_mean(log(each**2)) for each in (wide.residuals, curved))
+    column_errors = np.minimum(wide_errors, curved_errors)
+    by_curve = regression.nearly_least(np.dstack([row_mean(log(best**2)), curved_errors]))[..., 1]
+    best += by_curve[:, None] * (curved - best)
+    alike = (cause.log_distances * effect.log_distances).mean(axis=1)
     statistics = {
         "error": column_errors.mean(axis=1),
-        "additive_error": row_mean(log(curves.residuals**2)).mean(axis=1),
-        "additive_gain": wide.error - curves.error,
-        "squared_error": log(row_mean(best**2).mean(axis=1), 1e-3),
+        "wide_error": wide_errors.mean(axis=1),
         "wide_squared_error": log(row_mean(wide.residuals**2).mean(axis=1), 1e-3),
         "linear_error": straight.error,
         "narrow_gain": wide.error - narrow.error,
-        "surprise": narrow.surprise,
         "nonlinearity": straight.surprise - np.min([fit.surprise for fit in fits], axis=0),
         **_residuals(best, cause, effect),
         **_linear_map(cause, effect),
-        **_neighbours(cause, effect),
+        "agreement": alike / (cause.spread * effect.spread + 1e-6),
         **_marginal(cause),
     }
     return statistics, column_errors
 
 
 def _residuals(residuals: Array, cause: Cloud, effect: Cloud) -> Statistics:
-    covariance, sizes = moments(residuals), log(_lengths(residuals))
+    covariance = moments(residuals)
+    sizes, cause_sizes = (log(_lengths(each))[..., None] for each in (residuals, cause.values))
     root = np.linalg.inv(np.linalg.cholesky(effect.covariance + 1e-3 * np.eye(effect.dim)))
     unexplained = log(np.linalg.eigvalsh(root @ covariance @ root.mT), 1e-3)
     return {
@@ -74,11 +74,8 @@ def _residuals(residuals: Array, cause: Cloud, effect: Cloud) -> Statistics:
         "unexplained_least": unexplained[:, 0],
         "unexplained_most": unexplained[:, -1],
         "residual_alignment": _cosine(covariance, effect.covariance),
-        "residual_volume": _log_volume(moments(_scaled(residuals))),
-        "residual_by_column": log(row_mean(residuals**2)).std(axis=1),
-        "residual_by_row": sizes.std(axis=1),
-        "residual_by_cause": _correlation(sizes, log(_lengths(cause.values))),
-        "residual_by_effect": _correlation(sizes, log(_lengths(effect.values))),
+        "residual_by_row": sizes.std(axis=(1, 2)),
+        "residual_by_cause": _cosine(_scaled(sizes), _scaled(cause_sizes)),
         "residual_tails": log(row_mean(np.square(_scaled(residuals) ** 2)), 0.1).mean(axis=1),
     }
 
@@ -97,24 +94,10 @@ def _linear_map(cause: Cloud, effect: Cloud) -> Statistics:
     }
 
 
-def _neighbours(cause: Cloud, effect: Cloud) -> Statistics:
-    """A function may bring distant points together, but does not tear near ones apart."""
-    closeness = cause.others / np.square(np.square(cause.rough + 1e-3))
-    scatter = np.einsum("nmk,nmk->nm", closeness, effect.rough) / closeness.sum(axis=2)
-    stretch = effect.log_distances - cause.log_distances
-    shared = (cause.log_distances * effect.log_distances).mean(axis=1)
-    return {
-        "scatter": log(scatter).mean(axis=1),
-        "stretch_skew": (stretch**2 * stretch).mean(axis=1) / (stretch.var(axis=1) + 1e-6) ** 1.5,
-        "agreement": shared / (cause.spread * effect.spread + 1e-6),
-    }
-
-
 def _marginal(side: Cloud) -> Statistics:
     values, ordered = side.values, np.sort(side.values, axis=1)
     step = max(side.rows // 20, 1)
     spacings = (ordered[:, step:] - ordered[:, :-step]) * side.rows / step
-    swings = _scaled(np.abs(values - ordered[:, [side.rows // 2]]))
     white = _distances(whiten(values, 0.01).astype(np.float32))
     return {
         "dimension": np.full(len(values), np.log(side.dim)),
@@ -123,7 +106,6 @@ def _marginal(side: Cloud) -> Statistics:
         "span": log(ordered[:, -1] - ordered[:, 0], 0.1).mean(axis=1),
         "skew": np.abs(row_mean(values**2 * values)).mean(axis=1),
         "entropy": log(spacings, 0.01).mean(axis=(1, 2)),
-        "common_swings": (moments(swings).sum(axis=2).mean(axis=1) - 1) / max(side.dim - 1, 1),
         "distance_spread": side.spread,
         "nearest": log(np.where(side.others, white, np.inf).min(axis=1)).mean(axis=1),
     }
@@ -150,10 +132,6 @@ def _scaled(values: Array) -> Array:
 
 def _log_volume(covariance: Array) -> Array:
     return log(np.linalg.eigvalsh(covariance), 1e-3).mean(axis=1)
-
-
-def _correlation(a: Array, b: Array) -> Array:
-    return _cosine(_scaled(a[..., None]), _scaled(b[..., None]))
 
 
 def _cosine(a: Array, b: Array) -> Array:

@@ -10,6 +10,7 @@ PENALTIES = np.logspace(-5, 1, 9)
 # The penalty is chosen on this many rows, and then applied to all.
 JUDGED_ROWS = 100
 TIE = 0.03
+MOST_KNOTS = 24
 # One number a task under each name.
 Statistics = dict[str, Array]
 
@@ -24,8 +25,21 @@ def moments(values: Array) -> Array:
 
 
 def row_mean(values: Array) -> Array:
-    """The mean over axis 1, as a product, which is several times faster than `mean`."""
-    return np.full(values.shape[1], 1 / values.shape[1], values.dtype) @ values
+    """The mean over the rows, as a product, which is several times faster than `mean`."""
+    return np.full(values.shape[-2], 1 / values.shape[-2], values.dtype) @ values
+
+
+def ranks_of(values: Array) -> Array:
+    """Along the last axis, between 0 and 1. Equal values share the mean of their ranks."""
+    order, place = np.argsort(values), np.arange(values.shape[-1])
+    ordered = np.take_along_axis(values, order, axis=-1)
+    starts = np.diff(ordered, prepend=-np.inf) > 1e-9
+    first = np.maximum.accumulate(np.where(starts, place, 0), axis=-1)
+    ends = np.where(np.roll(starts, -1, axis=-1), place, len(place))
+    last = np.minimum.accumulate(ends[..., ::-1], axis=-1)[..., ::-1]
+    ranks = np.empty(values.shape)
+    np.put_along_axis(ranks, order, (first + last + 1) / (2 * len(place)), axis=-1)
+    return ranks
 
 
 def nearly_least(errors: Array) -> Array:
@@ -67,12 +81,21 @@ def linear(cause: Array, effect: Array) -> Regression:
     return _on(np.dstack([cause / np.sqrt(cause.shape[2]), np.ones_like(cause[..., :1])]), effect)
 
 
-def additive(cause: Array, effect: Array) -> Regression:
-    """A sum of one curve for each column: of the column, and of three bends."""
-    soft = 3 * np.tanh(cause / 3)
-    bends = [cause, soft**2 / 2, soft**2 * soft / 4, np.tanh(2 * cause) / 2]
-    bends = [bend / np.sqrt(cause.shape[2]) for bend in bends]
-    return _on(np.dstack([*bends, np.ones_like(cause[..., :1])]), effect)
+def along_one_column(cause: Array, effect: Array) -> Array:
+    """The residuals of each of the effect's columns around a curve in its best column of the cause.
+
+    A kernel on all columns cannot follow a curve in one. The curve is a broken line in the ranks.
+    """
+    columns = np.ascontiguousarray(cause.mT)
+    knots = np.arange(np.clip(cause.shape[1] // 4, 2, MOST_KNOTS), dtype=np.float32)
+    places = (knots[-1] * ranks_of(columns)[..., None]).astype(np.float32)
+    basis = (1 - np.abs(places - knots)).clip(min=0)
+    solved = basis @ np.linalg.inv(basis.mT @ basis + np.eye(len(knots), dtype=np.float32) / 100)
+    freedom = 1 - np.einsum("ncmk,ncmk->ncm", solved, basis)[..., None]
+    target = effect[:, None].astype(np.float32)
+    residuals = (target - solved @ (basis.mT @ target)) / freedom.clip(min=0.1)
+    weights = nearly_least(row_mean(log(residuals**2, 1e-3)).mT)
+    return np.einsum("nec,ncme->nme", weights, residuals)
 
 
 def gaussian(distances: Array, width: float, effect: Array) -> Regression:

@@ -1,4 +1,4 @@
-"""What the components tell that the reduction of a wide side drops."""
+"""How strongly the sides depend, and what the reduction of a wide side drops."""
 
 import numpy as np
 
@@ -7,8 +7,8 @@ from repcause_baselines.janus.sides import MAX_DIM, Side
 from repcause_baselines.numerics.arrays import Array, whiten
 
 RIDGE = 0.03
-# Wider sides count as this wide, so that no width is beyond those of the training.
-WIDEST = 256
+# Larger sides count as this large, so that no size is beyond those of the training.
+WIDEST, LONGEST = 256, 2500
 
 
 def width_statistics(x: Side, y: Side) -> tuple[Statistics, Statistics]:
@@ -20,25 +20,17 @@ def _directed(cause: Side, effect: Side) -> Statistics:
     tasks, rows, _ = cause.components.shape
     leading, target = cause.components[..., -MAX_DIM:], effect.components[..., -MAX_DIM:]
     target = whiten(target, 1e-3)
-    misses = _held_out_misses(cause.components, target)
-    unexplained = log(np.linalg.eigvalsh(moments(misses)), 1e-3)
-    by_leading = log(row_mean(_held_out_misses(leading, target) ** 2), 1e-3).mean(axis=1)
-    error = log(row_mean(misses**2), 1e-3).mean(axis=1)
-    padded = np.pad(cause.correlations, ((0, 0), (0, 2)))
+    by_all, by_leading = (_held_out_error(each, target) for each in (cause.components, leading))
+    shared = cause.correlations
     return {
-        "rows": np.full(tasks, np.log(min(rows, 2500))),
+        "rows": np.full(tasks, np.log(min(rows, LONGEST))),
         "width": np.full(tasks, np.log(min(cause.width, WIDEST))),
         "dropped": log(1 - row_mean(leading**2).sum(axis=1) / cause.width, 0.02),
-        "full_error": error,
-        "full_gain": by_leading - error,
-        "full_median": np.median(unexplained, axis=1),
-        "full_most": unexplained[:, -1],
-        "first_shared": padded[:, 0],
-        "second_shared": padded[:, 1],
-        "third_shared": padded[:, 2],
-        "all_shared": log((padded.clip(min=0) ** 2).sum(axis=1), 0.05),
-        "beyond_chance": np.arcsinh(np.sqrt(rows) * padded[:, :3].sum(axis=1) / 4),
-        "first_beyond": np.tanh(np.sqrt(rows) * padded[:, 0] / 4),
+        "full_error": by_all,
+        "full_gain": by_leading - by_all,
+        "first_shared": shared[:, 0],
+        "all_shared": log((shared.clip(min=0) ** 2).sum(axis=1), 0.05),
+        "beyond_chance": np.arcsinh(np.sqrt(rows) * shared[:, :3].sum(axis=1) / 4),
         "excess": _excess(cause.white, effect.white),
     }
 
@@ -52,9 +44,10 @@ def _excess(own: Array, other: Array) -> Array:
     return np.arcsinh((cross - by_chance) / spread / 3)
 
 
-def _held_out_misses(cause: Array, target: Array) -> Array:
+def _held_out_error(cause: Array, target: Array) -> Array:
     """Of a ridge regression that is fitted on three rows in four."""
     held, width = max(cause.shape[1] // 4, 1), cause.shape[2]
     seen, known = cause[:, held:], target[:, held:]
     weights = np.linalg.solve(seen.mT @ seen + RIDGE * width * np.eye(width), seen.mT @ known)
-    return target[:, :held] - cause[:, :held] @ weights
+    misses = target[:, :held] - cause[:, :held] @ weights
+    return log(row_mean(misses**2), 1e-3).mean(axis=1)

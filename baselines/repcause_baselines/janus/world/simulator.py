@@ -1,19 +1,18 @@
 """A broad simulator of cause-effect pairs, on which the pretrained Janus learns.
 
 Beyond the benchmark's families it has other functions and noise shapes, weak dependence, unequal
-and scalar dimensions, redundant coordinates, and clusters like those of a classifier's embedding.
+and scalar dimensions, and redundant coordinates.
 """
 
 from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 from numpy.random import RandomState
 
 from repcause_baselines.numerics.arrays import Array, standardise
 
-DIMENSIONS = (1, 1, 1, 2, 2, 3, 4, 5, 6, 8, 8, 8, 12, 16, 16)
-# Janus reduces wider inputs to this many components.
-REDUCED_DIM = 16
+DIMENSIONS = (1, 1, 1, 2, 2, 3, 4, 5, 6, 8, 8, 8, 12, 16, 16, 32)
 ACTIVATIONS: tuple[Callable[[Array], Array], ...] = (
     lambda v: np.maximum(v, 0),
     lambda v: np.logaddexp(0, 2 * v),
@@ -24,11 +23,21 @@ ACTIVATIONS: tuple[Callable[[Array], Array], ...] = (
     np.sin,
     np.abs,
     np.square,
+    lambda v: v**2 * v,
 )
 MONOTONE: tuple[Callable[[Array], Array], ...] = (np.tanh, np.arcsinh, *ACTIVATIONS[1:4])
 
 
-def simulate(world: "Continuous | Labels", graph: str, dx: int, dy: int) -> tuple[Array, Array]:
+class World(Protocol):
+    rng: RandomState
+
+    def sizes(self, dx: int, dy: int) -> tuple[int, int]: ...
+    def root(self, size: int, /) -> Array: ...
+    def effect(self, parents: list[Array], size: int, /) -> Array: ...
+    def observe(self, values: Array, dim: int, /) -> Array: ...
+
+
+def simulate(world: World, graph: str, dx: int, dy: int) -> tuple[Array, Array]:
     """One task of graph G1, G3, G4 or G6."""
     rng = world.rng
     size_x, size_y = world.sizes(dx, dy)
@@ -54,13 +63,8 @@ class Continuous:
         self.roots_are_effects = rng.rand() < 0.4
 
     def sizes(self, dx: int, dy: int) -> tuple[int, int]:
-        """How many directions really vary; wide embeddings mostly have fewer than columns."""
-        x, y = (
-            self.rng.randint(1, dim + 1)
-            if self.rng.rand() < (0.7 if dim == REDUCED_DIM else 0.15)
-            else dim
-            for dim in (dx, dy)
-        )
+        """How many directions really vary; often there are fewer than columns."""
+        x, y = (self.rng.randint(1, dim + 1) if self.rng.rand() < 0.2 else dim for dim in (dx, dy))
         return (x, x) if dx == dy and self.rng.rand() < 0.6 else (x, y)
 
     def root(self, dim: int) -> Array:
@@ -97,16 +101,10 @@ class Continuous:
         rng = self.rng
         if values.shape[1] == dim:
             return values
-        # A wide layer, cut down to its leading components and rotated.
-        width = rng.choice([48, 96]) if dim == REDUCED_DIM else dim
-        wide = scaled(self._linear(values, width))
+        wide = scaled(self._linear(values, dim))
         if rng.rand() < 0.4:
-            wide = scaled(self._pick((ACTIVATIONS[0], np.tanh))(wide + 0.5 * rng.randn(width)))
-        wide = wide + log_uniform(rng, 0.002, 0.3) * rng.randn(self.rows, width)
-        if width == dim:
-            return wide
-        axes = np.linalg.eigh(wide.T @ wide)[1][:, -dim:]
-        return wide @ axes @ np.linalg.qr(rng.randn(dim, dim))[0]
+            wide = scaled(self._pick((ACTIVATIONS[0], np.tanh))(wide + 0.5 * rng.randn(dim)))
+        return wide + log_uniform(rng, 0.002, 0.3) * rng.randn(self.rows, dim)
 
     def _function(self, inputs: Array, dim: int) -> Array:
         rng = self.rng
@@ -125,9 +123,9 @@ class Continuous:
             return np.cos(angles + rng.uniform(0, 2 * np.pi, 40)) @ rng.randn(40, dim)
         if kind == 4:  # a sum of curves
             return self._linear(self._pick(ACTIVATIONS)(scaled(inputs)), dim) + rng.rand() * mixed
-        if kind == 5:  # each output follows one input, and the others only a little
+        if kind == 5:  # each output follows one input, and the others at most a little
             own = scaled(inputs)[:, np.resize(rng.permutation(inputs.shape[1]), dim)]
-            return scaled(self._pick(ACTIVATIONS)(own)) + rng.uniform(0, 0.5) * mixed
+            return scaled(self._pick(ACTIVATIONS)(own)) + max(rng.uniform(-0.4, 0.5), 0) * mixed
         activation = self._pick((ACTIVATIONS[0], ACTIVATIONS[1], np.tanh, np.tanh, np.sin))
         for width in rng.randint(6, 40, rng.randint(1, 4)):
             gain = log_uniform(rng, 0.8, 2.5)
@@ -150,49 +148,6 @@ class Continuous:
 
     def _pick(self, functions: tuple[Callable[[Array], Array], ...]) -> Callable[[Array], Array]:
         return functions[self.rng.randint(len(functions))]
-
-
-class Labels:
-    """Classes that follow a noisy table of their parents, each seen as a cluster of points."""
-
-    def __init__(self, rng: RandomState, rows: int) -> None:
-        self.rng, self.rows, self.strength = rng, rows, min(rng.uniform(0.6, 1.05), 1)
-        self.has_free_rows = rng.rand() < 0.2
-        self.blur = log_uniform(rng, 0.05, 0.9)
-
-    def sizes(self, dx: int, dy: int) -> tuple[int, int]:
-        x, y = self.rng.choice([2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10, 12, 16], 2)
-        return (x, x) if self.rng.rand() < 0.6 else (x, y)
-
-    def root(self, classes: int) -> Array:
-        shares = self.rng.dirichlet(np.full(classes, self.rng.choice([1.0, 4.0, 16.0])))
-        return self.rng.choice(classes, self.rows, p=shares)
-
-    def effect(self, parents: list[Array], classes: int) -> Array:
-        rng = self.rng
-        first, *others = (rng.randint(classes, size=p.max() + 1)[p] for p in parents)
-        for other in others:
-            first = np.where(rng.rand(self.rows) < rng.uniform(0.5, 0.85), first, other)
-        if self.has_free_rows:
-            table = rng.dirichlet(np.full(classes, log_uniform(rng, 0.08, 0.6)), classes)
-            return (table.cumsum(axis=1)[first, :-1] < rng.rand(self.rows, 1)).sum(axis=1)
-        return np.where(
-            rng.rand(self.rows) < self.strength, first, rng.randint(classes, size=self.rows)
-        )
-
-    def observe(self, labels: Array, dim: int) -> Array:
-        rng = self.rng
-        centres = rng.randn(labels.max() + 1, dim)
-        if rng.rand() < 0.5:  # an encoder takes some items for a like class, or wavers
-            alike = rng.randint(len(centres), size=(len(centres), 2))
-            confused = alike[labels, rng.randint(2, size=self.rows)]
-            slip = (rng.rand(self.rows, 1) < rng.uniform(0, 0.35)) * rng.rand(self.rows, 1)
-            centres, labels = (
-                (1 - slip) * centres[labels] + slip * centres[confused],
-                np.arange(self.rows),
-            )
-        confidence = 1 + self.blur * rng.randn(self.rows, 1) / 2
-        return confidence * centres[labels] + self.blur * rng.randn(self.rows, dim)
 
 
 def scaled(values: Array) -> Array:

@@ -1,7 +1,4 @@
-"""Real models' layers, on items from the pools' training parts.
-
-It alone of the baselines reaches past the public surface, and no method imports it.
-"""
+"""Real models' layers, on items from the pools' training parts."""
 
 from pathlib import Path
 
@@ -11,7 +8,7 @@ from numpy.random import RandomState
 from repcause_baselines.janus.world.simulator import ACTIVATIONS, log_uniform, scaled
 from repcause_baselines.numerics.arrays import Array
 
-ITEMS_A_CLASS, BATCH = 120, 100
+CLASSES, ITEMS_A_CLASS, BATCH = 10, 240, 100
 IMAGE_MODELS, IMAGE_SIZE = ("timm/resnet50.a1_in1k", "microsoft/resnet-50"), 64
 # ResNet-18, DINOv2 and Whisper are left out, so that docs/infer.md can test on their views.
 MODELS = {
@@ -31,7 +28,7 @@ def embedded(pool: str, model: str, folder: Path, size: int = IMAGE_SIZE) -> Lay
     from repcause_datasets.files import atomic
     from repcause_datasets.representations.encoders.pretrained import open_encoder
     from repcause_datasets.representations.items.collection import numbers_in
-    from repcause_datasets.representations.pool_building import CLASSES, COLLECTIONS
+    from repcause_datasets.representations.pool_building import COLLECTIONS
 
     file = folder / f"{pool}-{model.replace('/', '-')}.npz"
     if not file.exists():
@@ -53,15 +50,25 @@ def view_task(
     items = rng.permutation(len(one[0]))[:rows]
     earlier, later = np.sort(rng.permutation(len(one))[:2])
 
-    def columns(layer: Array, count: int) -> Array:
-        return scaled(layer[:, np.resize(rng.permutation(layer.shape[1]), count)])
-
     if graph in ("G3", "G6"):
         others = items if graph == "G6" else rng.permutation(len(one[0]))[:rows]
         x, y = one[rng.randint(len(one))][items], other[rng.randint(len(other))][others]
-        return columns(x, dx), columns(y, dy)
+        return columns(rng, x, dx), columns(rng, y, dy)
     if rng.rand() < 0.5:
-        return columns(one[earlier][items], dx), columns(one[later][items], dy)
-    x = columns(one[later][items], dx)
+        return columns(rng, one[earlier][items], dx), columns(rng, one[later][items], dy)
+    x = columns(rng, one[later][items], dx)
     head = scaled(x @ rng.randn(dx, dy)) + log_uniform(rng, 0.003, 0.7) * rng.randn(rows, dy)
     return x, (np.positive, ACTIVATIONS[0], np.tanh)[rng.randint(3)](head)
+
+
+def of_classes(rng: RandomState, model: Layers, labels: Array, width: int) -> Array:
+    """A late layer's vectors of items of those classes. Items repeat once a class runs out."""
+    items = np.empty_like(labels)
+    for label, shown in enumerate(rng.permutation(CLASSES)):
+        rows = np.flatnonzero(labels == label)
+        items[rows] = np.resize(rng.permutation(ITEMS_A_CLASS), len(rows)) * CLASSES + shown
+    return columns(rng, model[rng.choice([-1, -1, -2])][items], width)
+
+
+def columns(rng: RandomState, layer: Array, count: int) -> Array:
+    return scaled(layer[:, np.resize(rng.permutation(layer.shape[1]), count)])
