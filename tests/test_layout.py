@@ -85,8 +85,8 @@ def repeated(names):
     return {name for name, count in Counter(names).items() if count > 1}
 
 
-def reached_from(package, but=""):
-    modules = [module for module in SOURCES if module.startswith(f"{package}.") and module != but]
+def reached_from(package, but=()):
+    modules = [name for name in SOURCES if name.startswith(f"{package}.") and name not in but]
     names = {name for module in modules for name in imported_names(SOURCES[module])}
     return {n for n in names if n.startswith("repcause") and not n.startswith(f"{package}.")}
 
@@ -95,8 +95,8 @@ def test_packages_import_only_downwards():
     assert not reached_from("repcause_datasets")
     assert not any(name.startswith("repcause_baselines") for name in reached_from("repcause"))
     public = {f"repcause.{name}" for name in repcause.__all__}
-    embeds_items = "repcause_baselines.janus.world.views"  # for pretraining only
-    assert set() < reached_from("repcause_baselines", but=embeds_items) <= public
+    for_pretraining = [f"repcause_baselines.janus.world.{name}" for name in ("views", "classes")]
+    assert set() < reached_from("repcause_baselines", but=for_pretraining) <= public
     assert not any(name.startswith("repcause.running") for name in reached_from("repcause.board"))
 
 

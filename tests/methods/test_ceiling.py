@@ -16,7 +16,6 @@ LIKE_CEILING = "division = 'control'\nneeds_held_out = true"
 
 def test_it_answers_as_janus_does_after_a_fit_on_all_families(monkeypatch):
     assert vars(repcause.method("ceiling")) == vars(repcause.method("janus"))
-    monkeypatch.setattr("repcause_baselines.janus.method.PILOT_TASKS", 60)
     monkeypatch.setattr("repcause_baselines.janus.method.ROW_COUNTS", {25: 1.0})
     tasks = repcause.TaskSource(dim=4, seed=9).sample(6, 25)
 

@@ -1,24 +1,35 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 import repcause
-from repcause_baselines.janus import pretraining
-from repcause_baselines.janus.evidence import regression
-from repcause_baselines.janus.evidence.clusters import cluster_statistics
-from repcause_baselines.janus.model import Training
-from repcause_baselines.janus.world import regions
+from repcause_baselines.janus import sides
+from repcause_baselines.janus.evidence import clusters, regression
 from repcause_baselines.numerics.kernels import squared_distances
 
 
-@pytest.fixture(scope="module", params=["janus", "janus-pretrained"])
-def method(request):
-    method = repcause.method(request.param, quick=True)
+@pytest.fixture(scope="module")
+def standard():
+    method = repcause.method("janus", tasks=360)
     with pytest.MonkeyPatch.context() as patch:
-        # The pilot's choice is clear on these families, and its model is thrown away.
-        patch.setattr("repcause_baselines.janus.method.PILOT_TASKS", 60)
+        patch.setattr("repcause_baselines.janus.method.ROW_COUNTS", {25: 0.2})
         method.fit(repcause.TaskSource(families=["linear", "hadamard", "nn"]), seed=0)
     return method
+
+
+@pytest.fixture(scope="module")
+def pretrained():
+    return repcause.method("janus-pretrained")
+
+
+@pytest.fixture(params=["standard", "pretrained"])
+def method(request):
+    return request.getfixturevalue(request.param)
+
+
+def classes_in_weak_columns(rng, labels, width):
+    """Twenty strong factors that have nothing to do with the classes lead the components."""
+    factors = rng.randn(len(labels), 20) @ rng.randn(20, width)
+    return factors + 0.5 * rng.randn(20, width)[labels] + rng.randn(len(labels), width)
 
 
 @pytest.mark.parametrize(("rows", "dx", "dy"), [(8, 12, 3), (25, 1, 1), (100, 8, 8), (230, 1, 5)])
@@ -57,35 +68,107 @@ def test_leave_one_out_residuals_equal_refitting_without_the_row(kind, monkeypat
         np.testing.assert_allclose(fit.residuals[0, row], y[0, row] - kernel[row, rest] @ weights)
 
 
-def test_on_embeddings_it_reads_clusters_and_beats_mere_dependence():
+def test_on_probes_it_beats_mere_dependence():
     method = repcause.method("janus", quick=True)
     method.fit(repcause.TaskSource("probes", ["fashion", "shapes"]), seed=0)
     tasks = repcause.TaskSource("probes", ["speech"]).sample(180, rows=400)
     answer = method.predict(tasks.x, tasks.y)
-    assert method.evidence is cluster_statistics
     assert np.mean(answer.argmax(axis=1) == tasks.relation) > 0.6
     np.testing.assert_array_equal(method.predict(tasks.y, tasks.x)[:, [0, 2, 1]], answer)
 
 
-def test_pretraining_writes_parameters_shaped_like_the_shipped_ones(tmp_path, monkeypatch):
-    shipped, rng = np.load(pretraining.PARAMETERS), np.random.RandomState(0)
-    monkeypatch.setattr(regions, "_models", lambda *_: list(rng.randn(2, 3, 1000, 40)))
-    monkeypatch.setattr(regions, "POOL_TASKS", 6)
-    monkeypatch.setattr(regions, "USUAL_ROWS", (10, 25, 50, 50))
-    monkeypatch.setattr(
-        pretraining, "REGIONS", dict.fromkeys(regions.REGIONS, 1) | {regions.probes: 4}
-    )
-    monkeypatch.setattr(pretraining, "PARAMETERS", tmp_path / "new.npz")
-    monkeypatch.setattr(pretraining, "TRAINING", Training(pretraining.TRAINING.hidden, steps=2))
-    pretraining.main(tmp_path)
-    new = np.load(tmp_path / "new.npz")
-    assert {n: new[n].shape for n in new} == {n: shipped[n].shape for n in shipped}
-    assert all(np.isfinite(new[name]).all() for name in new)
-    assert len(list(tmp_path.glob("without-*.npz"))) == 5
+def test_a_fit_on_functions_points_from_fine_clusters_to_coarse_ones(standard):
+    rng = np.random.RandomState(0)
+    fine, task = rng.randint(8, size=(40, 100)), np.arange(40)[:, None]
+    coarse = np.where(rng.rand(40, 100) < 0.9, fine // 2, rng.randint(4, size=fine.shape))
+    x, y = (rng.randn(40, 8, 8)[task, k] + 0.4 * rng.randn(40, 100, 8) for k in (fine, coarse))
+    _, to_y, to_x = standard.predict(x, y).T
+    assert np.mean(to_y > to_x) > 0.9
 
 
-def test_the_threshold_is_the_least_at_which_arrows_too_are_seldom_wrong():
-    chance, is_arrow = np.repeat([0.7, 0.8, 0.9], 100), np.arange(300) % 10 == 0
-    is_wrong = is_arrow & (chance < 0.85)
-    verdicts = pd.DataFrame({"chance": chance, "is_arrow": is_arrow, "is_wrong": is_wrong})
-    assert pretraining.decided_from(verdicts.assign(region="probes")) == 0.81
+def test_hidden_units_change_the_answers_and_keep_the_symmetry():
+    tasks, answers = repcause.TaskSource("probes", seed=1).sample(6, 400), []
+    for hidden in (0, 8):
+        method = repcause.method("janus", tasks=60, hidden=hidden, quick=True)
+        method.fit(repcause.TaskSource("probes"), seed=0)
+        answers.append(method.predict(tasks.x, tasks.y))
+        np.testing.assert_array_equal(method.predict(tasks.y, tasks.x)[:, [0, 2, 1]], answers[-1])
+    assert np.abs(answers[0] - answers[1]).max() > 0.01
+
+
+def test_cubes_are_effects(method):
+    rng = np.random.RandomState(0)
+    x = rng.randn(10, 1000, 16)
+    _, to_y, to_x = method.predict(x, x**3 + 0.1 * rng.randn(*x.shape)).T
+    assert (to_y > to_x).all()
+
+
+@pytest.mark.parametrize(("recipe", "rows"), [("synthetic", 100), ("probes@2", 400)])
+def test_rounding_to_half_precision_hardly_moves_the_answers(method, recipe, rows):
+    tasks = repcause.TaskSource(recipe, seed=1).sample(40, rows)
+    rounded = method.predict(tasks.x.astype(np.float16), tasks.y)
+    moves = np.abs(rounded - method.predict(tasks.x, tasks.y)).max(axis=1)
+    assert np.median(moves) < 0.003
+    assert np.quantile(moves, 0.9) < 0.02
+
+
+def test_a_wild_cell_changes_few_answers(method):
+    tasks = repcause.TaskSource(seed=1).sample(60)
+    spoiled = tasks.x.copy()
+    spoiled[:, 7, 2] = -9999
+    clean, answers = (method.predict(x, tasks.y).argmax(axis=1) for x in (tasks.x, spoiled))
+    assert np.mean(clean == answers) > 0.85
+
+
+@pytest.mark.parametrize("draw", ["standard_normal", "lognormal", "standard_cauchy"])
+def test_tails_stay_however_heavy(draw):
+    values = getattr(np.random.RandomState(0), draw)(size=(50, 100, 8))
+    is_changed = (sides.tamed(values) != values).any(axis=(1, 2))
+    assert is_changed.mean() <= 0.06
+
+
+@pytest.mark.parametrize("width", [1, 8])
+def test_a_wild_cell_is_drawn_in_to_its_column(width):
+    values = np.random.RandomState(0).randn(20, 100, width)
+    spoiled = values.copy()
+    spoiled[:, :3, 0] = -9999
+    tame = sides.tamed(spoiled)
+    assert np.abs(tame).max() < 6
+    assert spoiled.min() == -9999
+    np.testing.assert_array_equal(tame[:, 3:], values[:, 3:])
+
+
+@pytest.mark.parametrize(("rows", "width"), [(60, 40), (300, 64)])
+def test_the_reduction_seldom_makes_independent_sides_look_dependent(pretrained, rows, width):
+    x, y = np.random.RandomState(0).randn(2, 150, rows, width)
+    held_out = sides.sides_of(x, y)[0].correlations[:, 0]
+    assert abs(held_out.mean()) < 0.02
+    assert np.mean(np.sqrt(rows) * held_out > 3.5) <= 0.02
+    assert np.mean(pretrained.predict(x, y).argmax(axis=1) > 0) <= 0.02
+
+
+def test_the_reduction_makes_no_arrow_out_of_unequal_widths(pretrained):
+    rng = np.random.RandomState(0)
+    common = rng.randn(20, 500, 6)
+    x, y = (common @ rng.randn(20, 6, width) + rng.randn(20, 500, width) for width in (40, 200))
+    assert (pretrained.predict(x, y)[:, 1:] < pretrained.decided_from).all()
+
+
+@pytest.mark.parametrize("count", [2, 5, 12])
+def test_it_finds_any_number_of_classes_behind_the_leading_components(count):
+    rng = np.random.RandomState(count)
+    labels = rng.randint(count, size=1500)
+    x, y = (classes_in_weak_columns(rng, labels, 200)[None] for _ in "xy")
+    (_, table), _ = clusters.memberships(*sides.sides_of(x, y))
+    sizes = table[0].sum(axis=1)
+    assert abs(np.count_nonzero(sizes > 30) - count) <= 1
+    assert table[0].max(axis=1).sum() > 0.8 * sizes.sum()
+
+
+def test_a_curve_in_one_column_is_followed_among_many():
+    rng = np.random.RandomState(0)
+    x = rng.uniform(-2, 2, (1, 300, 10))
+    y = np.dstack([np.sin(4 * x[..., 3]), rng.randn(1, 300)])
+    followed, noise = np.median(np.abs(regression.along_one_column(x, y)[0]), axis=0)
+    assert followed < 0.08
+    assert noise > 0.55

@@ -7,7 +7,7 @@ from repcause_baselines.janus.method import Janus
 class Ceiling(Janus):
     """Janus with its default settings, trained on all families."""
 
-    def __init__(self, tasks: int = 2400, quick: bool = False) -> None:
+    def __init__(self, tasks: int = 3000, quick: bool = False) -> None:
         super().__init__(tasks, quick=quick)
 
     def fit(self, source: TaskSource, seed: int) -> None:

@@ -11,8 +11,10 @@ from repcause_baselines.janus.reading import joined, read
 from repcause_baselines.numerics.arrays import Array
 
 EVIDENCE = (function_statistics, width_statistics, cluster_statistics)
-# The statistics drift with the number of rows, so each count has a model, as has the source's own.
-ROW_COUNTS = (10, 25, 50, 100, 250)
+# The statistics drift with the number of rows. So beside the model for the source's own count, each
+# of these has one, on this share of the tasks. A source of longer tasks affords fewer, or none.
+ROW_COUNTS = {10: 0.4, 25: 0.4, 50: 0.4, 100: 0.4, 250: 0.25, 1000: 0.15}
+LEAST_SHARE = 0.1
 MIN_ROWS, MIN_TASKS, QUICK_TASKS = 3, 60, 120
 # A fit takes fewer tasks if a side has more values than this, and so stays within two minutes.
 USUAL_VALUES = 4000
@@ -30,11 +32,12 @@ class Janus:
         self.models: dict[int, Model] = {}
 
     def fit(self, source: TaskSource, seed: int) -> None:
-        own = self.tasks * min(USUAL_VALUES / (source.rows * source.dim), 1) ** (1 / 3)
-        counts = {rows: own * 40 / source.rows for rows in ROW_COUNTS if rows >= source.rows / 10}
+        tasks = self.tasks * min(USUAL_VALUES / (source.rows * source.dim), 1) ** (1 / 3)
+        shares = {rows: share * 100 / source.rows for rows, share in ROW_COUNTS.items()}
         self.models = {
-            rows: self._trained(source, max(int(count), MIN_TASKS), rows, seed)
-            for rows, count in (counts | {source.rows: own}).items()
+            rows: self._trained(source, max(int(share * tasks), MIN_TASKS), rows, seed)
+            for rows, share in (shares | {source.rows: 1}).items()
+            if share >= LEAST_SHARE
         }
 
     def predict(self, x: Array, y: Array) -> Array:

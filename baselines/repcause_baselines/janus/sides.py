@@ -22,7 +22,7 @@ FOLDS, BORDER = 4, 0.02
 RIDGE = 0.3
 # What a side's own variance counts for, beside the squared correlations that it shares.
 OWN_SHARE = 0.2
-CHANCE_SHARE = 0.8
+CHANCE_SHARE = 0.8  # of the largest squared correlation that chance gives
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Side:
 
 def tamed(values: Array) -> Array:
     """Closes the gaps that set wild cells apart from their column, and leaves heavy tails alone."""
-    columns = np.ascontiguousarray(values.mT, np.float64)
+    columns = np.array(values.mT, np.float64, order="C")
     centre = np.median(columns, axis=2, keepdims=True)
     distances = np.abs(columns - centre)
     ordered = np.sort(distances, axis=2)
@@ -124,7 +124,7 @@ def _side(columns: Array, components: Array, white: Array, other: Array, phases:
 
 
 def _beyond_chance(white: Array, other: Array) -> Array:
-    """(tasks, components, components): each direction's squared correlation, less that of chance."""
+    """A matrix over the components: each direction's squared correlation, less that of chance."""
     rows = white.shape[1]
     cross = white.mT @ other / rows
     squares, axes = np.linalg.eigh(cross @ cross.mT)

@@ -40,16 +40,18 @@ def inputs(scaling: dict[str, Array], this: Statistics, other: Statistics) -> di
 def _of_functions(gap: Statistics, level: Statistics) -> list[Array]:
     gaps = ("error", "nonlinearity", "unexplained_median", "mean_size", "distance_spread")
     linear_gaps = ("linear_residual_volume", "linear_residual_by_column")
-    levels = ("residual_alignment", "residual_by_row", "linear_residual_skew", "unexplained_least")
     return [
         *(gap[name] for name in gaps + linear_gaps),
-        *(level[name] for name in levels),
-        gap["mean_size"] * level["volume"],
-        gap["nonlinearity"] * level["entropy"],
+        *(level[name] for name in ("residual_alignment", "unexplained_least", "distance_spread")),
+        level["agreement"].clip(max=0),
+        gap["mean_size"] * level["residual_tails"],
         gap["nonlinearity"] * level["unexplained_median"],
         gap["volume"] * level["residual_by_row"],
         gap["volume"] * level["distance_spread"],
+        gap["linear_residual_volume"] * level["gain"],
+        gap["linear_residual_volume"] * level["linear_residual_volume"],
         np.abs(gap["relative_error"]),
+        np.abs(gap["nonlinearity"]),
     ]
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import RandomState
 from scipy.special import expit
 
+from repcause_baselines.janus.evidence.contingency import table_statistics
 from repcause_baselines.janus.evidence.regression import Statistics
-from repcause_baselines.janus.evidence.tables import table_statistics
 from repcause_baselines.janus.sides import Side
 from repcause_baselines.numerics.arrays import Array
 

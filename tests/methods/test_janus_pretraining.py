@@ -1,0 +1,79 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import repcause
+from repcause import RepcauseError
+from repcause_baselines.janus import pretraining
+from repcause_baselines.janus.model import Training
+from repcause_baselines.janus.world import regions
+from repcause_baselines.janus.world.classes import MECHANISM_NAMES, Labels
+from repcause_baselines.janus.world.simulator import simulate
+
+
+def test_pretraining_writes_parameters_shaped_like_the_shipped_ones(tmp_path, monkeypatch):
+    shipped, rng = np.load(pretraining.PARAMETERS), np.random.RandomState(0)
+    monkeypatch.setattr(regions, "_models", lambda *_: list(rng.randn(2, 3, 2400, 40)))
+    monkeypatch.setattr(regions, "POOL_TASKS", 6)
+    monkeypatch.setattr(regions, "USUAL_ROWS", (10, 25, 50, 50, 50))
+    monkeypatch.setattr(regions, "WIDE", (20, 20, 24))
+    monkeypatch.setattr(pretraining, "REGIONS", dict.fromkeys(regions.REGIONS, 1))
+    monkeypatch.setattr(pretraining, "PARAMETERS", tmp_path / "new.npz")
+    monkeypatch.setattr(pretraining, "TRAINING", Training(pretraining.TRAINING.hidden, steps=2))
+    pretraining.main(tmp_path)
+    new = np.load(tmp_path / "new.npz")
+    assert {n: new[n].shape for n in new} == {n: shipped[n].shape for n in shipped}
+    assert all(np.isfinite(new[name]).all() for name in new)
+    assert len(list(tmp_path.glob("without-*.npz"))) == 10
+    repcause.method("janus-pretrained", parameters=str(tmp_path / "without-spline.npz"))
+
+
+def test_parameters_of_an_earlier_janus_are_refused_with_the_command(tmp_path):
+    with np.load(pretraining.PARAMETERS) as shipped:
+        np.savez(tmp_path / "old.npz", **{n: shipped[n] for n in shipped if n != "design"})
+    with pytest.raises(RepcauseError, match=r"python -m repcause_baselines\.janus\.pretraining"):
+        repcause.method("janus-pretrained", parameters=str(tmp_path / "old.npz"))
+
+
+def test_a_family_is_left_out_with_its_label_mechanisms():
+    tasks = pd.DataFrame(
+        [
+            ("probes@2", "speech", "low-rank"),
+            ("probes", "speech", "shift"),
+            ("probes", "letters", "low-rank"),
+            (None, None, "low-rank"),
+            ("synthetic", "nn", None),
+            ("probes@2", "letters", "shift"),
+            (None, None, None),
+        ],
+        columns=["recipe", "family", "mechanism"],
+        dtype="string",
+    )
+    assert list(pretraining.without(tasks, ("speech", "nn")).index) == [5, 6]
+
+
+def test_the_world_has_2_to_20_classes_and_effects_finer_than_their_causes():
+    rng, counts = np.random.RandomState(0), []
+    for mechanism in MECHANISM_NAMES * 30:
+        world = Labels(rng, 500, mechanism, observe=lambda labels, _: labels)
+        counts.append([len(set(labels)) for labels in simulate(world, "G1", 1, 1)])
+    causes, effects = np.transpose(counts)
+    assert (causes.min(), causes.max()) == (2, 20)
+    assert np.mean(effects > causes) > 0.15
+
+
+def verdicts(is_arrow, is_wrong):
+    chance = np.repeat([0.7, 0.8, 0.9], 100)
+    columns = {"chance": chance, "is_arrow": is_arrow, "is_wrong": is_wrong & (chance < 0.85)}
+    return pd.DataFrame(columns).assign(recipe="probes")
+
+
+def test_the_threshold_is_the_least_at_which_arrows_too_are_seldom_wrong():
+    is_rare = np.arange(300) % 50 == 0
+    assert pretraining.decided_from(verdicts(is_arrow=is_rare, is_wrong=is_rare)) == 0.81
+    assert pretraining.decided_from(verdicts(is_arrow=True, is_wrong=is_rare)) == 0.6
+
+
+def test_the_threshold_also_bounds_the_wrong_verdicts_among_all_tasks():
+    is_wrong = np.arange(300) % 20 == 0  # 5 in 100 at each of the two lower chances
+    assert pretraining.decided_from(verdicts(is_arrow=True, is_wrong=is_wrong)) == 0.71
