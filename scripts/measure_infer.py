@@ -1,7 +1,8 @@
 """How often is the default `infer` decided, and how often then wrong?
 
-usage: python scripts/measure_infer.py FOLDER
-FOLDER is the one given to Janus's pretraining, which left there the parameters without each pool.
+usage: python scripts/measure_infer.py FOLDER [DATASET...]
+FOLDER is the one given to Janus's pretraining, which left there the parameters without each family.
+"models" stands for the cases that are made from pretrained models.
 """
 
 import sys
@@ -11,29 +12,32 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from huggingface_hub import hf_hub_download
-from safetensors.numpy import load_file
-from transformers import AutoFeatureExtractor
 
 import repcause
-from repcause_baselines.janus.world.views import ITEMS_A_CLASS, embedded
-from repcause_datasets.representations.items.collection import numbers_in
-from repcause_datasets.representations.items.speech import Speech
+from repcause_baselines.janus.world.views import embedded, of_classes
+from repcause_datasets.representations.labels.balanced import balanced_tables, draw_labels
 from repcause_datasets.seeds import stream
+from repcause_datasets.tasks import GRAPHS
 
 # How many tasks of each dataset are asked, drawn at random.
 DATASETS = {
-    "probes": 1000,
-    "embeddings": 1500,
-    "synthetic": 300,
-    "synthetic-long": 120,
-    "paper": 300,
-    "shapes-representations": 120,
-    "outfits-representations": 120,
+    "probes@2-dev": 1200,
+    "embeddings@2-dev": 600,
+    "probes@dev": 600,
+    "embeddings@dev": 300,
+    "synthetic@dev": 600,
+    "synthetic-long@dev": 200,
+    "paper@dev": 600,
+    "bayes-nets": 468,
+    "shapes-representations@2": 300,
+    "outfits-representations@2": 300,
     "tuebingen": 108,
     "light-tunnel": 216,
 }
-RESNET, DINO, WHISPER = "timm/resnet18.a1_in1k", "facebook/dinov2-small", "openai/whisper-tiny"
+# None of these is in Janus's world, but for the components of ResNet-18's last layer.
+RESNET, DINO = "timm/resnet18.a1_in1k", "facebook/dinov2-small"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+WHOLE_TASKS, WHOLE_ROWS = 120, 1000
 Case = tuple[np.ndarray, np.ndarray, int, dict[str, str]]  # x, y, the relation, and settings
 
 
@@ -41,35 +45,31 @@ def of_dataset(name: str, folder: Path) -> Iterator[Case]:
     tasks = repcause.load(name)
     for at in stream("measure", name).permutation(len(tasks))[: DATASETS[name]]:
         settings = {}
-        if name in ("probes", "embeddings"):
+        if name.endswith("dev"):
             settings["parameters"] = str(folder / f"without-{tasks.meta['family'][at]}.npz")
         yield tasks.x[at], tasks.y[at], tasks.relation[at], settings
 
 
-def of_models(folder: Path) -> dict[str, list[Case]]:
-    """None of these models' views or layers is in Janus's world."""
+def of_whole_embeddings(layer: np.ndarray) -> Iterator[Case]:
+    """Tasks like those of `embeddings`, with every column of the layer."""
+    rng, graphs = stream("measure", "whole"), np.resize(list(GRAPHS), WHOLE_TASKS).tolist()
+    tables, _ = balanced_tables(rng, graphs, largest_share=0.3)
+    for graph, table in zip(graphs, tables, strict=True):
+        labels = draw_labels(rng, table, WHOLE_ROWS)
+        x, y = (of_classes(rng, [layer, layer], each, layer.shape[1]) for each in labels)
+        yield x, y, GRAPHS[graph].relation, {}
+
+
+def of_models(folder: Path) -> dict[str, Iterable[Case]]:
     resnet, dino = embedded("fashion", RESNET, folder, 96), embedded("fashion", DINO, folder, 112)
-    whisper, head = (
-        embedded("speech", WHISPER, folder),
-        load_file(hf_hub_download(RESNET, "model.safetensors")),
-    )
-    speech, numbers = Speech(), numbers_in("training").tolist()[:ITEMS_A_CLASS]
-    waves = [
-        speech.item(label, number).resampled(16_000) for number in numbers for label in range(10)
-    ]
-    extractor = AutoFeatureExtractor.from_pretrained(WHISPER)
-    spectra = extractor(waves, sampling_rate=16_000, max_length=16_000)["input_features"]
-    pairs = {
-        "ResNet-18 and DINOv2, last layers": ([(resnet[-1], dino[-1])], 0),
-        "ResNet-18's features and its logits": (
-            [(resnet[-1], resnet[-1] @ head["fc.weight"].T)],
-            1,
-        ),
-        "Whisper's spectrogram and first layer": ([(np.mean(spectra, axis=2), whisper[0])], 1),
-        "views: layers of ResNet-18 and of DINOv2": (product(resnet, dino[2::5]), 0),
-        "layers: each and the next": ([p for m in (resnet, dino, whisper) for p in pairwise(m)], 1),
+    text = embedded("definitions", MULTILINGUAL, folder)
+    layers = [pair for model in (resnet, dino) for pair in pairwise(model)]
+    return {
+        "whole embeddings of texts": of_whole_embeddings(text[-1]),
+        "whole embeddings of photographs": of_whole_embeddings(dino[-1]),
+        "views": [(x, y, 0, {}) for x, y in product(resnet, dino[2::5])],
+        "layers": [(x, y, 1, {}) for x, y in layers],
     }
-    return {name: [(x, y, truth, {}) for x, y in found] for name, (found, truth) in pairs.items()}
 
 
 def report(name: str, cases: Iterable[Case]) -> None:
@@ -80,14 +80,16 @@ def report(name: str, cases: Iterable[Case]) -> None:
     verdicts = pd.DataFrame(lines, columns=["decided", "arrow", "wrong"])
     decided = verdicts.query("decided")
     wrong = [f"{part['wrong'].sum()} of {len(part)}" for part in (decided, decided.query("arrow"))]
-    shares = f"{len(decided) / len(verdicts):.0%} decided; wrong: {wrong[0]}; of arrows: {wrong[1]}"
-    print(f"{name}: {len(verdicts)} asked, {shares}", flush=True)
+    shares = f"{1 - verdicts['wrong'].mean():.0%} right, {len(decided) / len(verdicts):.0%} decided"
+    errors = f"wrong: {wrong[0]}; of arrows: {wrong[1]}"
+    print(f"{name}: {len(verdicts)} asked, {shares}; {errors}", flush=True)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    for name, cases in of_models(Path(sys.argv[1])).items():
-        report(name, cases)
-    for name in DATASETS:
-        report(name, of_dataset(name, Path(sys.argv[1])))
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= {*DATASETS, "models"}:
+        sys.exit(f"{__doc__}The datasets are: {', '.join(DATASETS)}")
+    kept = Path(sys.argv[1])
+    for dataset in sys.argv[2:] or [*DATASETS, "models"]:
+        groups = of_models(kept) if dataset == "models" else {dataset: of_dataset(dataset, kept)}
+        for title, cases in groups.items():
+            report(title, cases)
