@@ -27,7 +27,10 @@ class Fitted:
 
 
 class Weighing(Fitted):
-    decided_from, is_unfamiliar = 0.87, False
+    is_unfamiliar = False
+
+    def least_probability(self, width):
+        return 0.87
 
     def weigh(self, x, y):
         return self.predict(x, y), np.full(len(x), self.is_unfamiliar)

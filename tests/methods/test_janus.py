@@ -151,7 +151,7 @@ def test_the_reduction_makes_no_arrow_out_of_unequal_widths(pretrained):
     rng = np.random.RandomState(0)
     common = rng.randn(20, 500, 6)
     x, y = (common @ rng.randn(20, 6, width) + rng.randn(20, 500, width) for width in (40, 200))
-    assert (pretrained.predict(x, y)[:, 1:] < pretrained.decided_from).all()
+    assert (pretrained.predict(x, y)[:, 1:] < pretrained.least_probability(8)).all()
 
 
 @pytest.mark.parametrize("count", [2, 5, 12])

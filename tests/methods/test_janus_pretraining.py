@@ -70,10 +70,10 @@ def verdicts(is_arrow, is_wrong):
 
 def test_the_threshold_is_the_least_at_which_arrows_too_are_seldom_wrong():
     is_rare = np.arange(300) % 50 == 0
-    assert pretraining.decided_from(verdicts(is_arrow=is_rare, is_wrong=is_rare)) == 0.81
-    assert pretraining.decided_from(verdicts(is_arrow=True, is_wrong=is_rare)) == 0.6
+    assert pretraining.decided_from(verdicts(is_arrow=is_rare, is_wrong=is_rare), 0.085) == 0.81
+    assert pretraining.decided_from(verdicts(is_arrow=True, is_wrong=is_rare), 0.085) == 0.6
 
 
 def test_the_threshold_also_bounds_the_wrong_verdicts_among_all_tasks():
     is_wrong = np.arange(300) % 20 == 0  # 5 in 100 at each of the two lower chances
-    assert pretraining.decided_from(verdicts(is_arrow=True, is_wrong=is_wrong)) == 0.71
+    assert pretraining.decided_from(verdicts(is_arrow=True, is_wrong=is_wrong), 0.085) == 0.71

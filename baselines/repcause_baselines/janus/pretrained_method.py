@@ -17,6 +17,7 @@ from repcause_baselines.numerics.arrays import Array
 PARAMETERS = Path(__file__).with_name("pretrained.npz")
 EVIDENCE = (function_statistics, curve_statistics, width_statistics, cluster_statistics)
 MIN_ROWS, MEMBERS = 5, 3
+WIDE_FROM = 16
 # Raise it whenever the statistics or the model change: parameters fit only their own.
 DESIGN = 2
 
@@ -42,6 +43,10 @@ class PretrainedJanus:
 
     def predict(self, x: Array, y: Array) -> Array:
         return self._answers(x, y, is_tame=False)[0]
+
+    def least_probability(self, width: int) -> float:
+        """From which a verdict is decided, if the wider side has that many columns."""
+        return float(self.stored["wide_decided_from"]) if width >= WIDE_FROM else self.decided_from
 
     def weigh(self, x: Array, y: Array) -> tuple[Array, Array]:
         """For rows that `infer` has prepared. Also whether each task is unlike those it knows."""

@@ -19,6 +19,7 @@ from repcause_baselines.janus.pretrained_method import (
     EVIDENCE,
     MEMBERS,
     PARAMETERS,
+    WIDE_FROM,
     members,
     stray_count,
 )
@@ -26,13 +27,14 @@ from repcause_baselines.janus.reading import Ways, read
 from repcause_baselines.janus.terms import matrix
 from repcause_baselines.janus.world.regions import POOLS, REGIONS, Drawn
 
-TRAINING = Training(hidden=96, steps=3000, rate=0.004, penalty=1e-4, dropout=0.1)
+TRAINING = Training(hidden=96, steps=3000, rate=0.005, penalty=7e-5, dropout=0.08)
 SHARDS = 5
+NO_LIMIT = 100.0
 # A calibration leaves out one pool, with its label mechanisms, and one family of functions.
 FOLDS = list(zip(POOLS, TaskSource("synthetic").families, strict=True))
 # Wrong verdicts among the decided, and among all tasks. The aims are 10% and 3%; the rest is a
-# margin for families unlike these, and for chance.
-WRONG_OF_DECIDED, WRONG_OF_ALL = 0.085, 0.025
+# margin for families unlike these. On wide sides families differ most, as some hide their classes.
+WRONG_OF_DECIDED, WRONG_OF_DECIDED_IF_WIDE, WRONG_OF_ALL = 0.06, 0.015, 0.025
 STRAY_TAIL, UNFAMILIAR_SHARE = 0.001, 0.01
 
 
@@ -45,12 +47,12 @@ def main(folder: Path) -> None:
         fold: _verdicts(of_recipes[of_recipes["family"].isin(fold)], fits[fold]) for fold in FOLDS
     }
     for fold in FOLDS:
-        least = decided_from(pd.concat(verdicts[other] for other in FOLDS if other != fold))
+        bars = _bars(pd.concat(verdicts[other] for other in FOLDS if other != fold))
         for family in fold:
-            np.savez(folder / f"without-{family}.npz", **fits[fold], decided_from=least)
-    least = decided_from(pd.concat(verdicts.values()))
-    np.savez_compressed(PARAMETERS, **fitted(tasks, folder, "none"), decided_from=least)
-    print(f"Wrote {PARAMETERS}. A verdict is decided from a probability of {least:.2f}.")
+            np.savez(folder / f"without-{family}.npz", **fits[fold], **bars)
+    bars = _bars(pd.concat(verdicts.values()))
+    np.savez_compressed(PARAMETERS, **fitted(tasks, folder, "none"), **bars)
+    print(f"Wrote {PARAMETERS}, with {bars}.")
 
 
 def without(tasks: pd.DataFrame, families: tuple[str, ...]) -> pd.DataFrame:
@@ -92,18 +94,28 @@ def _parameters(tasks: pd.DataFrame) -> dict[str, Any]:
     values = np.vstack([matrix(statistics) for statistics in ways])
     low, high = np.quantile(values, [STRAY_TAIL, 1 - STRAY_TAIL], axis=0)
     usual_range = np.stack([low - 1e-3, high + 1e-3])
+    for model in models:  # its world has every level of noise, so it never falls back
+        model.parameters["most_noise"] = np.array(NO_LIMIT)
     stored = {f"{n}/{k}": v for n, model in enumerate(models) for k, v in model.parameters.items()}
     most_strays = np.quantile(stray_count(ways, usual_range), 1 - UNFAMILIAR_SHARE)
     return stored | {"usual_range": usual_range, "most_strays": most_strays, "design": DESIGN}
 
 
-def decided_from(verdicts: pd.DataFrame) -> float:
+def _bars(verdicts: pd.DataFrame) -> dict[str, Any]:
+    wide = verdicts[verdicts["is_wide"] & verdicts["recipe"].str.startswith("embeddings")]
+    return {
+        "decided_from": decided_from(verdicts[~verdicts["is_wide"]], WRONG_OF_DECIDED),
+        "wide_decided_from": decided_from(wide, WRONG_OF_DECIDED_IF_WIDE),
+    }
+
+
+def decided_from(verdicts: pd.DataFrame, wrong_of_decided: float) -> float:
     """The least probability from which few verdicts are wrong: in each recipe, and among arrows."""
     groups = [part for _, part in verdicts.groupby("recipe")] + [verdicts[verdicts["is_arrow"]]]
 
     def holds(part: pd.DataFrame, least: float) -> bool:
         is_wrong = part.loc[part["chance"] >= least, "is_wrong"]
-        allowed = min(WRONG_OF_DECIDED * len(is_wrong), WRONG_OF_ALL * len(part))
+        allowed = min(wrong_of_decided * len(is_wrong), WRONG_OF_ALL * len(part))
         return bool(is_wrong.sum() <= allowed)
 
     bars = np.arange(0.6, 1, 0.01).round(2).tolist()
@@ -128,7 +140,8 @@ def _described(batch: Drawn) -> pd.DataFrame:
 def _verdicts(tasks: pd.DataFrame, parameters: dict[str, Any]) -> pd.DataFrame:
     chances = probabilities([model.logits(*ways_of(tasks)) for model in members(parameters)])
     answer, truth = chances.argmax(axis=1), RELATION_OF[tasks["graph"].map(GRAPH_ORDER.index)]
-    verdicts = tasks[["recipe"]].assign(chance=chances.max(axis=1))
+    is_wide = np.exp(tasks[["xy/width", "yx/width"]].max(axis=1)).round() >= WIDE_FROM
+    verdicts = tasks[["recipe"]].assign(chance=chances.max(axis=1), is_wide=is_wide)
     return verdicts.assign(is_arrow=answer > 0, is_wrong=answer != truth)
 
 

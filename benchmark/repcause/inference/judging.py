@@ -27,7 +27,7 @@ from repcause_datasets.terminal import say
 
 SUBSET_ROWS = 100
 MOST_CALIBRATED_ROWS = 2500
-HIDING_WIDTH = 16  # from this many columns on a side, "none" is undecided
+HIDING_WIDTH = 16  # from this many columns on a side, a relation can pass for "none"
 MAX_DIM = 16
 FITTED_DIM = 8
 LEAST_PROBABILITY = 0.6
@@ -48,7 +48,8 @@ SubsetAnswers = tuple[Array, int, dict[str, bool]]
 class Calibrated(Protocol):
     """A method that needs no fit, reads many rows at their full width, and knows its error rate."""
 
-    decided_from: float
+    def least_probability(self, width: int) -> float:
+        """From which a verdict is decided, if the wider side has that many columns."""
 
     def weigh(self, x: Array, y: Array) -> tuple[Array, Array]:
         """The probabilities, and for each task whether it is unlike those that it learned on."""
@@ -88,17 +89,20 @@ def _name(spec: MethodSpec) -> str:
 
 def verdict_of(method: CausalMethod, name: str, evidence: Evidence, probed: set[str]) -> Verdict:
     notes = list(evidence.notes)
+    widths = [values.shape[1] for values in evidence.sides.values()]
     if isinstance(method, Calibrated):
         answers, rows, doubts = _weighed(method, evidence.sides)
+        least = method.least_probability(max(widths))
     else:
         answers, rows, doubts = _predicted(method, name, evidence.sides, notes)
+        least = LEAST_PROBABILITY
     probabilities = answers.mean(axis=0)
     shares = np.bincount(answers.argmax(axis=1), minlength=len(Relation)) / len(answers)
     relation = Relation(int(probabilities.argmax()))
-    least = method.decided_from if isinstance(method, Calibrated) else LEAST_PROBABILITY
     is_arrow, is_unsure = relation != Relation.NONE, probabilities.max() < least
-    widths = [values.shape[1] for values in evidence.sides.values()]
-    is_hidden = not is_arrow and max(widths) >= HIDING_WIDTH
+    # A calibrated method's bar allows for what wide sides can hide.
+    is_trusted = isinstance(method, Calibrated) and not is_unsure
+    is_hidden = not is_arrow and max(widths) >= HIDING_WIDTH and not is_trusted
     hidden = "an arrow" if evidence.dependent else "a relation"
     doubts |= {
         f"its probability is below {least:g}": is_unsure,

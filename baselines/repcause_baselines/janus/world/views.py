@@ -10,7 +10,7 @@ from repcause_baselines.numerics.arrays import Array
 
 CLASSES, ITEMS_A_CLASS, BATCH = 10, 240, 100
 IMAGE_MODELS, IMAGE_SIZE = ("timm/resnet50.a1_in1k", "microsoft/resnet-50"), 64
-# ResNet-18, DINOv2 and Whisper are left out, so that docs/infer.md can test on their views.
+# Other models are left out, so that scripts/measure_infer.py can test on them.
 MODELS = {
     "fashion": IMAGE_MODELS,
     "letters": IMAGE_MODELS,
