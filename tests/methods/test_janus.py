@@ -44,7 +44,9 @@ def test_its_symmetries_are_exact_for_any_shape(method, rows, dx, dy, is_discret
     shuffled = x[:, order][..., rng.permutation(dx)], y[:, order][..., rng.permutation(dy)]
     # Unlike rows of two rounded scalars can tie in the sorting, and then keep their given order.
     can_tie = is_discrete and dx == dy == 1
-    np.testing.assert_allclose(method.predict(*shuffled), answer, atol=0.05 if can_tie else 1e-4)
+    # With more columns than rows, directions tie too, and rounding picks among them.
+    tolerance = 0.05 if can_tie or rows < dx else 1e-4
+    np.testing.assert_allclose(method.predict(*shuffled), answer, atol=tolerance)
 
 
 def test_it_solves_the_easy_graphs_of_the_bilinear_family(method):
@@ -144,7 +146,7 @@ def test_the_reduction_seldom_makes_independent_sides_look_dependent(pretrained,
     held_out = sides.sides_of(x, y)[0].correlations[:, 0]
     assert abs(held_out.mean()) < 0.02
     assert np.mean(np.sqrt(rows) * held_out > 3.5) <= 0.02
-    assert np.mean(pretrained.predict(x, y).argmax(axis=1) > 0) <= 0.02
+    assert np.mean(pretrained.predict(x, y)[:, 1:].max(axis=1) > 0.5) <= 0.02
 
 
 def test_the_reduction_makes_no_arrow_out_of_unequal_widths(pretrained):

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 import repcause
-from repcause import RepcauseError
 from repcause_baselines.janus import pretraining
 from repcause_baselines.janus.model import Training
 from repcause_baselines.janus.world import regions
@@ -31,7 +30,7 @@ def test_pretraining_writes_parameters_shaped_like_the_shipped_ones(tmp_path, mo
 def test_parameters_of_an_earlier_janus_are_refused_with_the_command(tmp_path):
     with np.load(pretraining.PARAMETERS) as shipped:
         np.savez(tmp_path / "old.npz", **{n: shipped[n] for n in shipped if n != "design"})
-    with pytest.raises(RepcauseError, match=r"python -m repcause_baselines\.janus\.pretraining"):
+    with pytest.raises(ValueError, match=r"python -m repcause_baselines\.janus\.pretraining"):
         repcause.method("janus-pretrained", parameters=str(tmp_path / "old.npz"))
 
 

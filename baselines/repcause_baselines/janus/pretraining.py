@@ -19,7 +19,6 @@ from repcause_baselines.janus.pretrained_method import (
     EVIDENCE,
     MEMBERS,
     PARAMETERS,
-    WIDE_FROM,
     members,
     stray_count,
 )
@@ -102,10 +101,10 @@ def _parameters(tasks: pd.DataFrame) -> dict[str, Any]:
 
 
 def _bars(verdicts: pd.DataFrame) -> dict[str, Any]:
-    wide = verdicts[verdicts["is_wide"] & verdicts["recipe"].str.startswith("embeddings")]
+    is_wide = verdicts["recipe"].str.startswith("embeddings")
     return {
-        "decided_from": decided_from(verdicts[~verdicts["is_wide"]], WRONG_OF_DECIDED),
-        "wide_decided_from": decided_from(wide, WRONG_OF_DECIDED_IF_WIDE),
+        "decided_from": decided_from(verdicts[~is_wide], WRONG_OF_DECIDED),
+        "wide_decided_from": decided_from(verdicts[is_wide], WRONG_OF_DECIDED_IF_WIDE),
     }
 
 
@@ -140,8 +139,7 @@ def _described(batch: Drawn) -> pd.DataFrame:
 def _verdicts(tasks: pd.DataFrame, parameters: dict[str, Any]) -> pd.DataFrame:
     chances = probabilities([model.logits(*ways_of(tasks)) for model in members(parameters)])
     answer, truth = chances.argmax(axis=1), RELATION_OF[tasks["graph"].map(GRAPH_ORDER.index)]
-    is_wide = np.exp(tasks[["xy/width", "yx/width"]].max(axis=1)).round() >= WIDE_FROM
-    verdicts = tasks[["recipe"]].assign(chance=chances.max(axis=1), is_wide=is_wide)
+    verdicts = tasks[["recipe"]].assign(chance=chances.max(axis=1))
     return verdicts.assign(is_arrow=answer > 0, is_wrong=answer != truth)
 
 

@@ -95,6 +95,11 @@ def wide_layers(rng: RandomState, _: Path) -> Drawn:
     return _batch(rng, lambda graph: simulate_layers(rng, graph, rows, dx, dy), 0.05)
 
 
+def wide_functions(rng: RandomState, _: Path) -> Drawn:
+    rows, (dx, dy) = rng.choice(USUAL_ROWS[4:-1]), rng.choice([48, 64, 128, 256], 2)
+    return _batch(rng, lambda graph: simulate(Continuous(rng, rows), graph, dx, dy), 0)
+
+
 def real_views(rng: RandomState, folder: Path) -> Drawn:
     pool, rows = str(rng.choice(list(views.MODELS))), rng.choice([100, 300, 600, 1000])
     (dx, dy), models = rng.choice(WIDE, 2), _models(pool, folder)
@@ -124,6 +129,7 @@ REGIONS: dict[Callable[[RandomState, Path], Drawn], int] = {
     real_classes: 170,
     probes: 260,
     embeddings: 100,
+    wide_functions: 250,
 }
 
 

@@ -63,8 +63,7 @@ class Continuous:
         self.roots_are_effects = rng.rand() < 0.4
 
     def sizes(self, dx: int, dy: int) -> tuple[int, int]:
-        """How many directions really vary; often there are fewer than columns."""
-        x, y = (self.rng.randint(1, dim + 1) if self.rng.rand() < 0.2 else dim for dim in (dx, dy))
+        x, y = self._varying(dx), self._varying(dy)
         return (x, x) if dx == dy and self.rng.rand() < 0.6 else (x, y)
 
     def root(self, dim: int) -> Array:
@@ -105,6 +104,12 @@ class Continuous:
         if rng.rand() < 0.4:
             wide = scaled(self._pick((ACTIVATIONS[0], np.tanh))(wide + 0.5 * rng.randn(dim)))
         return wide + log_uniform(rng, 0.002, 0.3) * rng.randn(self.rows, dim)
+
+    def _varying(self, dim: int) -> int:
+        """How many directions really vary. A wide layer has far fewer than columns."""
+        if dim > max(DIMENSIONS):
+            return self.rng.randint(2, 11)
+        return self.rng.randint(1, dim + 1) if self.rng.rand() < 0.2 else dim
 
     def _function(self, inputs: Array, dim: int) -> Array:
         rng = self.rng
