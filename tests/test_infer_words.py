@@ -141,3 +141,20 @@ def test_even_classes_are_their_own_mirror_image(is_even):
     )
     for found in (labelled, repcause.infer(x, y, method=method)):
         assert ("mirror image" in str(found.doubts)) == is_even
+
+
+@pytest.mark.parametrize("second_offer", [0.5, 0.4])
+@pytest.mark.parametrize("width", [4, 64])
+def test_noisy_clusters_of_even_topics_are_no_decided_effect(second_offer, width):
+    rng = np.random.RandomState(1)
+    topic = rng.randint(5, size=1200)
+    offer = 2 * topic + (rng.rand(1200) < second_offer)
+    x, y = (rng.randn(10, width)[each] + 0.1 * rng.randn(1200, width) for each in (topic, offer))
+    verdict = verdict_of(Weighing([0, 0.01, 0.99]), "sure", examine(x, y), set())
+    assert ["mirror image" in doubt for doubt in verdict.doubts].count(True) == 1
+
+
+@pytest.mark.parametrize("draw", ["standard_normal", "standard_cauchy", "uniform"])
+def test_continuous_sides_have_no_classes(draw):
+    x, y = getattr(np.random.RandomState(0), draw)(size=(2, 500, 2))
+    assert not examine(x, y).even_sides

@@ -25,12 +25,15 @@ def test_pretraining_writes_parameters_shaped_like_the_shipped_ones(tmp_path, mo
     assert all(np.isfinite(new[name]).all() for name in new)
     assert len(list(tmp_path.glob("without-*.npz"))) == 10
     repcause.method("janus-pretrained", parameters=str(tmp_path / "without-spline.npz"))
+    repcause.method("janus-pretrained", parameters=str(tmp_path / "pretrained.npz"))
 
 
 def test_parameters_of_an_earlier_janus_are_refused_with_the_command(tmp_path):
     with np.load(pretraining.PARAMETERS) as shipped:
         np.savez(tmp_path / "old.npz", **{n: shipped[n] for n in shipped if n != "design"})
-    with pytest.raises(ValueError, match=r"python -m repcause_baselines\.janus\.pretraining"):
+    with pytest.raises(
+        repcause.RepcauseError, match=r"python -m repcause_baselines\.janus\.pretraining"
+    ):
         repcause.method("janus-pretrained", parameters=str(tmp_path / "old.npz"))
 
 

@@ -1,6 +1,7 @@
 """Writes the pretrained parameters: `python -m repcause_baselines.janus.pretraining [FOLDER]`.
 
 FOLDER keeps the work, so that a stopped run resumes, and the parameters that leave out families.
+It also gets a copy of the parameters, which the setting `parameters` takes.
 """
 
 import hashlib
@@ -50,8 +51,9 @@ def main(folder: Path) -> None:
         for family in fold:
             np.savez(folder / f"without-{family}.npz", **fits[fold], **bars)
     bars = _bars(pd.concat(verdicts.values()))
-    np.savez_compressed(PARAMETERS, **fitted(tasks, folder, "none"), **bars)
-    print(f"Wrote {PARAMETERS}, with {bars}.")
+    for file in (folder / PARAMETERS.name, PARAMETERS):
+        np.savez_compressed(file, **fitted(tasks, folder, "none"), **bars)
+        print(f"Wrote {file}, with {bars}.")
 
 
 def without(tasks: pd.DataFrame, families: tuple[str, ...]) -> pd.DataFrame:

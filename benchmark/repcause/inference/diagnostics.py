@@ -17,6 +17,8 @@ LEADING = 16
 DETERMINED, DETERMINED_IF_WIDE = 0.98, 0.5
 PACKED_SPREAD = 60  # uniform bytes have a standard deviation of 74; quantised numbers, 30 to 50
 EVEN_SPREAD = 0.1  # the standard deviation of the classes' shares over their mean, beyond chance
+MOST_CLUSTERS, CLEAR_GAP = 32, 1.5  # a gap is this many times as wide as any within a cluster
+LARGEST_CLUSTER = 0.9  # of the rows; beside a larger one, the others are outliers
 STRAY = 0.05  # of the mean class: a smaller one, such as a misspelt label, does not count
 
 
@@ -80,6 +82,20 @@ def may_be_packed_bits(values: Array) -> bool:
     if not are_bytes or (values != np.rint(values)).any():
         return False
     return bool(np.median(values.std(axis=0, dtype=np.float64)) > PACKED_SPREAD)
+
+
+def cluster_sizes(values: Array) -> Array:
+    """Of groups of rows that clear gaps set apart. Without such gaps, each row is its own."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    tree = linkage(reduce(values, LEADING), "single")
+    heights = tree[-MOST_CLUSTERS:, 2]
+    steps = heights[1:] / (heights[:-1] + 1e-9)
+    if steps.max() >= CLEAR_GAP:
+        sizes = np.bincount(fcluster(tree, heights[steps.argmax()], "distance"))[1:]
+        if sizes.max() < LARGEST_CLUSTER * len(values):
+            return sizes
+    return np.ones(len(values), int)
 
 
 def are_even(counts: Array) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from repcause.inference.diagnostics import (
     are_even,
+    cluster_sizes,
     determine_each_other,
     is_sorted,
     look_like_series,
@@ -35,7 +36,7 @@ class Evidence:
     p_value: float
     doubts: list[str]  # those that hold whatever a method answers
     notes: list[str]
-    has_even_classes: bool  # on both sides
+    even_sides: set[str]  # whose classes are about equally common, if both sides have classes
 
     @property
     def dependent(self) -> bool:
@@ -45,7 +46,7 @@ class Evidence:
 def examine(
     x: Array, y: Array, notes: Iterable[str] = (), class_sizes: Mapping[str, Array] | None = None
 ) -> Evidence:
-    """The one preparation of the rows. A side without `class_sizes` has its values as classes."""
+    """The one preparation of the rows. Without `class_sizes`, values or clusters are classes."""
     notes = list(notes)
     rows = chosen_rows(x, y, MAX_ROWS, notes)
     given = {"x": x[rows], "y": y[rows]}
@@ -80,9 +81,14 @@ def examine(
         ]
         if determine_each_other(*sides.values(), *sketches):
             doubts.append("each side determines the other, as two views of one thing do")
-    sizes = {**repeats, **(class_sizes or {})}.values()
-    is_even = all(counts.mean() >= LEAST_CLASS and are_even(counts) for counts in sizes)
-    return Evidence(sides, p_value, doubts, notes, is_even)
+    sizes = {
+        side: counts if counts.mean() >= LEAST_CLASS else cluster_sizes(sides[side][:1000])
+        for side, counts in repeats.items()
+    }
+    sizes |= class_sizes or {}
+    have_classes = all(counts.mean() >= LEAST_CLASS for counts in sizes.values())
+    even_sides = {side for side, counts in sizes.items() if have_classes and are_even(counts)}
+    return Evidence(sides, p_value, doubts, notes, even_sides)
 
 
 def _cleaned(side: str, given: Array, notes: list[str]) -> Array:

@@ -33,8 +33,8 @@ FITTED_DIM = 8
 LEAST_PROBABILITY = 0.6
 EFFECTS = {Relation.X_CAUSES_Y: "y", Relation.Y_CAUSES_X: "x"}
 MIRROR_IMAGE = (
-    "the classes of each side are about equally common, so their table cannot be told from its "
-    "mirror image"
+    "the classes of the supposed effect are about equally common, so the table cannot be told from "
+    "its mirror image"
 )
 TRY_LABELS = (
     "Raw vectors often show too little. If the items have classes, give them with --x-labels and "
@@ -110,10 +110,10 @@ def verdict_of(method: CausalMethod, name: str, evidence: Evidence, probed: set[
         "a probe on one side alone makes that side look like the effect": (
             probed == {EFFECTS.get(relation)}
         ),
-        MIRROR_IMAGE: is_arrow and evidence.dependent and evidence.has_even_classes,
+        MIRROR_IMAGE: evidence.dependent and EFFECTS.get(relation) in evidence.even_sides,
         "an arrow needs a dependence, and none was found": is_arrow and not evidence.dependent,
     }
-    is_raw = not probed and not evidence.has_even_classes
+    is_raw = not probed and not evidence.even_sides
     if is_raw and (is_hidden or (is_unsure and min(widths) >= FITTED_DIM)):
         notes.append(TRY_LABELS)
     return Verdict(

@@ -8,6 +8,7 @@ from repcause.plugins.finding import HARNESS_SETTINGS, find, refuse_settings
 from repcause.plugins.live import class_of
 from repcause.plugins.loader import construct, import_class
 from repcause.protocol import CausalMethod, MethodSpec
+from repcause_datasets.errors import InvalidInput
 
 
 def build_method(spec: MethodSpec, settings: Mapping[str, object]) -> CausalMethod:
@@ -16,7 +17,11 @@ def build_method(spec: MethodSpec, settings: Mapping[str, object]) -> CausalMeth
     changed = {name: value for name, value in settings.items() if name not in offered}
     if isinstance(spec, str | Path):
         plugin = find(spec, changed)
-        return construct(import_class(plugin.code), plugin.settings, offered)[0]
+        cls = import_class(plugin.code)
+        try:
+            return construct(cls, plugin.settings, offered)[0]
+        except ValueError as error:  # a method refuses a setting
+            raise InvalidInput(str(error)) from error
     cls = class_of(spec)
     if isinstance(spec, type):
         return construct(cls, changed, offered)[0]
