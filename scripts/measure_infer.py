@@ -7,6 +7,7 @@ FOLDER is the one given to Janus's pretraining, which left there the parameters 
 
 import sys
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import pairwise, product
 from pathlib import Path
 
@@ -21,16 +22,16 @@ from repcause_datasets.tasks import GRAPHS
 
 # How many tasks of each dataset are asked, drawn at random.
 DATASETS = {
-    "probes@2-dev": 1200,
-    "embeddings@2-dev": 600,
-    "probes@dev": 600,
-    "embeddings@dev": 300,
-    "synthetic@dev": 600,
-    "synthetic-long@dev": 200,
-    "paper@dev": 600,
+    "probes@2-dev": 600,
+    "embeddings@2-dev": 360,
+    "probes@dev": 300,
+    "embeddings@dev": 180,
+    "synthetic@dev": 420,
+    "synthetic-long@dev": 120,
+    "paper@dev": 420,
     "bayes-nets": 468,
-    "shapes-representations@2": 300,
-    "outfits-representations@2": 300,
+    "shapes-representations@2": 180,
+    "outfits-representations@2": 180,
     "tuebingen": 108,
     "light-tunnel": 216,
 }
@@ -38,16 +39,14 @@ DATASETS = {
 RESNET, DINO = "timm/resnet18.a1_in1k", "facebook/dinov2-small"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 WHOLE_TASKS, WHOLE_ROWS = 120, 1000
-Case = tuple[np.ndarray, np.ndarray, int, dict[str, str]]  # x, y, the relation, and settings
+Case = tuple[np.ndarray, np.ndarray, int, str]  # x, y, the relation, and a file of parameters
 
 
 def of_dataset(name: str, folder: Path) -> Iterator[Case]:
     tasks = repcause.load(name)
     for at in stream("measure", name).permutation(len(tasks))[: DATASETS[name]]:
-        settings = {}
-        if name.endswith("dev"):
-            settings["parameters"] = str(folder / f"without-{tasks.meta['family'][at]}.npz")
-        yield tasks.x[at], tasks.y[at], tasks.relation[at], settings
+        file = str(folder / f"without-{tasks.meta['family'][at]}.npz") if "dev" in name else ""
+        yield tasks.x[at], tasks.y[at], tasks.relation[at], file
 
 
 def of_whole_embeddings(layer: np.ndarray) -> Iterator[Case]:
@@ -57,7 +56,7 @@ def of_whole_embeddings(layer: np.ndarray) -> Iterator[Case]:
     for graph, table in zip(graphs, tables, strict=True):
         labels = draw_labels(rng, table, WHOLE_ROWS)
         x, y = (of_classes(rng, [layer, layer], each, layer.shape[1]) for each in labels)
-        yield x, y, GRAPHS[graph].relation, {}
+        yield x, y, GRAPHS[graph].relation, ""
 
 
 def of_models(folder: Path) -> dict[str, Iterable[Case]]:
@@ -67,15 +66,20 @@ def of_models(folder: Path) -> dict[str, Iterable[Case]]:
     return {
         "whole embeddings of texts": of_whole_embeddings(text[-1]),
         "whole embeddings of photographs": of_whole_embeddings(dino[-1]),
-        "views": [(x, y, 0, {}) for x, y in product(resnet, dino[2::5])],
-        "layers": [(x, y, 1, {}) for x, y in layers],
+        "views": [(x, y, 0, "") for x, y in product(resnet, dino[2::5])],
+        "layers": [(x, y, 1, "") for x, y in layers],
     }
+
+
+@cache
+def janus(file: str) -> repcause.CausalMethod:
+    return repcause.method("janus-pretrained", parameters=file)
 
 
 def report(name: str, cases: Iterable[Case]) -> None:
     lines = []
-    for x, y, truth, settings in cases:
-        verdict = repcause.infer(x, y, settings=settings)
+    for x, y, truth, file in cases:
+        verdict = repcause.infer(x, y, method=janus(file))
         lines.append((not verdict.undecided, verdict.relation != 0, verdict.relation != truth))
     verdicts = pd.DataFrame(lines, columns=["decided", "arrow", "wrong"])
     decided = verdicts.query("decided")
