@@ -14,7 +14,7 @@ def test_pretraining_writes_parameters_shaped_like_the_shipped_ones(tmp_path, mo
     shipped, rng = np.load(pretraining.PARAMETERS), np.random.RandomState(0)
     monkeypatch.setattr(regions, "_models", lambda *_: list(rng.randn(2, 3, 2400, 40)))
     monkeypatch.setattr(regions, "POOL_TASKS", 6)
-    monkeypatch.setattr(regions, "USUAL_ROWS", (10, 25, 50, 50, 50))
+    monkeypatch.setattr(regions, "USUAL_ROWS", (10, 25, 50, 50, 50, 50))
     monkeypatch.setattr(regions, "WIDE", (20, 20, 24))
     monkeypatch.setattr(pretraining, "REGIONS", dict.fromkeys(regions.REGIONS, 1))
     monkeypatch.setattr(pretraining, "PARAMETERS", tmp_path / "new.npz")

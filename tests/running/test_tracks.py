@@ -25,7 +25,8 @@ def test_a_fit_serves_every_track_that_can_use_it(tmp_path, capsys):
     assert len({job.fit.seed for job in planned}) == len(planned) == 54
     for job in planned:
         held_out = set(job.fit.held_out)
-        assert {exam.fold_of(job.fit) for exam in job.exams} == (held_out or {"all"})
+        single_fold = "d8" if job.fit.recipe == "probes@2" else "all"
+        assert {exam.fold_of(job.fit) for exam in job.exams} == (held_out or {single_fold})
         tracks = [exam.track.name for exam in job.exams]
         if job.fit.recipe.startswith(("probes", "embeddings")):
             assert tracks == (["lofo"] if held_out else ["pairs"])
