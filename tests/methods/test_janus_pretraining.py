@@ -17,15 +17,16 @@ def test_pretraining_writes_parameters_shaped_like_the_shipped_ones(tmp_path, mo
     monkeypatch.setattr(regions, "USUAL_ROWS", (10, 25, 50, 50, 50, 50))
     monkeypatch.setattr(regions, "WIDE", (20, 20, 24))
     monkeypatch.setattr(pretraining, "REGIONS", dict.fromkeys(regions.REGIONS, 1))
-    monkeypatch.setattr(pretraining, "PARAMETERS", tmp_path / "new.npz")
+    monkeypatch.setattr(pretraining, "PARAMETERS", tmp_path / "pretrained.npz")
     monkeypatch.setattr(pretraining, "TRAINING", Training(pretraining.TRAINING.hidden, steps=2))
-    pretraining.main(tmp_path)
-    new = np.load(tmp_path / "new.npz")
+    folder = tmp_path / "work"
+    pretraining.main(folder)
+    new = np.load(tmp_path / "pretrained.npz")
     assert {n: new[n].shape for n in new} == {n: shipped[n].shape for n in shipped}
     assert all(np.isfinite(new[name]).all() for name in new)
-    assert len(list(tmp_path.glob("without-*.npz"))) == 10
-    repcause.method("janus-pretrained", parameters=str(tmp_path / "without-spline.npz"))
-    repcause.method("janus-pretrained", parameters=str(tmp_path / "pretrained.npz"))
+    assert len(list(folder.glob("without-*.npz"))) == 10
+    repcause.method("janus-pretrained", parameters=str(folder / "without-spline.npz"))
+    repcause.method("janus-pretrained", parameters=str(folder / "pretrained.npz"))
 
 
 def test_parameters_of_an_earlier_janus_are_refused_with_the_command(tmp_path):
