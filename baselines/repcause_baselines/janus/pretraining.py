@@ -51,8 +51,9 @@ def main(folder: Path) -> None:
         for family in fold:
             np.savez(folder / f"without-{family}.npz", **fits[fold], **bars)
     bars = _bars(pd.concat(verdicts.values()))
+    parameters = fitted(tasks, folder, "none")
     for file in (folder / PARAMETERS.name, PARAMETERS):
-        np.savez_compressed(file, **fitted(tasks, folder, "none"), **bars)
+        np.savez_compressed(file, **parameters, **bars)
         print(f"Wrote {file}, with {bars}.")
 
 

@@ -81,11 +81,10 @@ def examine(
         ]
         if determine_each_other(*sides.values(), *sketches):
             doubts.append("each side determines the other, as two views of one thing do")
-    sizes = {
-        side: counts if counts.mean() >= LEAST_CLASS else cluster_sizes(sides[side][:1000])
-        for side, counts in repeats.items()
-    }
-    sizes |= class_sizes or {}
+    sizes = dict(class_sizes or {})
+    for side in sides.keys() - sizes.keys():
+        is_discrete = repeats[side].mean() >= LEAST_CLASS
+        sizes[side] = repeats[side] if is_discrete else cluster_sizes(sides[side][:1000])
     have_classes = all(counts.mean() >= LEAST_CLASS for counts in sizes.values())
     even_sides = {side for side, counts in sizes.items() if have_classes and are_even(counts)}
     return Evidence(sides, p_value, doubts, notes, even_sides)
