@@ -124,13 +124,16 @@ def blank_figures():
     """Drawing them takes longer than most runs. A test about figures asks for `real_figures`."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("repcause.board.build.render_figure", lambda view: "<svg/>")
+        patch.setattr("repcause.board.build.cost_figure", lambda view: "<svg/>")
         yield
 
 
 @pytest.fixture
 def real_figures(monkeypatch):
+    from repcause.board.pages.cost_figure import cost_figure
     from repcause.board.pages.figures import render_figure
 
+    monkeypatch.setattr("repcause.board.build.cost_figure", cost_figure)
     monkeypatch.setattr("repcause.board.build.render_figure", render_figure)
 
 

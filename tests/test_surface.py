@@ -15,6 +15,7 @@ from repcause.cli.main import app
 ROOT = Path(__file__).parents[1]
 ARGUMENTS = {
     "TaskSource": "recipe families dim seed",
+    "compare": "a b folder dataset",
     "evaluate": "methods track dataset seeds quick dev settings refresh out jobs timeout "
     "device scheduler",
     "infer": "x y method settings x_labels y_labels",
@@ -25,8 +26,8 @@ ARGUMENTS = {
 CLASSES = "CausalMethod Relation RepcauseError ScoreMethod TaskSet UnsupportedShape Verdict"
 FLAGS = {
     "run": "track dataset seeds quick dev set sweep refresh out jobs timeout device scheduler",
-    "leaderboard": "check latex",
-    "compare": "leaderboard",
+    "leaderboard": "check latex dataset method metric repository",
+    "compare": "leaderboard dataset",
     "methods": "",
     "new": "",
     "check": "set timeout device",

@@ -1,6 +1,6 @@
 """Tell cause from effect between two learned representations, and compare methods that do."""
 
-from repcause.api import evaluate, infer, method, predictions
+from repcause.api import compare, evaluate, infer, method, predictions
 from repcause.protocol import CausalMethod, UnsupportedShape
 from repcause.score_method import ScoreMethod
 from repcause.verdict import Verdict
@@ -18,6 +18,7 @@ __all__ = [
     "TaskSource",
     "UnsupportedShape",
     "Verdict",
+    "compare",
     "evaluate",
     "infer",
     "load",

@@ -120,6 +120,23 @@ def predictions(method: str | Path, folder: str | Path = "leaderboard") -> pd.Da
     return read_predictions(method, folder)
 
 
+def compare(
+    a: str | Path,
+    b: str | Path,
+    folder: str | Path = "leaderboard",
+    *,
+    dataset: str | Iterable[str] = (),
+) -> pd.DataFrame:
+    """Two methods' stored scores, with a row for each table, slice and metric that they share.
+
+    `difference` is `a` minus `b`. `low` and `high` are its paired 95% interval, or NaN where
+    independent tasks are too few.
+    """
+    from repcause.board.comparison import as_frame, compare_rows
+
+    return as_frame(compare_rows(a, b, folder, _listed(dataset)))
+
+
 def _is_several(given: Any) -> bool:
     return isinstance(given, Iterable) and not isinstance(given, str | CausalMethod)
 

@@ -5,6 +5,11 @@ import pytest
 
 from plugins import claim, submission
 from repcause.board.build import rebuild
+from repcause.board.pages.cost_figure import cost_figure
+from repcause.board.pages.figures import task_figure
+from repcause.storing.folder import OutputFolder
+
+REPOSITORY = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="session")
@@ -26,3 +31,17 @@ def original(tmp_path_factory):
 @pytest.fixture
 def board(original, tmp_path):
     return Path(shutil.copytree(original, tmp_path / "leaderboard"))
+
+
+@pytest.fixture(scope="session")
+def published(tmp_path_factory):
+    """Some committed rows, which have every table, as a visitor gets them."""
+    root = tmp_path_factory.mktemp("published") / "leaderboard"
+    for name in ("reci", "ncinet", "janus-pretrained", "constant", "marginals", "true-labels"):
+        shutil.copytree(REPOSITORY / "leaderboard/results" / name, root / "results" / name)
+    (root / "RECORDS").touch()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("repcause.board.build.cost_figure", cost_figure)
+        patch.setattr("repcause.board.build.render_figure", lambda view: task_figure())
+        rebuild(OutputFolder(root), "https://example.org/lab/repcause")
+    return root

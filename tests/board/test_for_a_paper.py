@@ -62,6 +62,7 @@ def test_compare_gives_paired_differences_and_both_confusion_matrices(command, b
     [
         (["best", "bset"], "'bset'"),
         (["best", "BEST"], "two different methods"),
+        (["best", "close", "--dataset", "probes"], "dataset with results here: 'probes'"),
         (["best", "hasty"], "no table in common"),
         (["best", "close", "--leaderboard", "nowhere"], "holds no results"),
     ],
@@ -72,15 +73,92 @@ def test_compare_names_what_is_wrong(command, board, tmp_path, arguments, messag
     assert (ran.status, message in ran.err) == (1, True)
 
 
+def test_compare_gives_the_boards_own_differences(published):
+    found = repcause.compare("reci", "marginals", published)
+    scores = pd.read_csv(published / "scores.csv", dtype={"version": str})
+    keys = ["track", "dataset", "version", "slice"]
+    for metric, lead in [("accuracy", "lead"), ("direction", "direction_lead")]:
+        ours = found[found["metric"] == metric].set_index(keys)
+        board = scores[(scores["method"] == "reci") & (scores["metric"] == lead)].set_index(keys)
+        ours = ours.loc[board.index]
+        is_over_marginals = (ours["difference"] - board["value"]).abs() < 1e-9
+        assert {"overall", "lofo", "pairs"} <= set(ours[is_over_marginals].reset_index()["track"])
+        for bound in ("low", "high"):
+            np.testing.assert_allclose(
+                *(t[bound][is_over_marginals] for t in (ours, board)), 0, 2e-6
+            )
+
+
+def test_few_units_leave_a_score_its_interval_but_not_a_difference(published, command):
+    scores = pd.read_csv(published / "scores.csv").query("dataset == 'bayes-nets'")
+    assert scores.query("metric == 'accuracy'")["low"].notna().all()
+    assert scores.query("metric in ('gap', 'lead')")["low"].isna().all()
+    assert set(scores.query("metric == 'rank'")["value"]) == {1}
+    found = repcause.compare("reci", "ncinet", published, dataset="bayes-nets")
+    assert (set(found["dataset"]), found["low"].isna().all()) == ({"bayes-nets"}, True)
+    ran = command(
+        "compare", "reci", "ncinet", "--leaderboard", published, "--dataset", "bayes-nets"
+    )
+    assert re.search(r"^Direction alone.*too few independent tasks", ran.out, re.MULTILINE)
+
+
+def test_a_bare_name_is_version_1_and_says_so_once(published, command):
+    ran = command(
+        "compare", "reci", "ncinet", "--leaderboard", published, "--dataset", "probes,real"
+    )
+    assert re.findall(r"on (\S+): scores", ran.out) == ["probes@1"]
+    assert (ran.err.count("ranks probes@2"), "Real, direction alone" in ran.out) == (1, True)
+    assert command("data", "show", "shapes-representations").err.count("means version 1") == 1
+    assert "means version 1" not in command("data", "show", "shapes-representations@1").err
+
+
+def test_an_author_gets_one_table_of_their_choice(published, command):
+    choice = "--dataset tuebingen --dataset Overall --method janus-pretrained,RECI"
+    choice += " --metric accuracy --metric audrc"
+    latex = command("leaderboard", published, "--latex", *choice.split()).out
+    header, *rows = (line for line in latex.splitlines() if line.endswith(r"\\"))
+    assert re.findall(r"& (\w+) .*?\((\w+)\)", header) == [
+        ("tuebingen", "Accuracy"),
+        ("tuebingen", "AUDRC"),
+        ("Overall", "Accuracy"),
+    ]
+    assert [re.match(r"[\w-]+", row)[0] for row in rows] == ["janus-pretrained", "reci"]
+    scores = pd.read_csv(published / "scores.csv").query(
+        "method == 'reci' and dataset == 'tuebingen' and metric == 'accuracy'"
+    )
+    expected = 100 * scores[["value", "low", "high"]].to_numpy()[-1]  # the average
+    assert numbers(rows[1])[:3] == pytest.approx(expected, abs=0.051)
+    assert (latex.count(r"\label{tab:"), "(open)" in rows[0]) == (1, True)
+    assert "janus-pretrained: trained on the tested" in latex
+    assert "tuebingen: Pairs from one source" in latex
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--dataset synthetic", "choose the table of --latex"),
+        ("--latex --dataset synthetc", "Did you mean 'synthetic'"),
+        ("--latex --method bset", "Did you mean 'best'"),
+        ("--latex --metric audrc", "Choose from: accuracy, rank"),
+        ("--repository javascript:alert(1)", "not a repository's web address"),
+    ],
+)
+def test_a_wrong_choice_is_named(command, board, arguments, message):
+    ran = command("leaderboard", *arguments.split())
+    assert (ran.status, message in ran.err) == (1, True)
+
+
 @pytest.mark.extra
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex and booktabs")
-def test_the_latex_compiles_and_users_text_stays_text(command, board, tmp_path):
+def test_the_latex_compiles_and_users_text_stays_text(command, board, published, tmp_path):
     method, (x, y) = submission(tmp_path), np.random.RandomState(0).randn(2, 2, 30, 1)
     tasks = repcause.TaskSet(x, y, [1, 0], pd.DataFrame({"site": [HOSTILE, "plain"]}))
     repcause.evaluate(method, dataset=tasks, seeds=1, out=board, settings={"level": HOSTILE})
     tables = command("leaderboard", "--latex").out
     assert (tables.isascii(), r"\input" in tables, tables.count(r"\toprule")) == (True, False, 5)
-    head = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    assert (r"$^\dagger$" in tables, "provisional row" in tables) == (True, True)
+    tables += command("leaderboard", published, "--latex").out.replace("tab:", "tab:all-")
+    head = r"\documentclass{article}\usepackage{booktabs,graphicx}\extrafloats{99}\begin{document}"
     Path("paper.tex").write_text(f"{head}\n{tables}\\end{{document}}")
     ran = subprocess.run(
         ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"],
@@ -88,4 +166,4 @@ def test_the_latex_compiles_and_users_text_stays_text(command, board, tmp_path):
         text=True,
     )
     assert ran.returncode == 0, ran.stdout[-800:]
-    assert "Overfull" not in ran.stdout
+    assert not re.search("Overfull|multiply", ran.stdout)

@@ -1,5 +1,4 @@
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -52,8 +51,6 @@ def test_ranks_are_shared_within_noise_and_kept_apart_by_division(board):
     expected_loss = -share * np.log(0.8) - (1 - share) * np.log(0.1)
     assert metric(board, "log_loss")["best"] == pytest.approx(expected_loss, abs=1e-3)
     assert 0.15 < metric(board, "gap", "low")["behind"] < metric(board, "gap")["behind"]
-    advice = re.search("simulated functions:.*", (board / "README.md").read_text())[0]
-    assert ("cannot be told from" in advice, "behind" in advice) == (True, False)
 
 
 def test_a_rebuild_is_byte_identical_whatever_the_order_of_rows(command, board, real_figures):

@@ -1,86 +1,157 @@
+import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from repcause.board.bootstrap import Estimate
 from repcause.board.collect import Row
-from repcause.board.document import Document, Standings
+from repcause.board.document import Document
 from repcause.board.overview import Overview
-from repcause.board.pages.front import front_page, summary
-from repcause.board.scores import combined_scores
+from repcause.board.pages.advice import advice
+from repcause.board.pages.front import by_dataset, summary
+from repcause.board.scores import Score, bounds_of, contests
+from repcause.board.standings import Standings, combine
 from repcause.plugins.about import About
 from repcause.running.exams import _default_datasets
 from repcause.tracks import track_for
-from repcause.tracks.suites import SUITE
+from repcause.tracks.suites import SUITE, SUITES
 from repcause_datasets.store import catalog
 
 SKILLS = {"a": 0.9, "b": 0.8, "c": 0.7, "d": 0.6, "e": 0.5}
-DIVISIONS = dict.fromkeys([*SKILLS, "partial"], "standard")
+DIVISIONS = dict.fromkeys([*SKILLS, "partial"], "standard") | {"marginals": "control"}
 
 
-def table(label, accuracies):
+def table(label, accuracies, directions=None, seen_by=()):
     name, version = label.split("@")
-    track, noise = track_for(catalog.find(name, "1").kind), np.linspace(-0.01, 0.01, 50)
-    averages = {m: Estimate(value, noise, np.full(5, value)) for m, value in accuracies.items()}
-    scores = list(combined_scores({m: [own] for m, own in averages.items()}, DIVISIONS))
-    scores += [s._replace(metric=track.metric) for s in scores if s.metric == "accuracy"]
-    return Standings(track, name, version, DIVISIONS, scores, [], [], averages=averages)
+    track, averages, scores = track_for(catalog.find(name, "1").kind), {}, []
+    for metric, values in [("accuracy", accuracies), ("direction", directions or accuracies)]:
+        averages[metric] = {}
+        for method, value in values.items():
+            noise = np.random.RandomState(list(method.encode())).normal(0, 0.005, 200)
+            own = averages[metric][method] = Estimate(value, noise, np.full(5, value), 100)
+            scores.append(Score(method, "average", metric, value, 5, *bounds_of(own)))
+    scores += [Score(m, "average", "cpu_seconds", 20 if m == "a" else 1, 5) for m in accuracies]
+    return Standings(
+        place=(track.label, name, version),
+        division=DIVISIONS,
+        scores=[*scores, *contests(averages, DIVISIONS)],
+        averages=averages,
+        seen_by=frozenset(seen_by),
+        track=track,
+    )
 
 
 def overview(*tables):
-    rows = {method: Row(About(), []) for method in DIVISIONS}
-    return Overview(Document(list(tables), rows, dict.fromkeys(rows, "")))
+    rows = {method: Row(About(division=division), []) for method, division in DIVISIONS.items()}
+    return Overview(Document([*tables], rows, dict.fromkeys(rows, ""), {}, [*combine(tables)]))
 
 
-def test_the_overall_rank_is_the_plain_mean_of_the_suites_tables():
-    first, *others = SUITE.datasets
+def suite(**changed):
+    """Its tables, some of them replaced by name."""
+    names = {label: label.partition("@")[0].replace("-", "_") for label in SUITE.datasets}
+    return [changed.get(name) or table(label, SKILLS) for label, name in names.items()]
+
+
+def texts(grid):
+    return [[cell.text for cell in line] for line in grid.lines]
+
+
+def test_overall_is_the_mean_of_the_worlds_and_no_other_table_counts():
     seen = overview(
-        table(first, SKILLS | {"e": 1.0, "partial": 1.0}),
-        *(table(label, SKILLS) for label in others),
-        *(table(label, {"e": 1.0}) for label in ("paper@1", "tuebingen@1", "synthetic@dev")),
+        *suite(probes=table("probes@2", SKILLS | {"e": 0.9})),
+        *(table(label, {"e": 1.0}) for label in ("paper@1", "bayes-nets@1", "synthetic@dev")),
         table("shapes-representations@1", {"e": 1.0}),
     )
-    assert len(others) == 5
-    assert seen.overall.value("e") == pytest.approx((1 + 5 * 0.5) / 6)
-    ranks = [row[:2] for row in summary(seen).rows]
-    assert ranks == [*([str(n), m] for n, m in enumerate(SKILLS, start=1)), ["–", "partial"]]
+    assert [view.value("e") for view in seen.worlds] == pytest.approx([0.5, 0.6, 0.5])
+    assert seen.overall.value("e") == pytest.approx((0.5 + 0.6 + 0.5) / 3, abs=1e-6)
+    assert [row[:2] for row in texts(summary(seen))[1:5]] == [[*"1a"], [*"2b"], [*"3c"], [*"4d"]]
+
+
+def test_a_method_that_lacks_a_table_keeps_its_ranks_in_the_other_worlds():
+    partial = SKILLS | {"partial": 1.0}
+    tables = [table(label, SKILLS if "tuebingen" in label else partial) for label in SUITE.datasets]
+    lines = overview(*tables).document.scores.query("track == 'overall' and method == 'partial'")
+    ranks = lines.query("metric == 'rank'").set_index("slice")["value"]
+    assert ranks.to_dict() == {"simulated": 1, "learned": 1}
+
+
+def test_scores_csv_lets_a_reader_recompute_both_suites(published):
+    scores = pd.read_csv(published / "scores.csv").query("method == 'reci'")
+    of_tables = scores.query("track != 'overall' and slice == 'average'")
+    for metric in ("accuracy", "direction", "cpu_seconds"):
+        own = of_tables[of_tables["metric"] == metric]
+        by_label = own["value"].set_axis(own["dataset"] + "@" + own["version"].astype(str))
+        of_suites = scores[(scores["track"] == "overall") & (scores["metric"] == metric)]
+        stated = of_suites.set_index(["version", "slice"])["value"]
+        worlds = {w: by_label[[d for _, d in tables]].mean() for w, tables in SUITE.worlds.items()}
+        expected = worlds | {"average": np.mean(list(worlds.values()))}
+        assert stated[2].to_dict() == pytest.approx(expected, abs=2e-6)
+        assert stated[1, "average"] == pytest.approx(by_label[SUITES[0].datasets].mean(), abs=2e-6)
+    assert "| chance | 36.1 | 33.3 | 33.3 | 41.7 | 50.0 |" in (published / "README.md").read_text()
 
 
 @pytest.mark.parametrize(("name", "version"), [("newcomer", "1"), ("probes", "9")])
 def test_a_new_dataset_or_version_changes_no_overall_rank(monkeypatch, name, version):
-    suite = [table(label, SKILLS) for label in SUITE.datasets]
-    before = overview(*suite).overall.scores
+    before = overview(*suite()).overall.scores
     entries = (*catalog.entries(), replace(catalog.find("probes", "1"), name=name, version=version))
     monkeypatch.setattr(catalog, "entries", lambda: entries)
     assert before
-    assert overview(*suite).overall.scores == before
-    assert overview(*suite, table(f"{name}@{version}", {"e": 1.0})).overall.scores == before
-    assert set(SUITE.datasets) <= set(_default_datasets())
+    assert overview(*suite(), table(f"{name}@{version}", {"e": 1.0})).overall.scores == before
+    assert {label for each in SUITES for label in each.datasets} <= set(_default_datasets())
 
 
 def test_a_folder_that_lacks_one_of_them_has_no_overall_rank():
-    seen = overview(*(table(label, SKILLS) for label in SUITE.datasets[1:]))
-    assert "Overall (95%)" not in summary(seen).headers
+    headers = texts(summary(overview(*suite()[1:])))[0]
+    assert headers[:3] == ["Method", "Learned", "Real"]
 
 
 def test_a_dev_score_never_sorts_among_frozen_ones():
     seen = overview(table("synthetic@1", SKILLS), table("synthetic@dev", {"partial": 1.0}))
-    assert summary(seen).rows[-1][1] == "partial"
+    assert [row[0] for row in texts(by_dataset(seen))[1:7]] == [*SKILLS, "partial"]
 
 
-def test_advice_names_the_column_where_its_choice_is_furthest_behind():
-    page = front_page(
-        overview(
-            table("synthetic@1", SKILLS),
-            table("probes@1", SKILLS | {"a": 0.75}),
-            table("embeddings@1", SKILLS | {"a": 1.0, "b": 0.5}),
-            table("outfits-representations@2", SKILLS | {"a": 0.7, "e": 0.95}),
-        )
+@pytest.mark.parametrize(
+    ("control", "bold"), [({"marginals": 0.85}, ["a"]), ({"marginals": 0.895}, []), ({}, [])]
+)
+def test_a_first_rank_is_bold_only_if_it_beats_the_controls(control, bold):
+    grid = by_dataset(overview(table("tuebingen@1", SKILLS | control)))
+    assert [name.text for name, score, *_ in grid.lines if score.is_bold] == bold
+
+
+def test_advice_names_its_columns_and_what_speaks_against_its_choice():
+    weak = SKILLS | {"marginals": 0.95}
+    changed = {
+        "probes": table("probes@2", SKILLS | {"a": 0.75}, seen_by="ab"),
+        "outfits_representations": table(
+            "outfits-representations@2", SKILLS | {"e": 0.95, "a": 0.7}
+        ),
+        "embeddings": table("embeddings@2", SKILLS | {"a": 1.0, "b": 0.5}),
+        "tuebingen": table("tuebingen@1", weak, weak | {"b": 1.0, "a": 0.5}),
+        "light_tunnel": table("light-tunnel@1", weak),
+    }
+    simulated, learned, real, _, direction, cheap = next(advice(overview(*suite(**changed)))).split(
+        "\n"
     )
-    simulated, learned = (line for line in page.splitlines() if line.startswith("- "))
-    assert "behind" not in simulated
-    assert learned.endswith("On outfits, a is 25.0 points behind e.")
+    assert simulated.endswith(
+        "`synthetic` and `synthetic-long`): a has 90.0, ahead of b with 80.0."
+    )
+    assert "whose makers saw none is c, with 70.0" in learned
+    assert learned.endswith("On outfits-representations@2, a is 25.0 points behind e.")
+    assert "does not clearly beat the control marginals, with 95.0" in real
+    assert "(Direction alone): a has" in direction
+    assert "CPU seconds** (Overall): b has" in cheap
+
+
+def test_a_table_is_an_open_problem_until_one_method_beats_a_coin_on_direction():
+    coins = dict.fromkeys(SKILLS, 0.505) | {"marginals": 0.9}
+    seen = overview(
+        table("bayes-nets@1", SKILLS | coins, coins),
+        table("tuebingen@1", SKILLS | coins, coins | {"e": 0.55}),
+        table("paper@1", {"a": 0.4}),
+    )
+    assert [view.name for view in seen.open_problems] == ["bayes-nets"]
 
 
 def test_agreement_is_the_rank_correlation_where_there_are_enough_methods():
@@ -93,3 +164,34 @@ def test_agreement_is_the_rank_correlation_where_there_are_enough_methods():
     assert seen.agreement_between("simulated", "learned") == pytest.approx(0.9)
     assert seen.agreement_between("simulated", "real") == pytest.approx(-1)
     assert seen.agreement_between("simulated", "simulated") is None
+
+
+@pytest.mark.parametrize(
+    ("page", "dataset", "slices", "quoted"),
+    [
+        ("lofo", "paper", ["linear", "hadamard", "bilinear", "spline", "nn", "average"], "64.16"),
+        ("samples", "synthetic-long", ["10/linear", "10/hadamard"], "56.50"),
+        ("consistency", "shapes-representations", ["G1", "G2", "G3", "G4", "G5", "G6"], "89"),
+    ],
+)
+def test_the_papers_table_comes_first_with_its_row_beneath_ours(
+    published, page, dataset, slices, quoted
+):
+    lines = (published / f"pages/{page}.md").read_text().splitlines()
+    _, _, ours, theirs = [line.split(" | ") for line in lines if line.startswith("|")][:4]
+    assert (len(ours), theirs[2].split()[0]) == (len(theirs), quoted)
+    scores = pd.read_csv(published / "scores.csv").query(
+        "method == 'ncinet' and dataset == @dataset and metric in ('accuracy', 'consistency')"
+    )
+    newest = scores.drop_duplicates("slice", keep="last").set_index("slice")["value"]
+    shown = [float(re.match(r"[\d.]+", cell)[0]) for cell in ours[2:]]
+    assert shown[: len(slices)] == pytest.approx(list(100 * newest[slices]), abs=0.051)
+
+
+def test_earlier_versions_are_on_a_page_of_their_own(published):
+    headings = {
+        file.stem: re.findall(r"^## (\S+@1|Overall, version 1)$", file.read_text(), re.MULTILINE)
+        for file in published.glob("pages/*.md")
+    }
+    assert {"Overall, version 1", "probes@1", "embeddings@1"} <= set(headings.pop("earlier"))
+    assert not any(headings.values())

@@ -3,6 +3,8 @@ import pytest
 from scipy.special import ndtr
 
 from repcause.board.bootstrap import (
+    LEAST_UNITS,
+    Estimate,
     TaskBootstrap,
     few_units_interval,
     gap_interval,
@@ -10,10 +12,18 @@ from repcause.board.bootstrap import (
     seed_deviations,
     shared_ranks,
 )
-from repcause.board.comparison import LEAST_UNITS, paired_interval
 from repcause.board.marking import decision_curves
+from repcause.board.scores import contests
 from repcause.intervals import interval
 from repcause_datasets.store import bundle, catalog
+
+
+def estimate(bootstrap, correct, weights):
+    return bootstrap.estimates([(correct[:, weights > 0], weights)])[0]
+
+
+def around(value, deviations, units=100):
+    return Estimate(value, deviations, np.array([value]), units)
 
 
 @pytest.mark.parametrize(
@@ -37,7 +47,7 @@ def test_intervals_cover_the_truth_about_95_times_in_100(seeds, units, seed_spre
     for _ in range(trials):
         skill = stratum_skill + rng.randn(units)[unit] + seed_spread * rng.randn(seeds, 1)
         correct = skill + 0.3 * rng.randn(seeds, 240) > 0
-        by_tasks = bootstrap.estimate(correct, np.ones(240)).task_deviations
+        by_tasks = estimate(bootstrap, correct, np.ones(240)).task_deviations
         low, high = interval(correct.mean() + by_tasks + seed_deviations(correct.mean(1), rng, 500))
         covered += low <= truth <= high
     assert 0.92 <= covered / trials <= most
@@ -51,9 +61,11 @@ def test_an_interval_is_the_quantiles_of_its_draws():
 def test_pairing_separates_methods_whose_intervals_overlap():
     shared = np.random.RandomState(0).normal(0, 0.02, 1000)
     own = np.random.RandomState(1).normal(0, 0.02, 1000)
-    values = {"a": 0.8, "twin": 0.8, "b": 0.79, "c": 0.78}
-    draws = {"a": 0.8 + shared, "twin": 0.8 + shared, "b": 0.79 + shared, "c": 0.78 + own}
-    assert shared_ranks(values, draws) == {"a": 1, "twin": 1, "b": 3, "c": 3}
+    pairs = {"a": (0.8, shared), "twin": (0.8, shared), "b": (0.79, shared), "c": (0.78, own)}
+    ranks = shared_ranks({name: around(*pair) for name, pair in pairs.items()})
+    assert ranks == {"a": 1, "twin": 1, "b": 3, "c": 3}
+    with_few_units = {name: around(*pair, LEAST_UNITS - 1) for name, pair in pairs.items()}
+    assert set(shared_ranks(with_few_units).values()) == {1}
 
 
 @pytest.mark.parametrize("accuracy", [0.5, 0.7, 0.9])
@@ -72,8 +84,8 @@ def test_weighted_intervals_cover_the_truth_with_few_groups(dataset, tasks, accu
     for _ in range(600):
         correct = ndtr(0.8 * rng.randn(group.max() + 1)[group] + 0.6 * rng.randn(tasks)) < accuracy
         share = np.average(correct, weights=weights)
-        draws = bootstrap.estimate(correct[None, weights > 0], weights).task_deviations
-        low, high = few_units_interval(share, draws, bootstrap.effective_units(weights))
+        found = estimate(bootstrap, correct[None], weights)
+        low, high = few_units_interval(share, found.draws, found.units)
         covered += low <= accuracy <= high
     assert 0.92 <= covered / 600 <= 0.998
 
@@ -92,15 +104,16 @@ def test_a_paired_interval_covers_the_true_difference(units, seeds):
         own = [(s + ease + 0.5 * rng.randn(units))[unit] for s in skills]
         luck = [seed_spread * rng.randn(seeds, 1) + 0.3 * rng.randn(seeds, 240) for _ in own]
         first, second = (
-            bootstrap.estimate(each > 0, weights) for each in np.add(luck, np.array(own)[:, None])
+            estimate(bootstrap, each > 0, weights).with_seeds(rng)
+            for each in np.add(luck, np.array(own)[:, None])
         )
-        low, high = paired_interval(first, second, rng)
+        low, high = gap_interval(first, second)
         covered += low <= truth <= high
     assert 0.92 <= covered / 600 <= 0.99
 
 
 def test_the_interval_of_a_gap_stays_within_what_a_gap_can_be():
-    high, low = np.linspace(0.8, 1.2, 41), np.zeros(41)
+    high, low = around(1, np.linspace(-0.2, 0.2, 41)), around(0, np.zeros(41))
     assert gap_interval(high, low) == pytest.approx((0.81, 1))
     assert gap_interval(low, high) == pytest.approx((-1, -0.81))
 
@@ -112,11 +125,50 @@ def test_the_interval_of_a_mean_of_tables_covers_where_they_share_their_fits():
     for _ in range(600):
         by_seed = 0.3 * rng.randn(5, 1)
         tables = [
-            b.estimate(s + by_seed + rng.randn(200) > 0, weights) for s, b in bootstraps.items()
+            estimate(b, s + by_seed + rng.randn(200) > 0, weights) for s, b in bootstraps.items()
         ]
-        low, high = interval(mean_of(tables).draws(rng))
+        low, high = interval(mean_of(tables, [1, 1, 1]).with_seeds(rng).draws)
         covered += low <= truth <= high
     assert 0.92 <= covered / 600 <= 0.98
+
+
+def real_world(rng):
+    """Draws methods' scores on the real tables' own weights and groups, for some accuracies."""
+    keys = [bundle.catalog_key(catalog.find(name, "1")) for name in ("tuebingen", "light-tunnel")]
+    tables = [(key["weight"].to_numpy(), key["group"].factorize()[0]) for key in keys]
+    bootstraps = [TaskBootstrap(group, 0 * group, rng, draws=400) for _, group in tables]
+
+    def draw(*accuracies):
+        found = []
+        for (weights, group), bootstrap in zip(tables, bootstraps, strict=True):
+            # A group is hard for all methods, and each has its own weak groups and tasks.
+            shared, *own = rng.randn(1 + len(accuracies), group.max() + 1)[:, group]
+            hardness = 0.48 * shared + 0.64 * np.array(own) + 0.6 * rng.randn(len(own), len(group))
+            correct = ndtr(hardness) < np.array(accuracies)[:, None]
+            found.append(bootstrap.estimates([(c[None, weights > 0], weights) for c in correct]))
+        return [mean_of(own, [1, 1]) for own in zip(*found, strict=True)]
+
+    return draw
+
+
+@pytest.mark.parametrize("accuracy", [0.45, 0.75])
+def test_the_interval_of_the_real_world_covers_the_truth(accuracy):
+    draw = real_world(np.random.RandomState(0))
+    bounds = np.array([interval(draw(accuracy)[0].draws) for _ in range(600)])
+    assert 0.92 <= np.mean((bounds[:, 0] <= accuracy) & (accuracy <= bounds[:, 1])) <= 0.98
+
+
+@pytest.mark.parametrize(("accuracy", "least", "most"), [(0.5, 0.005, 0.045), (0.7, 0.9, 1)])
+def test_a_method_like_the_best_control_seldom_leads_it_and_a_good_one_does(accuracy, least, most):
+    draw = real_world(np.random.RandomState(0))
+    divisions = {"mine": "standard", "marginals": "control", "dependence": "control"}
+    leads = []
+    for _ in range(600):
+        estimates = dict(zip(divisions, draw(accuracy, 0.5, 0.35), strict=True))
+        leads += [
+            s.low > 0 for s in contests({"accuracy": estimates}, divisions) if s.metric == "lead"
+        ]
+    assert least <= np.mean(leads) <= most
 
 
 def test_the_decision_curve_on_values_worked_by_hand():

@@ -1,7 +1,10 @@
 import json
+import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import numpy as np
 import pyarrow as pa
 import pytest
 import yaml
@@ -28,7 +31,7 @@ def freeze(list_in_catalog):
     return add
 
 
-def test_everything_bundled_goes_up_in_one_commit_and_comes_back_the_same(
+def test_one_command_publishes_every_version_and_they_come_back_the_same(
     hub, data, move_home, monkeypatch, list_in_catalog
 ):
     drawn = list_in_catalog("synthetic-long", per_graph=1, task_rows=20)
@@ -38,22 +41,20 @@ def test_everything_bundled_goes_up_in_one_commit_and_comes_back_the_same(
     small = [entry for entry in catalog.entries() if entry.name in names or not entry.is_shipped]
     monkeypatch.setattr(catalog, "entries", lambda: small)
     data("publish", "--repo", REPO)
-    shipped = [entry for entry in catalog.entries() if entry.is_shipped and entry.version == "1"]
-    repo = hub.repos[REPO]
-    assert len(repo.commits) == 2
-    assert repo.refs == dict.fromkeys(
-        ["main", *(f"{e.name}-v1" for e in shipped)], repo.refs["main"]
-    )
+    shipped, repo = [entry for entry in small if entry.is_shipped], hub.repos[REPO]
+    _, *commits = repo.commits
+    commit_of = dict(zip("12", commits, strict=True))
+    tags = {f"{e.name}-v{e.version}": commit_of[e.version] for e in shipped}
+    assert repo.refs == tags | {"main": commit_of["2"]}
     assert pins.everything() == {
-        e.label: pins.Pin(REPO, repo.refs["main"], e.hash) for e in shipped
+        e.label: pins.Pin(REPO, commit_of[e.version], e.hash) for e in shipped
     }
 
     move_home()
     data("pull", "--repo", REPO)
     for entry in shipped:
-        assert (
-            parquet.content_hash(parquet.read_parquet(cache.path_of(entry.name, "1"))) == entry.hash
-        )
+        stored = parquet.read_parquet(cache.path_of(entry.name, entry.version))
+        assert parquet.content_hash(stored) == entry.hash
 
 
 READ_WITHOUT_REPCAUSE = """
@@ -121,10 +122,50 @@ def test_other_content_under_a_published_version_is_refused(hub, data, freeze):
     assert len(hub.repos[REPO].commits) == 2
 
 
-def test_two_versions_cannot_share_a_commit(hub, data, freeze):
+def test_a_publish_that_stops_between_two_versions_goes_on(hub, data, freeze):
     freeze("1", seed=1), freeze("2", seed=2)
-    with pytest.raises(InvalidInput, match="one after the other"):
-        data("publish", "--repo", REPO, "toy@1", "toy@2")
+
+    def after_the_first(method, path, reply):
+        return "/batch" in path and "toy-v1" in hub.repos[REPO].refs and Reply(403)
+
+    hub.fault = after_the_first
+    with pytest.raises(DatasetUnavailable):
+        data("publish", "--repo", REPO, "toy@2", "toy@1")
+    hub.fault = None
+    data("publish", "--repo", REPO, "toy@2", "toy@1")
+    for version in "12":
+        assert f"path: data/toy/{version}.parquet" in str(hub.repos[REPO].files(f"toy-v{version}"))
+        assert pins.everything()[f"toy@{version}"].commit == hub.repos[REPO].refs[f"toy-v{version}"]
+
+
+def test_the_cards_examples_run_as_they_stand(hub, data, freeze, tmp_path):
+    x = parquet.column_array(freeze("1", seed=1).table, "x")[0]
+    data("publish", "--repo", REPO, "toy")
+    card = hub.repos[REPO].files()["README.md"].decode()
+    with_datasets, with_pandas, training = re.findall(r"```python\n(.*?)```", card, re.DOTALL)
+    shown = "\nprint(json.dumps(x.tolist()))\n"
+    code = READ_WITHOUT_REPCAUSE.partition("from datasets")[0] + shown.join(
+        [with_datasets, with_pandas, ""]
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert list(map(json.loads, printed.splitlines())) == [x.tolist()] * 2
+    exec(training, {})
+    with np.load(tmp_path / "training.npz") as tasks:
+        assert (tasks["x"].shape, len(set(tasks["family"]))) == ((3000, 100, 8), 5)
+
+
+@pytest.mark.parametrize("urls", [[], ["Repository, https://example.org/lab/repcause.git"]])
+def test_the_card_links_the_code_and_gives_each_pools_terms(data, tmp_path, monkeypatch, urls):
+    installed = SimpleNamespace(get_all=lambda _: urls)
+    monkeypatch.setattr("repcause_datasets.store.addresses.metadata", lambda _: installed)
+    printed = data("publish", "--repo", REPO, "bayes-nets", "--dry-run", "tree")
+    card = (tmp_path / "tree/README.md").read_text()
+    board = "(https://example.org/lab/repcause/blob/main/leaderboard/README.md)"
+    assert (board in card, "cannot link" in printed) == (bool(urls), not urls)
+    assert re.search(r"\| definitions \|.*\| WordNet 3.0 licence \|", card)
+    assert re.search(r"\| letters \|.*Brian Kent \| Free to distribute", card)
+    for column in loading.fetch("bayes-nets").table.column_names:
+        assert f"`{column}`" in card.partition("## Columns")[2].partition("## Configs")[0]
 
 
 def test_a_moved_tag_is_refused_and_a_deleted_one_restored(hub, data, freeze):

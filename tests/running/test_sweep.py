@@ -47,3 +47,10 @@ def test_a_run_is_told_its_place_among_the_published_rows(tmp_path, accuracy):
     count = len(published.ranked("standard")) + 1
     place = 1 if accuracy else count
     assert f"this run: place {place} of {count} " in side_by_side(table, published).plain()
+
+
+def test_a_row_is_given_one_rank(command, tmp_path):
+    own = command("run", submission(tmp_path), "--dataset", "shapes-representations", "--quick").out
+    assert (own.count(": place "), "Rank" in own) == (1, False)
+    known = command("run", "constant", "--dataset", "shapes-representations", "--quick").out
+    assert (": place " in known, known.count("Rank")) == (False, 1)

@@ -1,3 +1,5 @@
+import re
+import shlex
 import subprocess
 import sys
 from dataclasses import replace
@@ -10,10 +12,15 @@ from plugins import LEARNED, LEARNED_FIT, METADATA, claim, results_in, submissio
 from repcause.board.build import rebuild
 from repcause.running.blindfold import can_forbid_reading, secrets
 from repcause.running.exams import choose_exams
+from repcause.running.findings import FAIL
 from repcause.storing.folder import OutputFolder
 from repcause.storing.result_files import read_results, write_results
 from repcause.storing.results import Result
 from repcause.submitting import comparing
+from repcause.submitting.audit import Audit
+from repcause.tracks.suites import Suite
+from repcause_datasets.errors import DatasetUnavailable
+from repcause_datasets.managing import loading
 from repcause_datasets.store import catalog
 
 SHAPES = "shapes-representations"
@@ -54,14 +61,63 @@ def test_an_honest_row_is_marked_and_an_edited_one_fails(command, tmp_path, requ
     assert command("run", method, *requiring(SHAPES)).status == 0
     ran = command("audit", method, "--reproduce")
     assert ran.status == 0, ran.out
-    assert "note  unranked: It has no results on synthetic" in ran.out
+    assert "note  unranked: It has no results on paper, bayes-nets." in ran.out
+    assert "note  Overall: It has no Overall without synthetic, " in ran.out
     assert "note  seen: It is not declared" in ran.out
-    assert "| reproduced† |" in Path("leaderboard/README.md").read_text()
+    assert "| reproduced |" in Path("leaderboard/README.md").read_text()
 
     forge(SHAPES, 290)
-    assert "| self-reported† |" in Path("leaderboard/README.md").read_text()
+    assert "| self-reported |" in Path("leaderboard/README.md").read_text()
     (failure,) = failures(command("audit", method))
     assert f"rerun of {SHAPES}@1: other answers; the claimed accuracy is +" in failure
+
+
+def test_a_run_names_the_command_that_completes_overall(command, tmp_path, requiring, monkeypatch):
+    worlds = {"learned": [("consistency", f"{SHAPES}@{version}") for version in "12"]}
+    monkeypatch.setattr("repcause.submitting.paperwork.SUITE", Suite(9, worlds, True))
+    method = submission(tmp_path / "a folder", toml=METADATA)
+    ran = command("run", method, *requiring(SHAPES, seeds=1), "--set", "level=two words")
+    lack, advised = re.search("no Overall without (.*). Add that with: (.*)", ran.err).groups()
+    assert lack == f"{SHAPES}@2"
+    ran = command(*shlex.split(advised)[1:], "--seeds", 1)
+    assert (ran.status, "no Overall" in ran.err) == (0, False)
+    assert len(list(Path("leaderboard/results").glob("mine+*/*.parquet"))) == 2
+
+
+@pytest.mark.parametrize("has_overall", [True, False])
+def test_an_overall_does_not_pass_with_an_unchecked_table(
+    command, tmp_path, requiring, monkeypatch, has_overall
+):
+    tables = [("consistency", f"{SHAPES}@1"), ("consistency", f"{SHAPES}@2")]
+    worlds = {"learned": tables if has_overall else [*tables, ("pairs", "tuebingen@1")]}
+    monkeypatch.setattr("repcause.submitting.audit.SUITE", Suite(9, worlds, True))
+    method, fetch = submission(tmp_path, toml=METADATA), loading.fetch
+    command("run", method, *requiring(SHAPES, seeds=1), "--dataset", f"{SHAPES}@2")
+
+    def offline(spec):
+        if spec.endswith("@2"):
+            raise DatasetUnavailable("No connection.")
+        return fetch(spec)
+
+    monkeypatch.setattr(loading, "fetch", offline)
+    ran = command("audit", method)
+    assert f"{'FAIL' if has_overall else 'note'}  {SHAPES}@2 is unchecked" in ran.out
+    assert ran.status == has_overall
+
+
+def test_one_table_is_reproduced_and_stays_so_until_it_changes(command, tmp_path, requiring):
+    method = submission(tmp_path, fit=LEARNED_FIT, predict=LEARNED, toml=METADATA)
+    command("run", method, *requiring(SHAPES, seeds=1))
+    out, marked = OutputFolder(Path("leaderboard")), f"self-reported; reproduced on {SHAPES}@1"
+
+    def verdicts():
+        return {found.verdict for found in Audit(str(method), {}, out, 60).reproduce_table(SHAPES)}
+
+    assert FAIL not in verdicts()
+    assert rebuild(out).status["mine"] == marked
+    forge(SHAPES, 290)
+    assert FAIL in verdicts()
+    assert rebuild(out).status["mine"] == "self-reported"
 
 
 @pytest.mark.parametrize(("dataset", "count"), [("synthetic-long", 30), (SHAPES, 12)])
@@ -89,7 +145,7 @@ def test_a_comment_outdates_no_result_but_the_audit_and_the_mark_bind_the_bytes(
     (failure,) = failures(command("audit", method))
     assert "results are of this code" in failure
     assert "Nothing to run" in command("run", method, *options, "--refresh").err
-    assert "| self-reported† |" in Path("leaderboard/README.md").read_text()
+    assert "| self-reported |" in Path("leaderboard/README.md").read_text()
     assert command("audit", method).status == 0
 
 

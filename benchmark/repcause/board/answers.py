@@ -22,16 +22,18 @@ SIZES = ["rows", "dx", "dy"]
 
 def collect_rows(folder: str | Path, *names: str | Path) -> tuple[Board, list[str]]:
     """The board of these methods alone, and their labels. A submission's folder names its row."""
+    if not all(isinstance(name, str | Path) for name in names):
+        raise InvalidInput("Give a method as the name of its row, as scores.csv has it.")
     out = OutputFolder(Path(folder).expanduser())
     by_row: dict[Path, list[Path]] = {}
     for file in out.require_results():
         by_row.setdefault(file.parent, []).append(file)
     files = {read_provenances(own[0])[0].method: own for own in by_row.values()}
-    labels = [_label(str(name), list(files)) for name in names]
+    labels = [label_among(list(files), str(name)) for name in names]
     return collect(out, [file for label in set(labels) for file in files[label]]), labels
 
 
-def _label(name: str, labels: list[str]) -> str:
+def label_among(labels: list[str], name: str) -> str:
     def plain(text: str) -> str:
         return "".join(text.lower().split())
 
@@ -44,8 +46,6 @@ def _label(name: str, labels: list[str]) -> str:
 
 
 def read_predictions(method: str | Path, folder: str | Path) -> pd.DataFrame:
-    if not isinstance(method, str | Path):
-        raise InvalidInput("Give the method as the name of its row, as scores.csv has it.")
     board, (label,) = collect_rows(folder, method)
     frames = [answers_on(table, label) for table in board.tables]
     return pd.concat(frames, ignore_index=True)

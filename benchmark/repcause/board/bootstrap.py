@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ from repcause.intervals import interval, widening, wilson_interval
 from repcause_datasets.tasks import Array
 
 DRAWS = 2000
+# With fewer independent units, a paired interval misses the truth too often to be used.
+LEAST_UNITS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,19 +23,27 @@ class Estimate:
     value: float
     task_deviations: Array
     by_seed: Array
+    units: float  # how many equally weighted, independent ones its tasks are worth (Kish)
+    seed_deviations: Array | float = 0.0
 
-    def draws(self, rng: RandomState) -> Array:
-        over_seeds = seed_deviations(self.by_seed, rng, len(self.task_deviations))
-        return self.value + self.task_deviations + over_seeds
+    def with_seeds(self, rng: RandomState) -> "Estimate":
+        """The same, with its seeds resampled too."""
+        deviations = seed_deviations(self.by_seed, rng, len(self.task_deviations))
+        return replace(self, seed_deviations=deviations)
+
+    @property
+    def draws(self) -> Array:
+        return self.value + self.task_deviations + self.seed_deviations
 
 
-def mean_of(estimates: Sequence[Estimate]) -> Estimate:
+def mean_of(estimates: Sequence[Estimate], weights: Sequence[float]) -> Estimate:
     """Of several tables. One fit may answer two of them, so their seeds are resampled together."""
     seeds = min(len(each.by_seed) for each in estimates)
     return Estimate(
-        math.fsum(each.value for each in estimates) / len(estimates),
-        np.mean([each.task_deviations for each in estimates], axis=0),
-        np.mean([each.by_seed[:seeds] for each in estimates], axis=0),
+        math.fsum(np.multiply([each.value for each in estimates], weights)) / math.fsum(weights),
+        np.average([each.task_deviations for each in estimates], 0, weights),
+        np.average([each.by_seed[:seeds] for each in estimates], 0, weights),
+        min(each.units for each in estimates),
     )
 
 
@@ -51,12 +61,11 @@ class TaskBootstrap:
                 self._excess[:, members] = counts * size / (size - 1) - 1
         self._excess *= widening(len(names) - stratum_of_unit.nunique())
 
-    def estimate(self, marks: Array, weights: Array) -> Estimate:
-        """The weighted mean of (seeds, questions) marks, given for the questions with a weight."""
-        return self.estimates([(marks, weights)])[0]
-
     def estimates(self, slices: Sequence[tuple[Array, Array]]) -> list[Estimate]:
-        """For several pairs of marks and weights, in one pass over the draws."""
+        """Weighted means of (seeds, questions) marks, which are given for those with a weight.
+
+        Several share one pass over the draws.
+        """
         values, by_seed, shares = [], [], np.zeros((len(slices), self._excess.shape[1]))
         for by_unit, (marks, weights) in zip(shares, slices, strict=True):
             inside = weights > 0
@@ -65,10 +74,10 @@ class TaskBootstrap:
             by_seed.append(marks @ each / each.sum())
             excess = (marks.mean(axis=0) - values[-1]) * (each / each.sum())
             by_unit[:] = np.bincount(self._unit[inside], excess, len(by_unit))
-        return list(map(Estimate, values, shares @ self._excess.T, by_seed))
+        units = [self._effective_units(weights) for _, weights in slices]
+        return list(map(Estimate, values, shares @ self._excess.T, by_seed, units))
 
-    def effective_units(self, weights: Array) -> float:
-        """How many equally weighted units would be worth as much (Kish)."""
+    def _effective_units(self, weights: Array) -> float:
         by_unit = np.bincount(self._unit, weights)
         return float(by_unit.sum() ** 2 / (by_unit**2).sum())
 
@@ -102,17 +111,20 @@ def few_units_interval(share: float, draws: Array, units: float) -> tuple[float,
     return wilson_interval(share, share * (1 - share) / variance if variance else math.inf)
 
 
-def gap_interval(first: Array, second: Array) -> tuple[float, float]:
-    """From the draws of two shares. Widened draws can pass what such a difference can be."""
-    return interval((first - second).clip(-1, 1))
+def gap_interval(first: Estimate, second: Estimate) -> tuple[float, float]:
+    """Both come from one bootstrap, so a task that is hard for both cancels out."""
+    if first.units < LEAST_UNITS:
+        return math.nan, math.nan
+    gaps = first.draws - second.draws
+    return interval(gaps.clip(-1, 1))  # widened draws can pass what a gap can be
 
 
-def shared_ranks(values: Mapping[str, float], draws: Mapping[str, Array]) -> dict[str, int]:
+def shared_ranks(estimates: Mapping[str, Estimate]) -> dict[str, int]:
     """Best first. A method shares its group's rank until it is separably behind the leader."""
     ranks: dict[str, int] = {}
-    leader = None
-    for place, name in enumerate(sorted(values, key=lambda name: (-values[name], name)), start=1):
-        if leader is None or gap_interval(draws[leader], draws[name])[0] > 1e-12:
-            leader, rank = name, place
+    leader, order = None, sorted(estimates, key=lambda name: (-estimates[name].value, name))
+    for place, name in enumerate(order, start=1):
+        if leader is None or gap_interval(leader, estimates[name])[0] > 1e-12:
+            leader, rank = estimates[name], place
         ranks[name] = rank
     return ranks

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from repcause.board.document import Document, read_document
 from repcause.board.overview import Overview
+from repcause.board.pages.cost_figure import COST_FIGURE, cost_figure
 from repcause.board.pages.details import detail_pages
 from repcause.board.pages.figures import TASK_FIGURE, figure_path, render_figure, task_figure
-from repcause.board.pages.front import front_page
+from repcause.board.pages.front import front_page, outside_links
+from repcause.board.pages.markdown import render_pages
 from repcause.board.pages.website import render_site
 from repcause.storing.folder import GENERATED, OutputFolder
 from repcause.tracks import TRACKS
@@ -16,14 +18,17 @@ from repcause_datasets.files import write_text
 from repcause_datasets.terminal import say
 
 
-def rebuild(out: OutputFolder) -> Document:
+def rebuild(out: OutputFolder, repository: str = "") -> Document:
+    """With a repository's address, the links to code and docs lead there."""
     with out.locked():
         with ThreadPoolExecutor(1) as pool:  # Matplotlib loads while the tables are scored
             of_the_task = pool.submit(task_figure)
-            document = read_document(out)
-        figures = {figure_path(table): render_figure(table) for table in document.tables}
+            overview = Overview(read_document(out), repository)
+        figures = {figure_path(table): render_figure(table) for table in overview.document.tables}
         figures[TASK_FIGURE] = of_the_task.result()
-        files = _texts(document, figures) | figures
+        if overview.overall:
+            figures[COST_FIGURE] = cost_figure(overview.overall)
+        files = _texts(overview, figures) | figures
         for name, text in files.items():
             if _is_ours(out, name):
                 write_text(out.root / name, text)
@@ -31,25 +36,28 @@ def rebuild(out: OutputFolder) -> Document:
                 say(f"{out.root / name} is not a page of the leaderboard, so it stays as it is.")
         for path in _stale(out, files):
             path.unlink()
-    return document
+    return overview.document
 
 
-def require_up_to_date(out: OutputFolder) -> None:
+def require_up_to_date(out: OutputFolder, repository: str = "") -> None:
     """Figures need only exist: their bytes vary with the version of Matplotlib."""
-    document = read_document(out)
-    figures = {name: _read(out, name) for name in [*map(figure_path, document.tables), TASK_FIGURE]}
-    files = figures | _texts(document, figures)
+    overview = Overview(read_document(out), repository)
+    names = [*map(figure_path, overview.document.tables), TASK_FIGURE]
+    if overview.overall:
+        names.append(COST_FIGURE)
+    figures = {name: _read(out, name) for name in names}
+    files = figures | _texts(overview, figures)
     wrong = [name for name, text in files.items() if not text or _read(out, name) != text]
     if paths := [out.root / name for name in wrong if _is_ours(out, name)] + _stale(out, files):
         raise RepcauseError(f"{paths[0]} is out of date. Run: repcause leaderboard {out.root}")
 
 
-def _texts(document: Document, figures: dict[str, str]) -> dict[str, str]:
-    overview = Overview(document)
-    pages = {"README.md": front_page(overview)} | detail_pages(overview)
-    return pages | {
-        "scores.csv": document.scores.to_csv(index=False, lineterminator="\n"),
-        "index.html": render_site(pages, figures),
+def _texts(overview: Overview, figures: dict[str, str]) -> dict[str, str]:
+    pages = [front_page(overview), *detail_pages(overview)]
+    links = outside_links(overview)
+    return render_pages(pages, links) | {
+        "scores.csv": overview.document.scores.to_csv(index=False, lineterminator="\n"),
+        "index.html": render_site(pages, links, figures),
     }
 
 
@@ -66,7 +74,7 @@ def _is_ours(out: OutputFolder, name: str) -> bool:
 
 
 def _stale(out: OutputFolder, files: dict[str, str]) -> list[Path]:
-    patterns = ["pages/*.md", *(f"figures/{track.label}-*.svg" for track in TRACKS)]
+    patterns = ["pages/*.md", COST_FIGURE, *(f"figures/{track.label}-*.svg" for track in TRACKS)]
     found = (path for pattern in patterns for path in out.root.glob(pattern))
     names = (path.relative_to(out.root).as_posix() for path in found)
     return [out.root / name for name in names if name not in files and _is_ours(out, name)]

@@ -1,78 +1,114 @@
 """Two methods on the same questions: their paired differences, and what each mistakes for what."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
-from numpy.random import RandomState
+import pandas as pd
 
-from repcause.board.answers import answers_on
-from repcause.board.bootstrap import Estimate, gap_interval, mean_of
-from repcause.board.collect import Board, Table
-from repcause.board.scores import Scorer, whole_seeds
-from repcause.tracks.suites import SUITE
-from repcause.tracks.track import Slice
-from repcause_datasets.seeds import stream
+from repcause.board.answers import answers_on, collect_rows
+from repcause.board.bootstrap import Estimate
+from repcause.board.collect import Table
+from repcause.board.document import PLACE, Document, standings
+from repcause.board.scores import ACCURACY, DIRECTION, Scorer, difference, rounded
+from repcause.board.standings import Combined, Standings, combine
+from repcause.tracks.suites import SUITES
+from repcause_datasets.errors import InvalidInput
 from repcause_datasets.tasks import Array, Relation
-
-# With fewer independent units, a paired interval misses the truth too often to be shown.
-LEAST_UNITS = 16
 
 
 @dataclass(frozen=True)
 class Difference:
+    slice: str
+    metric: str
     title: str
     first: Estimate
     second: Estimate
-    bounds: tuple[float, float] | None
+
+    @property
+    def figures(self) -> dict[str, float]:
+        """The bounds are NaN where independent tasks are too few."""
+        gap = difference(self.first, self.second)
+        return {
+            "a": rounded(self.first.value),
+            "b": rounded(self.second.value),
+            "difference": gap.pop("value"),
+            **gap,
+            "seeds_a": len(self.first.by_seed),
+            "seeds_b": len(self.second.by_seed),
+        }
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    table: Table
-    seeds: list[int]
-    differences: list[Difference]  # the last is of the average
-    confusions: list[Array]  # of each method: for each true relation, the shares of its answers
+    """On one table, or on one suite."""
+
+    place: tuple[str, str, str]
+    title: str
+    labels: list[str]
+    differences: list[Difference]
+    table: Table | None = None
 
 
-def compare_rows(board: Board, labels: list[str]) -> Iterator[Comparison]:
-    """On every table where each of the two has a whole seed."""
-    for table in board.tables:
-        correct = [whole_seeds(table.marks(m).correct) for m in labels if m in table.rows]
-        if len(correct) == 2 and all(map(len, correct)):
-            scorer, rng = Scorer(table), stream("compare", table.dataset)
-            yield Comparison(
-                table,
-                [len(own) for own in correct],
-                [_difference(scorer, part, correct, rng) for part in scorer.slices],
-                [_confusion(table, label) for label in labels],
-            )
+def compare_rows(
+    first: str | Path, second: str | Path, folder: str | Path, datasets: Sequence[str]
+) -> list[Comparison]:
+    """On the datasets, or else wherever each of the two has a whole seed."""
+    board, labels = collect_rows(folder, first, second)
+    if labels[0] == labels[1]:
+        raise InvalidInput(f"Both names mean {labels[0]}. Give two different methods.")
+    shared = (Scorer(table) for table in board.tables if len(table.rows) == len(labels))
+    scorers = {standings(scorer, board.rows): scorer for scorer in shared}
+    tables = [view for view in scorers if all(map(view.cell, labels))]
+    if not tables:
+        raise InvalidInput(f"{' and '.join(labels)} have no table in common in {folder}.")
+    combined = [view for view in combine(tables) if all(map(view.cell, labels))]
+    if datasets:
+        document = Document(tables, board.rows, {}, combined=combined)
+        chosen = [view for spec in datasets for view in document.named(spec)]
+        tables = [view for view in tables if view in chosen]
+        combined = [view for view in combined if view in chosen]
+    by_suite = ([view for view in combined if view.suite is suite] for suite in SUITES)
+    on_tables = [_on_table(view, scorers[view], labels) for view in tables]
+    return on_tables + [_on_suite(parts, labels) for parts in by_suite if parts]
 
 
-def overall_difference(comparisons: list[Comparison]) -> Difference | None:
-    """None unless they have every table of the overall rank."""
-    by_table = {(c.table.track.label, c.table.label): c.differences[-1] for c in comparisons}
-    if not by_table.keys() >= set(SUITE.tables):
-        return None
-    averages = [by_table[table] for table in SUITE.tables]
-    first, second = mean_of([d.first for d in averages]), mean_of([d.second for d in averages])
-    return Difference("Overall", first, second, paired_interval(first, second, stream("compare")))
+def as_frame(comparisons: Sequence[Comparison]) -> pd.DataFrame:
+    return pd.DataFrame(
+        dict(zip(PLACE, comparison.place, strict=True))
+        | {"slice": each.slice, "metric": each.metric}
+        | each.figures
+        for comparison in comparisons
+        for each in comparison.differences
+    )
 
 
-def _difference(scorer: Scorer, part: Slice, correct: list[Array], rng: RandomState) -> Difference:
-    bootstrap, inside = scorer.bootstrap, part.weights > 0
-    first, second = bootstrap.estimates([(own[:, inside], part.weights) for own in correct])
-    has_enough = bootstrap.effective_units(part.weights) >= LEAST_UNITS
-    bounds = paired_interval(first, second, rng) if has_enough else None
-    return Difference(part.title, first, second, bounds)
+def _on_table(view: Standings, scorer: Scorer, labels: list[str]) -> Comparison:
+    measured = {label: estimates for label, _, estimates in scorer.measured()}
+    first, second = (measured[label] for label in labels)
+    differences = [
+        Difference(part.name, scorer.metric_of(part), part.title, first[part], second[part])
+        for part in first
+        if part in second and part.title
+    ]
+    title = f"{view.track.title}, on {view.name}"
+    return Comparison(view.place, title, labels, differences, scorer.table)
 
 
-def paired_interval(first: Estimate, second: Estimate, rng: RandomState) -> tuple[float, float]:
-    """Both come from one bootstrap, so a task that is hard for both cancels out."""
-    return gap_interval(first.draws(rng), second.draws(rng))
+def _on_suite(parts: list[Combined], labels: list[str]) -> Comparison:
+    differences = [
+        Difference(view.part, metric, title, *(view.averages[metric][label] for label in labels))
+        for view in parts
+        for metric, title in ((ACCURACY, view.title), (DIRECTION, f"{view.title}, direction alone"))
+    ]
+    return Comparison(
+        parts[0].place, f"Version {parts[0].version} of the suite", labels, differences
+    )
 
 
-def _confusion(table: Table, label: str) -> Array:
+def confusion(table: Table, label: str) -> Array:
+    """For each true relation, the shares of a method's answers."""
     answers = answers_on(table, label)
     is_whole = answers.groupby("seed")["id"].transform("size") == len(table.questions)
     answers = answers[is_whole]

@@ -1,90 +1,24 @@
 """The leaderboard as one document of numbers. Pages, figures and the terminal only format it."""
 
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property, partial
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from repcause.board.bootstrap import Estimate
 from repcause.board.collect import Row, Table, collect
 from repcause.board.scores import Score, Scorer
-from repcause.board.status import code_paths, statuses
+from repcause.board.standings import Combined, Ranking, Standings, combine
+from repcause.board.status import WARNINGS, code_paths, statuses
 from repcause.storing.folder import OutputFolder
-from repcause.tracks.track import AVERAGE, Fact, Slice, Track
+from repcause_datasets.errors import unknown
+from repcause_datasets.managing.loading import mention_newer_version
 from repcause_datasets.store import catalog
-from repcause_datasets.store.catalog import Entry
 
-WHOSE = ["method", "division", "track", "dataset", "version"]
-COLUMNS = [*WHOSE, "slice", "metric", "value", "low", "high", "seeds"]
+PLACE = ["track", "dataset", "version"]
+COLUMNS = ["method", "division", *PLACE, "slice", "metric", "value", "low", "high", "seeds"]
 TABLES_AT_ONCE = 2  # more threads would only wait for each other
-DIVISIONS = ("standard", "open", "control")
-
-
-@dataclass(frozen=True, eq=False)
-class Standings:
-    """The scores of one track on one dataset version."""
-
-    track: Track
-    dataset: str
-    version: str
-    division: dict[str, str]  # of each method
-    scores: list[Score]
-    slicings: list[list[Slice]]
-    facts: list[Fact]
-    reduced: frozenset[str] = frozenset()  # the methods that got principal components
-    averages: dict[str, Estimate] = field(default_factory=dict)  # of the complete methods
-
-    @property
-    def label(self) -> str:
-        return f"{self.dataset}@{self.version}"
-
-    @property
-    def is_frozen(self) -> bool:
-        """Whether it is a full run on a numbered version: not quick, fresh draws or a user's."""
-        return self.version.isdecimal()
-
-    @property
-    def is_dev(self) -> bool:
-        return catalog.is_dev(self.version)
-
-    @property
-    def entry(self) -> Entry | None:
-        return catalog.find_behind(self.dataset, self.version)
-
-    @property
-    def caveat(self) -> str:
-        return self.entry.caveat if self.entry else ""
-
-    @cached_property
-    def methods(self) -> list[str]:
-        """By division, and best first."""
-        return sorted({score.method for score in self.scores}, key=self._standing)
-
-    @cached_property
-    def ranks(self) -> dict[str, float]:
-        """Of the methods that have one, in their order."""
-        return {m: cell.value for m in self.methods if (cell := self.cell(m, "rank"))}
-
-    def cell(self, method: str, metric: str = "", of: str = AVERAGE) -> Score | None:
-        """The metric defaults to the track's own."""
-        return self._cells.get((method, of, metric or self.track.metric))
-
-    def value(self, method: str, metric: str = "", of: str = AVERAGE) -> float:
-        return self._cells[method, of, metric or self.track.metric].value
-
-    def ranked(self, division: str) -> list[str]:
-        return [method for method in self.ranks if self.division[method] == division]
-
-    @cached_property
-    def _cells(self) -> dict[tuple[str, str, str], Score]:
-        return {(score.method, score.slice, score.metric): score for score in self.scores}
-
-    def _standing(self, method: str) -> tuple[int, bool, float, str]:
-        division, average = self.division[method], self.cell(method)
-        is_unranked = self.cell(method, "rank") is None
-        return DIVISIONS.index(division), is_unranked, -average.value if average else 1, method
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,42 +26,73 @@ class Document:
     tables: list[Standings]
     rows: dict[str, Row]
     status: dict[str, str]
-    code: dict[str, str] = field(default_factory=dict)  # paths from the folder, in a checkout
+    code: dict[str, str] = field(default_factory=dict)  # paths in the repository, for its records
+    combined: list[Combined] = field(default_factory=list)  # the headline first
 
     @property
     def scores(self) -> pd.DataFrame:
         """The lines of scores.csv."""
-        lines = [
-            score._asdict()
-            | {"track": table.track.label, "dataset": table.dataset, "version": table.version}
-            | {"division": table.division[score.method]}
-            for table in self.tables
-            for score in table.scores
-        ]
+        lines = [_line(view, score) for view in self.tables for score in view.scores]
+        for view in self.combined:
+            lines += [_line(view, score._replace(slice=view.part)) for score in view.scores]
         return pd.DataFrame(lines, columns=COLUMNS)
+
+    def warning(self, method: str) -> str:
+        """Its status, if that says that its scores cannot be relied on."""
+        return status if (status := self.status[method]).startswith(WARNINGS) else ""
+
+    def named(self, spec: str) -> Sequence[Standings | Combined]:
+        """What --dataset means here: a table, a world or Overall."""
+        mention_newer_version(spec)
+        name, _, version = spec.strip().lower().partition("@")
+        for view in self.combined:
+            if view.name.partition("@")[0] == name and version in ("", view.version):
+                return [view]
+        wanted = version or catalog.BARE_VERSION
+        own = [view for view in self.tables if view.dataset == name]
+        exact = [view for view in own if view.version == wanted]
+        # Failing that, a quick run or development draws of it, or what a user imported.
+        like = [view for view in own if view.version.startswith(f"{wanted}-")]
+        like += [view for view in own if not (version or view.version[0].isdecimal())]
+        if not (found := exact or like):
+            known = [view.name for view in self.tables] + [view.name for view in self.combined]
+            raise unknown("dataset with results here:", spec, known)
+        return found
 
 
 def read_document(out: OutputFolder) -> Document:
     board = collect(out)
-    divisions = {label: str(row.about.division) for label, row in board.rows.items()}
     # The linear algebra's own threads would spin on the cores that the tables need.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(TABLES_AT_ONCE) as pool:
-        scored = pool.map(partial(_standings, divisions=divisions), board.tables)
+        scored = pool.map(lambda table: standings(Scorer(table), board.rows), board.tables)
         status = statuses(out, board.rows)
         tables = [table for table in scored if table.scores]  # a stopped run may leave none whole
-    return Document(tables, board.rows, status, code_paths(out, board.rows))
+    return Document(tables, board.rows, status, code_paths(out, board.rows), [*combine(tables)])
 
 
-def _standings(table: Table, divisions: dict[str, str]) -> Standings:
-    track, scorer = table.track, Scorer(table)
+def standings(scorer: Scorer, rows: Mapping[str, Row]) -> Standings:
+    table, track = scorer.table, scorer.table.track
+    division = {label: str(row.about.division) for label, row in rows.items()}
     return Standings(
-        track,
-        table.dataset,
-        table.version,
-        divisions,
-        list(scorer.scores(divisions)),
-        track.slicings(table.questions),
-        track.facts(table.questions),
-        frozenset(label for label, row in table.rows.items() if row.is_reduced_on(table.key)),
-        scorer.averages,
+        place=(track.label, table.dataset, table.version),
+        division=division,
+        scores=list(scorer.scores(division)),
+        averages=scorer.averages,
+        chance=1 / 2 if track.asks_for_direction(table.questions) else 1 / 3,
+        seen_by=frozenset(label for label, row in rows.items() if _has_seen(row, table)),
+        reduced=frozenset(m for m, row in table.rows.items() if row.is_reduced_on(table.key)),
+        track=track,
+        slicings=track.slicings(table.questions),
+        facts=track.facts(table.questions),
     )
+
+
+def _has_seen(row: Row, table: Table) -> bool:
+    """A method that does not say counts as having seen every dataset of the catalog."""
+    entry = catalog.find_behind(table.dataset, table.version)
+    return entry is not None and (row.about.seen is None or entry.label in row.about.seen)
+
+
+def _line(view: Ranking, score: Score) -> dict[str, object]:
+    place = dict(zip(PLACE, view.place, strict=True))
+    return score._asdict() | place | {"division": view.division[score.method]}

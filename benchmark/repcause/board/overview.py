@@ -1,79 +1,88 @@
-"""The numbers that span tables: the overall rank, the best of each kind, and their agreement."""
+"""What spans the tables: which are current, how they agree, and which nobody has solved."""
 
-from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from repcause.board.document import Document, Standings
-from repcause.board.scores import combined_scores
-from repcause.tracks import TRACKS
+from repcause.board.document import Document
+from repcause.board.scores import ACCURACY, DIRECTION
+from repcause.board.standings import Combined, Standings
 from repcause.tracks.suites import SUITE
-from repcause_datasets.store import catalog
+from repcause.tracks.track import AVERAGE
 
 WORLDS = ("simulated", "learned", "real", "other")
-LEAST_METHODS = 5  # for a correlation between two tables
+LEAST_METHODS = 5  # for a correlation between two tables, or to call one an open problem
 
 
 def world_of(view: Standings) -> str:
     return view.entry.world if view.entry else "other"
 
 
+def is_in_suite(view: Standings) -> bool:
+    return (view.track.label, view.label) in SUITE.tables
+
+
 class Overview:
-    def __init__(self, document: Document) -> None:
-        self.document = document
+    def __init__(self, document: Document, repository: str = "") -> None:
+        self.document, self.repository = document, repository
+        headline = [view for view in document.combined if view.suite is SUITE]
+        self.overall = next((view for view in headline if view.part == AVERAGE), None)
+        self.worlds = [view for view in headline if view.part != AVERAGE]
+
+    def address(self, path: str) -> str:
+        """Of a file of the repository, from the folder; empty if that is not known."""
+        if self.repository:
+            return f"{self.repository}/blob/main/{path}"
+        return f"../{path}" if self.document.code else ""  # the records lie at its top
+
+    def code_address(self, method: str) -> str:
+        path = self.document.code.get(method)
+        return self.address(path) if path else ""
 
     @cached_property
     def columns(self) -> list[Standings]:
-        """Every table, except a frozen one outside the suite that a later version replaces."""
+        """Every table but a frozen one that a later version replaces. The suite's come first."""
         frozen = [view for view in self.document.tables if view.is_frozen]
         newest = {view.dataset: view for view in sorted(frozen, key=_age)}
         others = [view for view in self.document.tables if not view.is_frozen]
-        kept = [view for view in frozen if newest[view.dataset] is view or _is_in_suite(view)]
-        return sorted(kept, key=lambda view: WORLDS.index(world_of(view))) + others
+        kept = [view for view in frozen if newest[view.dataset] is view or is_in_suite(view)]
+        return sorted(kept, key=lambda v: (not is_in_suite(v), WORLDS.index(world_of(v)))) + others
 
     @property
     def frozen_columns(self) -> list[Standings]:
         return [view for view in self.columns if view.is_frozen]
 
-    def heading(self, view: Standings) -> str:
-        name = (view.entry and view.entry.heading) or view.dataset
-        is_newest = view.is_frozen and view.entry in catalog.newest()
-        return name if is_newest else f"{name}@{view.version}"
+    @property
+    def earlier(self) -> list[Standings | Combined]:
+        suites = [v for v in self.document.combined if v.suite is not SUITE and v.part == AVERAGE]
+        return [*suites, *(view for view in self.document.tables if view not in self.columns)]
 
-    @cached_property
-    def overall_columns(self) -> list[Standings]:
-        """Empty unless the folder has them all."""
-        found = list(filter(_is_in_suite, self.columns))
-        return found if len(found) == len(SUITE.tables) else []
+    def share_of_variance(self, world: str) -> float:
+        """Of Overall's resampled variance, for the median method."""
+        assert self.overall
+        shares = []
+        for method in self.overall.ranks:
+            variances = {v.part: v.averages[ACCURACY][method].draws.var() for v in self.worlds}
+            shares.append(variances[world] / (sum(variances.values()) or 1))
+        return float(np.median(shares)) if shares else 0.0
 
-    @cached_property
-    def overall(self) -> Standings:
-        return combined(self.overall_columns, self.document.rows)
-
-    @cached_property
-    def worlds(self) -> dict[str, list[Standings]]:
-        """The frozen tables of each kind of data that has any."""
-        frozen = self.frozen_columns
-        by_world = {world: [v for v in frozen if world_of(v) == world] for world in WORLDS}
-        return {world: views for world, views in by_world.items() if views}
-
-    def cpu_seconds(self, method: str) -> float | None:
-        """Of one fold, averaged over the method's columns."""
-        cells = [view.cell(method, "cpu_seconds") for view in self.columns]
-        seconds = [cell.value for cell in cells if cell]
-        return float(np.mean(seconds)) if seconds else None
+    @property
+    def open_problems(self) -> list[Standings]:
+        """The tables on which every method's interval for direction reaches down to a coin's."""
+        unsolved = []
+        for view in self.frozen_columns:
+            cells = [view.cell(method, DIRECTION) for method in view.ranks]
+            if len(cells) >= LEAST_METHODS and all(cell and cell.low <= 0.5 for cell in cells):
+                unsolved.append(view)
+        return unsolved
 
     @cached_property
     def agreement(self) -> dict[tuple[Standings, Standings], float]:
         """The rank correlation of two frozen tables, where it is defined."""
         frozen = self.frozen_columns
-        scores = pd.DataFrame(
-            {m: view.value(m) for m in view.averages if view.division[m] != "control"}
-            for view in frozen
-        )
+        scores = pd.DataFrame({m: view.value(m) for m in view.ranks} for view in frozen)
         matrix = scores.T.corr("spearman", min_periods=LEAST_METHODS).to_numpy()
         return {
             (frozen[row], frozen[column]): float(value)
@@ -81,24 +90,11 @@ class Overview:
             if row != column and not np.isnan(value)
         }
 
-    def agreement_between(self, first: str, second: str) -> float | None:
-        """The mean over the pairs of tables from two kinds of data, or from one."""
-        pairs = product(self.worlds[first], self.worlds[second])
-        values = [self.agreement[pair] for pair in pairs if pair in self.agreement]
+    def agreement_between(self, *worlds: str) -> float | None:
+        """The mean over the pairs of tables from two worlds, which may be the same."""
+        sides = ([v for v in self.frozen_columns if world_of(v) == world] for world in worlds)
+        values = [self.agreement[a, b] for a, b in product(*sides) if (a, b) in self.agreement]
         return float(np.mean(values)) if values else None
-
-
-def combined(views: Sequence[Standings], methods: Collection[str]) -> Standings:
-    """The plain mean of some tables, for those of the methods that are complete on them all."""
-    complete = [m for m in methods if views and all(m in view.averages for view in views)]
-    estimates = {method: [view.averages[method] for view in views] for method in complete}
-    division = views[0].division if views else {}
-    scores = list(combined_scores(estimates, division))
-    return Standings(TRACKS[0], "overall", "", division, scores, [], [])
-
-
-def _is_in_suite(view: Standings) -> bool:
-    return (view.track.label, view.label) in SUITE.tables
 
 
 def _age(view: Standings) -> tuple[int, int]:

@@ -1,14 +1,16 @@
-"""reproduced.toml: the rows that a maintainer ran again, each with the fingerprint it had."""
+"""reproduced.toml: the rows or tables that a maintainer ran again, with their fingerprints."""
 
 import hashlib
 import json
 import tomllib
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow.compute as pc
 
 from repcause.board.collect import Row
 from repcause.storing.folder import OutputFolder
+from repcause.storing.results import TableKey, table_name
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import write_text
 from repcause_datasets.seeds import digest
@@ -24,19 +26,28 @@ def read_reproduced(out: OutputFolder) -> dict[str, str]:
         raise InvalidInput(f"{path} is not valid TOML: {error}") from error
 
 
-def is_reproduced(row: Row, fingerprint: str | None) -> bool:
-    return fingerprint is not None and fingerprint in _fingerprints(row)
+def is_reproduced(
+    marks: Mapping[str, str], label: str, row: Row, table: TableKey | None = None
+) -> bool:
+    """Of one table or, without one, of the whole row."""
+    fingerprint = marks.get(_key(label, table))
+    return fingerprint is not None and fingerprint in _fingerprints(row, table)
 
 
-def mark_reproduced(out: OutputFolder, label: str, row: Row) -> None:
-    marks = sorted((read_reproduced(out) | {label: _fingerprints(row)[0]}).items())
-    write_text(out.root / FILE, "".join(f"{json.dumps(k)} = {json.dumps(v)}\n" for k, v in marks))
+def mark_reproduced(out: OutputFolder, label: str, row: Row, table: TableKey | None = None) -> None:
+    marks = read_reproduced(out) | {_key(label, table): _fingerprints(row, table)[0]}
+    lines = (f"{json.dumps(key)} = {json.dumps(marks[key])}\n" for key in sorted(marks))
+    write_text(out.root / FILE, "".join(lines))
 
 
-def _fingerprints(row: Row) -> tuple[str, str]:
+def _key(label: str, table: TableKey | None) -> str:
+    return f"{label} on {table_name(table)}" if table else label
+
+
+def _fingerprints(row: Row, only: TableKey | None) -> tuple[str, str]:
     """Of the code, the settings and every answer; and of the classes alone, as older marks are."""
     classes, chances = [], []
-    results = [result for table in row.files for result in row.results(table)]
+    results = [result for table in ([only] if only else row.files) for result in row.results(table)]
     for result in sorted(results, key=lambda each: each.provenance.cache_key):
         of, order = result.provenance, pc.sort_indices(result.ids).to_numpy()
         job = of.cache_key + (of.adopted_by or "")

@@ -1,13 +1,14 @@
 """How far a row can be trusted, and where its code is."""
 
-from pathlib import Path
-
 from repcause.board.collect import Row
 from repcause.board.reproduced import is_reproduced, read_reproduced
 from repcause.plugins.finding import MAIN_FILE, find, installed_names, own_modules
 from repcause.storing.folder import OutputFolder
+from repcause_datasets.store import catalog
 
 OUTDATED = "outdated: its code has changed since"
+BREACH = "BREAKS THE RULES"
+WARNINGS = (OUTDATED, BREACH)
 MAINTAINED = "run by the maintainers"
 
 
@@ -19,26 +20,32 @@ def statuses(out: OutputFolder, rows: dict[str, Row]) -> dict[str, str]:
     def status(label: str, row: Row) -> str:
         seen = sorted({what for result in row.provenances for what in result.trespasses})
         if breaches := row.about.forbids(seen):
-            return f"BREAKS THE RULES: {breaches[0]}"
+            return f"{BREACH}: {breaches[0]}"
         name = label.partition("(")[0]
         if name in installed and not row.is_of(find(name).code):
             return OUTDATED
-        if is_reproduced(row, reproduced.get(label)):
+        if is_reproduced(reproduced, label, row):
             return "reproduced"
-        return MAINTAINED if label in maintained else "self-reported"
+        origin = MAINTAINED if label in maintained else "self-reported"
+        again = [
+            catalog.name_to_copy(*table[1:3])
+            for table in row.files
+            if is_reproduced(reproduced, label, row, table)
+        ]
+        return f"{origin}; reproduced on {', '.join(again)}" if again else origin
 
     return {label: status(label, row) for label, row in rows.items()}
 
 
 def code_paths(out: OutputFolder, rows: dict[str, Row]) -> dict[str, str]:
-    """From a folder of records, which lies at the top of the repository."""
+    """In the repository. Only a folder of records is known to be of its code."""
     if not out.holds_records:
         return {}
     modules = own_modules()
 
-    def path(name: str) -> Path:
+    def path(name: str) -> str:
         if name in modules:
-            return Path("..", "baselines", *modules[name].split(".")).with_suffix(".py")
-        return Path("..", "submissions", name, MAIN_FILE)
+            return f"baselines/{modules[name].replace('.', '/')}.py"
+        return f"submissions/{name}/{MAIN_FILE}"
 
-    return {label: path(label.partition("(")[0]).as_posix() for label in rows}
+    return {label: path(label.partition("(")[0]) for label in rows}

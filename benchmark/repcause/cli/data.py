@@ -15,9 +15,19 @@ from repcause_datasets.terminal import say
 
 app = Typer(no_args_is_help=True, help="Find, fetch, make and share datasets.")
 
-DatasetName = Annotated[str, Argument(metavar="DATASET", help="NAME or NAME@VERSION.")]
+
+def _mention_newer_versions(typed: str | list[str] | None) -> str | list[str] | None:
+    for spec in [typed] if isinstance(typed, str) else dict.fromkeys(typed or []):
+        loading.mention_newer_version(spec)
+    return typed
+
+
+DatasetName = Annotated[
+    str, Argument(metavar="DATASET", help="NAME or NAME@VERSION.", callback=_mention_newer_versions)
+]
 DatasetNames = Annotated[
-    list[str] | None, Argument(metavar="[DATASET]...", help="By default, all.")
+    list[str] | None,
+    Argument(metavar="[DATASET]...", help="By default, all.", callback=_mention_newer_versions),
 ]
 
 
@@ -25,7 +35,13 @@ DatasetNames = Annotated[
 def list_() -> None:
     """Every dataset: its version, size and licence, and where it would come from."""
     rows = [
-        (e.name, e.version, inventory.size(e), e.licence, inventory.whereabouts(e))
+        (
+            catalog.name_to_copy(e.name, e.version),
+            e.version,
+            inventory.size(e),
+            e.licence,
+            inventory.whereabouts(e),
+        )
         for e in inventory.all_entries()
     ]
     print(tabulate(rows, ["name", "version", "size", "licence", "where"], disable_numparse=True))
@@ -73,7 +89,7 @@ def pull(
             if repo or len(entries) == 1:
                 raise
             say(str(error))
-            failed.append(entry.name)
+            failed.append(entry.short_label)
         else:
             print(f"{dataset.label} is ready: hash {dataset.hash}")
     if failed:
@@ -123,7 +139,7 @@ def publish(
         Path | None, Option(metavar="FOLDER", help="Write the files here and upload nothing.")
     ] = None,
 ) -> None:
-    """Upload datasets and their card in one commit, tag each version, and pin the commit."""
+    """Upload datasets and their card, tag each version, and pin its commit."""
     from repcause_datasets.managing import publishing
     from repcause_datasets.store.hub import manifest
 

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import json
+import re
 from typing import Annotated
 
 from typer import Option
@@ -64,4 +65,6 @@ def _value(text: str) -> object:
 
 
 def split_commas(values: list[str] | None) -> list[str]:
-    return [part.strip() for value in values or [] for part in value.split(",") if part.strip()]
+    """But not those in brackets, where a row's name holds its settings."""
+    parts = (part for value in values or [] for part in re.split(r",(?![^(]*\))", value))
+    return [part.strip() for part in parts if part.strip()]

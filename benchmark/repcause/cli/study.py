@@ -49,7 +49,7 @@ def study(
     timeout: TimeoutOption = TIMEOUT_SECONDS,
     device: DeviceOption = "cpu",
 ) -> None:
-    """Vary one thing, and write a table and a figure. Run it again to resume."""
+    """Vary one thing, and write a table and a figure. Finished encoders and jobs are kept."""
     from repcause.running.run import Request
     from repcause.running.runner import Runner
     from repcause.studies import STUDIES

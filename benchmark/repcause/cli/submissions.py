@@ -52,8 +52,8 @@ def audit(
     """Check a submission as its pull request is checked: run it again, and on new tasks."""
     from repcause.submitting.audit import Audit
 
-    plugin = find(method, parse_settings(settings))
-    _report(plugin.label, Audit(plugin, OutputFolder(leaderboard), timeout).findings(reproduce))
+    checks = Audit(method, parse_settings(settings), OutputFolder(leaderboard), timeout)
+    _report(checks.plugin.label, checks.findings(reproduce))
 
 
 def _report(label: str, findings: Iterable[Finding]) -> None:

@@ -13,7 +13,7 @@ from repcause.plugins.about import Settings
 from repcause.running.fit import Fit
 from repcause.storing.results import TableKey
 from repcause.tracks import TRACKS, track_for
-from repcause.tracks.suites import SUITE
+from repcause.tracks.suites import SUITES
 from repcause.tracks.track import Track
 from repcause_datasets.arrow import column_array
 from repcause_datasets.errors import DatasetUnavailable, InvalidInput, unknown
@@ -143,7 +143,8 @@ def choose_exams(
     in_memory = [_in_memory(tasks) for tasks in datasets if isinstance(tasks, TaskSet)]
     given = {(dataset.name, dataset.version): dataset for dataset in in_memory}
     named = [spec for spec in datasets or _default_datasets() if not isinstance(spec, TaskSet)]
-    _mention_newer_versions(named)
+    for spec in dict.fromkeys(named):
+        loading.mention_newer_version(spec)
     chosen = []
     for name, version in dict.fromkeys([*given, *map(loading.resolve, named)]):
         entry = catalog.describe(name, version)
@@ -173,16 +174,10 @@ def choose_exams(
 
 
 def _default_datasets() -> list[str]:
-    """The newest of each, and the suite's. A bare name stands for the user's own build."""
+    """The newest of each, and the suites'. A bare name stands for the user's own build."""
     newest = [entry.label if entry.hash else entry.name for entry in catalog.newest()]
-    return newest + [entry.label for entry in catalog.entries() if entry.label in SUITE.datasets]
-
-
-def _mention_newer_versions(specs: Sequence[str]) -> None:
-    bare = {spec.strip().lower() for spec in specs}
-    for entry in catalog.newest():
-        if entry.name in bare and entry.version != catalog.BARE_VERSION:
-            say(f"{entry.name} means version 1. The leaderboard ranks {entry.label}.")
+    ranked = {label for suite in SUITES for label in suite.datasets}
+    return newest + [entry.label for entry in catalog.entries() if entry.label in ranked]
 
 
 def _in_memory(tasks: TaskSet) -> Dataset:

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
 from pathlib import Path
+from typing import TypeVar
 
 import pandas as pd
 
 from repcause.board.build import rebuild
 from repcause.board.collect import version_label
 from repcause.board.document import Document
+from repcause.board.standings import Ranking
 from repcause.plugins.finding import HARNESS_SETTINGS, Plugin, find, installed_names
 from repcause.protocol import MethodSpec
 from repcause.running.completing import complete, raise_for_failures
@@ -27,6 +29,8 @@ from repcause_datasets.errors import InvalidInput
 from repcause_datasets.tasks import TaskSet
 
 MAX_VARIANTS = 100
+
+AnyRanking = TypeVar("AnyRanking", bound=Ranking)
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,8 @@ class Report:
 
     @property
     def scores(self) -> pd.DataFrame:
-        return self.document.scores
+        """Of the tables alone, so that a dataset is the same lines in every run."""
+        return replace(self.document, combined=[]).scores
 
     def raise_for_failures(self) -> None:
         raise_for_failures(self.failed, self.out)
@@ -108,13 +113,17 @@ def _refuse_unknown_settings(plugins: Sequence[Plugin], runner: Runner) -> None:
 
 
 def _asked_for(document: Document, labels: set[str], exams: Sequence[Exam]) -> Document:
-    asked = [(e.track, e.dataset.name, version_label(e.dataset.version, e.quick)) for e in exams]
-    tables = [
-        replace(table, scores=[score for score in table.scores if score.method in labels])
-        for table in document.tables
-        if (table.track, table.dataset, table.version) in asked
-    ]
-    return replace(document, tables=[table for table in tables if table.scores])
+    asked = {
+        (e.track.label, e.dataset.name, version_label(e.dataset.version, e.quick)) for e in exams
+    }
+    tables = [view for view in document.tables if view.place in asked]
+    combined = [view for view in document.combined if set(view.tables) & set(tables)]
+    return replace(document, tables=_only(labels, tables), combined=_only(labels, combined))
+
+
+def _only(labels: set[str], views: Sequence[AnyRanking]) -> list[AnyRanking]:
+    own = (replace(v, scores=[s for s in v.scores if s.method in labels]) for v in views)
+    return [view for view in own if view.scores]
 
 
 def find_plugins(request: Request) -> list[Plugin]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from repcause.board.pages.grids import Grid
+from repcause.board.pages.parts import Grid
 from repcause.running.run import Request
 from repcause.studies.answering import answers, readers_of_vectors
 from repcause.studies.kind import Given

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from repcause.board.pages.grids import Grid
+from repcause.board.pages.parts import Grid
 from repcause.plugins.about import About
 from repcause.plugins.finding import find
 from repcause.plugins.instances import build_method

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from repcause.board.pages.grids import Grid
+from repcause.board.pages.parts import Grid
 from repcause.running.exams import Exam
 from repcause.running.run import Request
 from repcause.studies.answering import accuracy, answers, exam_on, in_percent, readers_of_vectors

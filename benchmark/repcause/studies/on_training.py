@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from repcause.board.pages.grids import Grid
+from repcause.board.pages.parts import Grid
 from repcause.running.exams import Exam
 from repcause.running.run import Request, execute, find_plugins
 from repcause.studies.kind import Given

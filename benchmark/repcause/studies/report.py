@@ -9,7 +9,7 @@ import pandas as pd
 
 from repcause.board.pages import markdown
 from repcause.board.pages.figures import draw
-from repcause.board.pages.grids import Grid
+from repcause.board.pages.parts import Grid
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import write_text
 

@@ -1,7 +1,7 @@
 """`repcause audit`: can a method's row on a leaderboard be believed?"""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import starmap
 from statistics import mean
@@ -9,25 +9,28 @@ from statistics import mean
 import numpy as np
 from numpy.random import RandomState
 
+from repcause.board.answers import collect_rows
 from repcause.board.build import rebuild
 from repcause.board.collect import Board, Table, collect
 from repcause.board.marking import Marks
 from repcause.board.reproduced import mark_reproduced
-from repcause.plugins.finding import Plugin
+from repcause.plugins.finding import find
 from repcause.running import blindfold
 from repcause.running.exams import Exam
 from repcause.running.findings import FAIL, NOTE, PASS, Finding, verdict
 from repcause.running.fit import Fit
 from repcause.running.runner import Runner
 from repcause.storing.folder import OutputFolder
-from repcause.storing.results import Result
+from repcause.storing.results import Result, TableKey
 from repcause.submitting import comparing
 from repcause.submitting.checking import division_finding
-from repcause.submitting.paperwork import paperwork
+from repcause.submitting.paperwork import of_this_code, paperwork
 from repcause.submitting.rerunning import RerunFailed, Reruns
 from repcause.submitting.unseen import Disguised, unseen_like
+from repcause.tracks.suites import SUITE
 from repcause.tracks.track import SEEDS
-from repcause_datasets.errors import DatasetUnavailable
+from repcause_datasets.errors import DatasetUnavailable, unknown
+from repcause_datasets.managing import loading
 from repcause_datasets.seeds import stream
 
 # A table whose jobs take no longer than this in all runs again whole.
@@ -58,35 +61,46 @@ class Claim:
 
 
 class Audit:
-    def __init__(self, plugin: Plugin, out: OutputFolder, timeout: float) -> None:
-        self.plugin, self.out, self.timeout = plugin, out, timeout
-        self.reruns = Reruns(plugin, Runner(timeout=timeout, hidden=blindfold.secrets(out.root)))
+    def __init__(
+        self, spec: str, settings: Mapping[str, object], out: OutputFolder, timeout: float
+    ) -> None:
+        self.spec, self.plugin, self.out, self.timeout = spec, find(spec, settings), out, timeout
+        self.reruns = Reruns(
+            self.plugin, Runner(timeout=timeout, hidden=blindfold.secrets(out.root))
+        )
 
     def findings(self, reproduce: bool) -> Iterator[Finding]:
         """The cheap checks first; the costly ones only if those pass."""
-        board = collect(self.out)
-        cheap = paperwork(self.plugin, self.out, board, SEEDS, self.timeout)
-        for stage in (cheap, self._rerun(board, reproduce)):
-            verdicts = set()
-            for finding in stage:
-                verdicts.add(finding.verdict)
-                yield finding
-            if FAIL in verdicts:
-                return
-        if reproduce:
-            mark_reproduced(self.out, self.plugin.label, board.rows[self.plugin.label])
-            rebuild(self.out)
-            yield Finding(PASS, "reproduction", "Every job ran again, and the row is marked.")
+        board, label = collect(self.out), self.plugin.label
+        cheap = paperwork(self.spec, self.plugin, self.out, board, SEEDS, self.timeout)
+        costly = self._rerun([table for table in board.tables if label in table.rows], reproduce)
+        return _while_passing(cheap, costly, self._mark(board) if reproduce else [])
 
-    def _rerun(self, board: Board, reproduce: bool) -> Iterator[Finding]:
-        claims = []
-        for table in (table for table in board.tables if self.plugin.label in table.rows):
+    def reproduce_table(self, dataset: str) -> Iterator[Finding]:
+        """Every job of one table, for a row that would take too long whole."""
+        board, (label,) = collect_rows(self.out.root, self.plugin.label)
+        by_label = {table.label: table for table in board.tables}
+        if not (table := by_label.get("@".join(loading.resolve(dataset)))):
+            raise unknown(f"dataset of {label}:", dataset, by_label)
+        cheap = [of_this_code(self.plugin, self.out, board.rows[label])]
+        return _while_passing(cheap, self._rerun([table], True), self._mark(board, table.key))
+
+    def _mark(self, board: Board, table: TableKey | None = None) -> Iterator[Finding]:
+        mark_reproduced(self.out, self.plugin.label, board.rows[self.plugin.label], table)
+        rebuild(self.out)
+        yield Finding(PASS, "reproduction", "Every job ran again, and the row is marked.")
+
+    def _rerun(self, tables: list[Table], reproduce: bool) -> Iterator[Finding]:
+        claims, names = [], {table: (table.track.label, table.label) for table in tables}
+        has_overall = set(SUITE.tables) <= set(names.values())
+        for table in tables:
             try:
                 claims.append(self._claim(table))
             except DatasetUnavailable as error:
-                yield Finding(
-                    FAIL if reproduce else NOTE, f"{table.dataset} is unchecked", str(error)
-                )
+                is_behind_overall = has_overall and names[table] in SUITE.tables
+                stake = "Its Overall cannot pass without this table. " if is_behind_overall else ""
+                outcome = FAIL if reproduce or is_behind_overall else NOTE
+                yield Finding(outcome, f"{table.label} is unchecked", f"{stake}{error}")
         if not blindfold.can_forbid_reading():
             gap = "On this system, a method can still open the frozen files by their full path."
             yield Finding(NOTE, "hidden files", gap)
@@ -179,3 +193,14 @@ class Audit:
         return Finding(
             FAIL if excess.is_too_large else PASS, f"{kind} of {exam.dataset.label}", figures
         )
+
+
+def _while_passing(*stages: Iterable[Finding]) -> Iterator[Finding]:
+    """A stage starts only if none before it has failed."""
+    for stage in stages:
+        verdicts = set()
+        for finding in stage:
+            verdicts.add(finding.verdict)
+            yield finding
+        if FAIL in verdicts:
+            return

@@ -1,8 +1,10 @@
 """The audit's cheap checks: is a row whole, and is it of this code?"""
 
+import json
+import shlex
 from collections.abc import Iterator
 
-from repcause.board.collect import Board
+from repcause.board.collect import Board, Row
 from repcause.plugins.finding import Plugin
 from repcause.running.contract import OTHER_WIDTHS
 from repcause.running.findings import FAIL, NOTE, Finding, verdict
@@ -10,13 +12,14 @@ from repcause.running.runner import Runner
 from repcause.storing.folder import OutputFolder
 from repcause.submitting.checking import check_contract, weights_fault
 from repcause.tracks import track_for
+from repcause.tracks.suites import SUITE
 from repcause_datasets.store import catalog
 
 GITHUB_MEBIBYTES = 100
 
 
 def paperwork(
-    plugin: Plugin, out: OutputFolder, board: Board, seeds: int, timeout: float
+    spec: str, plugin: Plugin, out: OutputFolder, board: Board, seeds: int, timeout: float
 ) -> Iterator[Finding]:
     needed = ("description", "authors", "licence", "selection")
     empty = ", ".join(name for name in needed if not getattr(plugin.about, name))
@@ -30,8 +33,27 @@ def paperwork(
     yield verdict("no weights in the standard division", weights_fault(plugin))
     yield verdict("files that GitHub accepts", _too_large(plugin))
     yield from _completeness(plugin, out, board, seeds)
-    if plugin.label in board.rows:
-        yield verdict("results are of this code", _mismatch(plugin, out, board))
+    if row := board.rows.get(plugin.label):
+        if lack := lacks_for_overall(spec, plugin, row, out):
+            yield Finding(NOTE, "Overall", lack)
+        yield of_this_code(plugin, out, row)
+
+
+def of_this_code(plugin: Plugin, out: OutputFolder, row: Row) -> Finding:
+    return verdict("results are of this code", _mismatch(plugin, out, row))
+
+
+def lacks_for_overall(spec: str, plugin: Plugin, row: Row, out: OutputFolder) -> str:
+    """The suite's tables that a row lacks, with the command that adds them."""
+    has = {(track, f"{name}@{version}") for track, name, version, quick in row.files if not quick}
+    absent = [label for track, label in SUITE.tables if (track, label) not in has]
+    if not absent or plugin.about.given or plugin.about.needs_held_out:  # those cannot have all
+        return ""
+    names = [catalog.name_to_copy(*label.split("@")) for label in absent]
+    command = ["repcause", "run", spec, "--dataset", ",".join(names), "--out", str(out.root)]
+    for key, value in plugin.overrides.items():
+        command += ["--set", f"{key}={json.dumps(value)}"]
+    return f"It has no Overall without {', '.join(names)}. Add that with: {shlex.join(command)}"
 
 
 def _too_large(plugin: Plugin) -> str:
@@ -50,20 +72,21 @@ def _completeness(plugin: Plugin, out: OutputFolder, board: Board, seeds: int) -
     yield verdict("only full runs on frozen datasets", others and f"Remove those on {others}.")
 
     has = {table.dataset for table in frozen}
-    gaps = [e.name for e in catalog.entries() if e.is_required and e.name not in has]
+    required = {entry.name for entry in catalog.entries() if entry.is_required}
+    gaps = [e.short_label for e in catalog.newest() if e.name in required - has]
     for table in frozen:
         marks = table.marks(plugin.label)
         if not marks.is_complete or len(marks.correct) < seeds:
-            gaps.append(table.dataset)
+            gaps.append(catalog.name_to_copy(table.dataset, table.version))
     lack = f"It needs all jobs of {seeds} seeds on {', '.join(gaps)}."
     yield verdict("complete results", f"{lack} Run it with --out {out.root}." if gaps else "")
-    scored = [e.name for e in catalog.newest() if e.hash and track_for(e.kind)]
-    if absent := [name for name in scored if name not in {*has, *gaps}]:
+    scored = [entry for entry in catalog.newest() if entry.hash and track_for(entry.kind)]
+    mentioned = {table.label for table in frozen} | set(SUITE.datasets)
+    if absent := [entry.short_label for entry in scored if entry.label not in mentioned]:
         yield Finding(NOTE, "unranked", f"It has no results on {', '.join(absent)}.")
 
 
-def _mismatch(plugin: Plugin, out: OutputFolder, board: Board) -> str:
-    row = board.rows[plugin.label]
+def _mismatch(plugin: Plugin, out: OutputFolder, row: Row) -> str:
     code, stored = plugin.code, {of.exact_hash for of in row.provenances}
     # A submission is held to its exact bytes. Installed methods share their modules.
     if not row.is_of(code) or (not code.installed and stored != {code.hash}):

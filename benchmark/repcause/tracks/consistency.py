@@ -9,15 +9,22 @@ from repcause_datasets.tasks import GRAPHS
 SUBSET_ROWS = 100
 LAST_EPOCHS = 10
 ONLY_FOLD = "all"
-# Two cells of NCC on CASIA were not legible in our copy; the paper gives fractions.
-TABLE_7 = """
-    NCINet, 3D Shapes | 89 ± 1 | 94 ± 0  | 83 ± 2  | 86 ± 4 | 99 ± 1  | 79 ± 3
-    RECI, 3D Shapes   | 5 ± 0  | 21 ± 2  | 85 ± 0  | 90 ± 0 | 90 ± 0  | 100 ± 0
-    NCC, 3D Shapes    | 53 ± 2 | 46 ± 2  | 0 ± 0   | 50 ± 0 | 100 ± 0 | 0 ± 0
-    NCINet, CASIA     | 9 ± 9  | 82 ± 11 | 100 ± 0 | 63 ± 9 | 82 ± 6  | 100 ± 0
-    RECI, CASIA       | 0 ± 0  | 0 ± 1   | 100 ± 0 | 0 ± 0  | 1 ± 2   | 100 ± 0
-    NCC, CASIA        | –      | 32 ± 1  | –       | 42 ± 9 | 74 ± 5  | 0 ± 0
+QUOTED_GRAPHS = {title: name for name, title in GRAPH_TITLES.items()}
+# The paper gives these as fractions.
+TABLE_7A = """
+ncinet | 89 ± 1 | 94 ± 0 | 83 ± 2 | 86 ± 4 | 99 ± 1  | 79 ± 3
+reci   | 5 ± 0  | 21 ± 2 | 85 ± 0 | 90 ± 0 | 90 ± 0  | 100 ± 0
+ncc    | 53 ± 2 | 46 ± 2 | 0 ± 0  | 50 ± 0 | 100 ± 0 | 0 ± 0
 """
+TABLE_7B = """
+ncinet | 9 ± 9 | 82 ± 11 | 100 ± 0 | 63 ± 9 | 82 ± 6 | 100 ± 0
+reci   | 0 ± 0 | 0 ± 1   | 100 ± 0 | 0 ± 0  | 1 ± 2  | 100 ± 0
+ncc    | –     | 32 ± 1  | –       | 42 ± 9 | 74 ± 5 | 0 ± 0
+"""
+NO_TARGET = (
+    "Their ± is over the epochs of one unpublished label table a graph, and ours is over our label "
+    "tables. So their rows are a reference and no target."
+)
 
 
 class Consistency(Track):
@@ -34,12 +41,24 @@ class Consistency(Track):
     figure = "heat map"
     axis = "Causal consistency (%)"
     spread_over = "table"
-    quote = Quote(
-        "Wang and Boddeti's Table 7, in percent ± the deviation over epochs. Its images and "
-        "unpublished label tables are not ours, so it is a reference and no target; – marks a "
-        "cell that we could not read.",
-        list(GRAPH_TITLES.values()),
-        TABLE_7,
+    quotes = (
+        Quote(
+            "The paper's Table 7a",
+            "Wang and Boddeti's Table 7a is on 3D Shapes. `shapes-representations` is on our own "
+            f"renderings of such scenes. {NO_TARGET}",
+            ("3dshapes-representations", "shapes-representations"),
+            QUOTED_GRAPHS,
+            TABLE_7A,
+        ),
+        Quote(
+            "The paper's Table 7b",
+            "Wang and Boddeti's Table 7b is on the faces of CASIA-WebFace; – marks a cell that we "
+            "could not read. `outfits-representations` is on other photographs, of clothes. "
+            f"{NO_TARGET}",
+            ("casia-representations", "outfits-representations"),
+            QUOTED_GRAPHS,
+            TABLE_7B,
+        ),
     )
 
     def ask(self, key: pd.DataFrame, quick: bool) -> pd.DataFrame:

@@ -1,11 +1,9 @@
 """Pairs of any size whose relation is known: real measurements, and users' own tasks."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
-from repcause.tracks.track import Quote, Slice, Track, slices_by
+from repcause.tracks.track import AVERAGE, Quote, Slice, Track, slices_by
 from repcause_datasets.recipe import Recipe
 from repcause_datasets.tasks import Relation
 from repcause_datasets.terminal import printable
@@ -16,9 +14,9 @@ OWN_COLUMNS = ("id", "relation", "weight", "group", "rows", "dx", "dy")
 NOTE = "note "  # before the name of any other column, so that none clashes with a question's
 AFTER_A_SWAP = np.array([Relation.NONE, Relation.Y_CAUSES_X, Relation.X_CAUSES_Y])
 PUBLISHED = """
-    RECI (Blöbaum et al., 2018)    | 70.5
-    bQCD (Tagasovska et al., 2020) | 77
-    GRCI (Strobl and Lasko, 2023)  | 82
+reci | 70.5
+bqcd | 77
+grci | 82
 """
 
 
@@ -34,13 +32,16 @@ class Pairs(Track):
         "against the share of tasks decided, surest first. *Reduced* marks a method of fixed "
         "dimension: it gets the leading principal components of any side that is too wide."
     )
-    quote = Quote(
-        "Weighted accuracy on the Tübingen pairs, answering every pair. The papers use all rows "
-        "and their own selection of the scalar pairs, so these do not compare exactly with ours.",
-        ["Accuracy"],
-        PUBLISHED,
-        title="Quoted from the literature",
-        beside="tuebingen",
+    quotes = (
+        Quote(
+            "Published figures on the Tübingen pairs",
+            "Weighted accuracy when every pair is answered, from Blöbaum et al. (2018) for RECI, "
+            "Tagasovska et al. (2020) for bQCD, and Strobl and Lasko (2023) for GRCI. They use all "
+            "rows and their own selection of the scalar pairs, so they do not compare exactly.",
+            ("tuebingen",),
+            {"Accuracy": AVERAGE},
+            PUBLISHED,
+        ),
     )
     has_few_units = True
     has_decision_curve = True
@@ -82,8 +83,8 @@ def _by_width(questions: pd.DataFrame) -> list[Slice]:
     is_wide = (questions[["dx", "dy"]].max(axis=1) > 1).to_numpy()
     title = "Multivariate, unweighted" if np.ptp(weights) else "Multivariate"
     slices = [
-        Slice("scalar", "Scalar", weights * ~is_wide),
-        Slice("multivariate", title, is_wide.astype(float)),
+        Slice("scalar", "Scalar", weights * ~is_wide, "width"),
+        Slice("multivariate", title, is_wide.astype(float), "width"),
     ]
     return [part for part in slices if part.weights.any()]
 
@@ -92,5 +93,5 @@ def _by_note(questions: pd.DataFrame, column: str) -> list[Slice]:
     name = column.removeprefix(NOTE).lstrip("=+-@")  # a spreadsheet would take these for a formula
     slices = slices_by(questions, column, str, sorted(questions[column].unique()))
     return [
-        replace(s, name=printable(f"{name}={s.name}"), title=f"{name}: {s.title}") for s in slices
+        Slice(printable(f"{name}={s.name}"), f"{name}: {s.title}", s.weights, name) for s in slices
     ]

@@ -2,14 +2,15 @@
 
 import pandas as pd
 
-from repcause.tracks.lofo import QUOTED_HEADERS, LeaveOneOut
+from repcause.tracks.lofo import QUOTED_FAMILIES, LeaveOneOut
 from repcause.tracks.track import Quote, Slice, slices_by
 
 ROW_COUNTS = (10, 25, 50, 100, 250, 1000)
+QUOTED_ROW_COUNTS = (10, 100, 1000)
 TABLE_5 = """
-    NCINet, m = 10   | 56.50 | 37.00 | 30.67 | 34.00 | 33.67 | 38.36
-    NCINet, m = 100  | 66.67 | 80.50 | 90.17 | 71.00 | 68.33 | 75.33
-    NCINet, m = 1000 | 58.83 | 81.83 | 90.17 | 70.33 | 66.33 | 73.49
+ncinet m=10   | 56.50 | 37.00 | 30.67 | 34.00 | 33.67 | 38.36
+ncinet m=100  | 66.67 | 80.50 | 90.17 | 71.00 | 68.33 | 75.33
+ncinet m=1000 | 58.83 | 81.83 | 90.17 | 70.33 | 66.33 | 73.49
 """
 
 
@@ -23,8 +24,14 @@ class Samples(LeaveOneOut):
     )
     figure = "curves"
     axis = "Rows a task, m"
-    quote = Quote(
-        "Wang and Boddeti's Table 5, from one run on their own recipe.", QUOTED_HEADERS, TABLE_5
+    quotes = (
+        Quote(
+            "The paper's Table 5",
+            "Wang and Boddeti's Table 5, from one run on tasks of their own recipe.",
+            ("synthetic-long",),
+            {title: f"{{}}/{name}" for title, name in QUOTED_FAMILIES.items()} | {"Average": "{}"},
+            TABLE_5,
+        ),
     )
 
     def ask(self, key: pd.DataFrame, quick: bool) -> pd.DataFrame:
@@ -33,3 +40,10 @@ class Samples(LeaveOneOut):
 
     def slicings(self, questions: pd.DataFrame) -> list[list[Slice]]:
         return [slices_by(questions, "rows", "m = {}".format)]
+
+    def quoted_slices(self, questions: pd.DataFrame) -> list[Slice]:
+        return [
+            Slice(f"{rows.name}/{family.name}", "", rows.weights * family.weights)
+            for rows in slices_by(questions, "rows", str, QUOTED_ROW_COUNTS)
+            for family in slices_by(questions, "family", str)
+        ]

@@ -1,7 +1,7 @@
 """What every track states about itself, and the pieces that tracks share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -25,17 +25,19 @@ class Slice:
     name: str
     title: str
     weights: Array
+    by: str = ""  # what sets it apart from the slices beside it, such as "graph"
 
 
 @dataclass(frozen=True)
 class Quote:
-    """Figures that others published: one line a row, with | between the cells."""
+    """Figures that others published, to stand beneath ours in the same layout."""
 
+    title: str
     source: str
-    headers: list[str]
+    beside: tuple[str, ...]  # the first of these datasets that has results gives our figures
+    columns: dict[str, str]  # for each title our slice, where {} stands for a line's setting
+    # One line a row: the name of our method, a setting if there is one, and the figures.
     lines: str
-    title: str = "Quoted from the paper"
-    beside: str = ""  # the dataset without which it is not shown
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Track(ABC):
     figure: Literal["intervals", "curves", "heat map"] = "intervals"
     axis = ""  # what the figure's slices or cells measure
     spread_over = "seed"  # what the deviation after a ± is over: seeds, or a column's values
-    quote: Quote | None = None
+    quotes: Sequence[Quote] = ()
     has_few_units = False  # whether its intervals need Wilson's form
     has_decision_curve = False  # whether to report the area under accuracy against decision rate
 
@@ -92,6 +94,10 @@ class Track(ABC):
     def facts(self, questions: pd.DataFrame) -> list[Fact]:
         return []
 
+    def quoted_slices(self, questions: pd.DataFrame) -> list[Slice]:
+        """Those that only the layout of a quote needs."""
+        return []
+
     def questions(self, key: pd.DataFrame, quick: bool) -> pd.DataFrame:
         asked = self.ask(key.assign(task=np.arange(len(key))), quick).reset_index(drop=True)
         usual: dict[str, Any] = {"start": 0, "rows": 0, "is_swapped": False, "dx": 0, "dy": 0}
@@ -116,7 +122,7 @@ def slices_by(
     """One slice for each value: by default in the order in which the questions have them."""
     weights = questions["weight"].to_numpy()
     slices = (
-        Slice(str(value), title(value), weights * (questions[column] == value).to_numpy())
+        Slice(str(value), title(value), weights * (questions[column] == value).to_numpy(), column)
         for value in (questions[column].unique() if values is None else values)
     )
     return [part for part in slices if part.weights.any()]

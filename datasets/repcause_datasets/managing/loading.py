@@ -30,8 +30,16 @@ def load(name: str) -> TaskSet | pd.DataFrame:
     `name@dev` and `name@2-dev` are the development draws that `--dev` scores on.
     """
     sys.audit(LOAD_EVENT, name)
+    mention_newer_version(name)
     table = fetch(name).table
     return parquet.tasks_from_table(table) if parquet.holds_tasks(table) else table.to_pandas()
+
+
+def mention_newer_version(spec: str) -> None:
+    """For a name as a user typed it."""
+    for entry in catalog.newest():
+        if entry.name == spec.strip().lower() and entry.version != BARE_VERSION:
+            say(f"{entry.name} means version 1. The leaderboard ranks {entry.label}.")
 
 
 def names() -> list[str]:
@@ -60,8 +68,6 @@ def resolve(spec: str) -> tuple[str, str]:
     if (entry := catalog.find(name, version or BARE_VERSION)) and entry.hash:
         return name, entry.version
     if not (known := versions(name)):
-        if label := {e.heading: e.label for e in catalog.newest() if e.heading}.get(name):
-            raise InvalidInput(f"{name} is a heading on the leaderboard. The dataset is {label}.")
         raise unknown("dataset", name, names())
     if not version:
         return name, next((each for each in known if each.startswith(LOCAL)), BARE_VERSION)

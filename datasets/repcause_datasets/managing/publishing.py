@@ -1,8 +1,11 @@
-"""Publishes datasets in one commit, tags each version, and pins the commit."""
+"""Publishes datasets, tags each version, and pins its commit."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,7 +13,11 @@ from repcause_datasets.arrow import with_features
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import write_text
 from repcause_datasets.managing import loading
+from repcause_datasets.recipes import recipe_named
+from repcause_datasets.representations.pool_recipes import Embedded
+from repcause_datasets.representations.pools import POOLS
 from repcause_datasets.store import catalog, exporting, parquet
+from repcause_datasets.store.addresses import own_repository
 from repcause_datasets.store.cache import Dataset
 from repcause_datasets.store.hub import manifest, pins
 from repcause_datasets.store.hub.card import write_card
@@ -20,11 +27,16 @@ from repcause_datasets.store.hub.pins import Pin
 from repcause_datasets.tasks import RELATION_NAMES
 from repcause_datasets.terminal import say
 
+NO_ADDRESS = (
+    "The card cannot link to the code and the leaderboard, as this installation has no Repository "
+    "under [project.urls] in pyproject.toml."
+)
+
 
 @dataclass(frozen=True)
 class Publication:
     repo: str
-    names: Sequence[str] = ()  # none means every catalog dataset at hand
+    names: Sequence[str] = ()  # none means every version in the catalog that is at hand
     private: bool = False
     has_permission: bool = False
 
@@ -48,13 +60,15 @@ def publish(wanted: Publication) -> tuple[dict[str, Pin], Path]:
     _refuse_changes(datasets, earlier)
     commits = {dataset.label: _tagged_commit(repository, dataset) for dataset in datasets}
     new = [dataset for dataset in datasets if not commits[dataset.label]]
-    if _merged(earlier, new) != earlier:
-        with TemporaryDirectory() as folder:
-            _write_tree(Path(folder), wanted.repo, new, earlier)
-            message = f"Publish {', '.join(dataset.label for dataset in new)}"
-            head = repository.commit(Path(folder), message, parent=head)
-    for dataset in new:
-        repository.tag(tag_of(dataset.name, dataset.version), head)
+    for batch in _one_version_each(new):
+        if (releases := _merged(earlier, batch)) != earlier:
+            with TemporaryDirectory() as folder:
+                _write_tree(Path(folder), wanted.repo, batch, releases)
+                message = f"Publish {', '.join(dataset.label for dataset in batch)}"
+                head, earlier = repository.commit(Path(folder), message, parent=head), releases
+        for dataset in batch:
+            repository.tag(tag_of(dataset.name, dataset.version), head)
+            commits[dataset.label] = head
     if not new:
         say(f"{wanted.repo} already holds all of these; nothing was changed.")
     pinned = {d.label: Pin(wanted.repo, commits[d.label] or head, d.hash) for d in datasets}
@@ -78,26 +92,32 @@ def rehearse(wanted: Publication, folder: Path) -> list[Path]:
     datasets = _allowed(wanted, _gather(wanted.names), is_private)
     _refuse_changes(datasets, earlier)
     published = {release.label for release in earlier}
-    _write_tree(folder, wanted.repo, [d for d in datasets if d.label not in published], earlier)
+    new = [dataset for dataset in datasets if dataset.label not in published]
+    _write_tree(folder, wanted.repo, new, reduce(_merged, _one_version_each(new), earlier))
     return sorted(file for file in folder.rglob("*") if file.is_file())
 
 
 def _gather(names: Sequence[str]) -> list[Dataset]:
-    everything = dict.fromkeys(entry.name for entry in catalog.entries())
-    datasets: dict[str, Dataset] = {}
-    absent = [] if names else [name for name in everything if not loading.is_at_hand(name)]
-    if absent:
-        say(f"Not on this machine, and so not published: {', '.join(absent)}.")
-    later = [entry.label for entry in catalog.entries() if entry.short_label not in everything]
-    if later and not names:
-        say(f"Later versions need a commit of their own. Publish them next: {' '.join(later)}")
-    for dataset in map(loading.fetch, names or [n for n in everything if n not in absent]):
-        if datasets.setdefault(dataset.name, dataset).version != dataset.version:
-            raise InvalidInput(
-                f"Publish the versions of {dataset.name} one after the other: each needs a commit "
-                "of its own for its tag."
-            )
-    return list(datasets.values())
+    """The versions of one dataset come oldest first."""
+    if not own_repository():
+        say(NO_ADDRESS)
+    if not names:
+        listed = catalog.every_version()
+        names = [name for name in listed if loading.is_at_hand(name)]
+        if absent := [name for name in listed if name not in names]:
+            say(f"Not on this machine, and so not published: {', '.join(absent)}.")
+    datasets = {dataset.label: dataset for dataset in map(loading.fetch, names)}
+    return sorted(datasets.values(), key=lambda d: int(d.version) if d.version.isdecimal() else inf)
+
+
+def _one_version_each(datasets: list[Dataset]) -> list[list[Dataset]]:
+    """At a commit, a name means one version. So each later one needs another commit for its tag."""
+    batches: dict[int, list[Dataset]] = defaultdict(list)
+    earlier: Counter[str] = Counter()
+    for dataset in datasets:
+        batches[earlier[dataset.name]].append(dataset)
+        earlier[dataset.name] += 1
+    return list(batches.values())
 
 
 def _allowed(wanted: Publication, datasets: list[Dataset], is_private: bool) -> list[Dataset]:
@@ -180,10 +200,15 @@ def _release(dataset: Dataset) -> Release:
     )
 
 
-def _write_tree(folder: Path, repo: str, new: list[Dataset], earlier: list[Release]) -> None:
-    releases = _merged(earlier, new)
+def _pools_behind(releases: list[Release]) -> list[tuple[str, ...]]:
+    recipes = [recipe_named(catalog.describe(r.name, r.version).recipe) for r in releases]
+    names = {name for recipe in recipes if isinstance(recipe, Embedded) for name in recipe.families}
+    return [(n, p.items, p.credit, p.licence, p.model) for n, p in POOLS.items() if n in names]
+
+
+def _write_tree(folder: Path, repo: str, new: list[Dataset], releases: list[Release]) -> None:
     for dataset in new:
         file = folder / manifest.data_file(dataset.name, dataset.version)
         parquet.write_parquet(with_features(dataset.table, RELATION_NAMES), file)
     write_text(folder / manifest.FILE, manifest.dump(releases))
-    write_text(folder / "README.md", write_card(repo, releases))
+    write_text(folder / "README.md", write_card(repo, releases, _pools_behind(releases)))

@@ -15,7 +15,10 @@ def wanted(specs: Sequence[str], repo: str | None) -> list[Entry]:
     """What `specs` name; without any, all that can be had without a build."""
     if repo:
         return _wanted_from(repo, specs)
-    entries = [catalog.describe(*loading.resolve(spec)) for spec in specs or loading.names()]
+    every = [*catalog.every_version(), *loading.names()]
+    entries = [
+        catalog.describe(*each) for each in dict.fromkeys(map(loading.resolve, specs or every))
+    ]
     # What has no licence is pinned to a private repository, which most users cannot read.
     pinned = [e for e in entries if e.is_shareable and e.label in pins.everything()]
     return [entry for entry in entries if specs or entry.origin != "build" or entry in pinned]

@@ -48,9 +48,7 @@ class Entry:
     rows: int | None = None
     megabytes: float | None = None
     caveat: str = ""  # stands beside its tables
-    # The leaderboard's front page groups its columns by `world`, and heads them with `heading`.
     world: Literal["simulated", "learned", "real", "other"] = "other"
-    heading: str = ""
     is_required: bool = False  # whether every submission must have a version of it
     needs: str = ""  # the options without which it cannot be built
     recipe: str = "synthetic"  # of the tasks that a method is fitted on
@@ -138,6 +136,17 @@ def find_behind(name: str, version: str) -> Entry | None:
 def newest() -> list[Entry]:
     """The last version of each dataset."""
     return list({entry.name: entry for entry in entries()}.values())
+
+
+def every_version() -> list[str]:
+    """Where there is no hash, the bare name: it stands for the user's own build."""
+    return [entry.label if entry.hash else entry.name for entry in entries()]
+
+
+def name_to_copy(name: str, version: str) -> str:
+    """The bare name only where it can mean nothing else."""
+    has_later = any(e.name == name and e.version != BARE_VERSION for e in entries())
+    return f"{name}@{version}" if has_later else short_label(name, version)
 
 
 def describe(name: str, version: str) -> Entry:

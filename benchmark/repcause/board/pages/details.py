@@ -1,138 +1,180 @@
-"""The pages behind the front page: tracks, datasets, methods, and the tables' agreement."""
+"""The pages behind the front page: worlds, tracks, earlier versions, datasets and methods."""
 
 from collections.abc import Iterator
 
+from repcause.board.bootstrap import LEAST_UNITS
 from repcause.board.collect import Row
-from repcause.board.document import Document, Standings
 from repcause.board.overview import Overview
+from repcause.board.pages import legends
 from repcause.board.pages.figures import figure_path
-from repcause.board.pages.grids import MISSING, Grid, by_slice, ranking
-from repcause.board.pages.markdown import escape, link, marked, page, table
+from repcause.board.pages.grids import MISSING, beside_ours, by_slice, name, ranking
+from repcause.board.pages.markdown import escape
+from repcause.board.pages.parts import Block, Cell, Grid, Line, Page, Picture, Section, anchor
+from repcause.board.standings import Combined, Standings
 from repcause.plugins.about import About
 from repcause.tracks import TRACKS
-from repcause.tracks.track import SEEDS, Quote, Track
+from repcause.tracks.track import Track
 
+WORLDS_PAGE = "pages/worlds.md"
+EARLIER_PAGE = "pages/earlier.md"
 DATASETS_PAGE = "pages/datasets.md"
 METHODS_PAGE = "pages/methods.md"
 AGREEMENT_PAGE = "pages/agreement.md"
-BACK = "[Back to the summary](../README.md)"
-LEGEND = (
-    "Brackets hold 95% intervals over tasks and seeds. Methods marked = share a rank: "
-    "a paired test cannot separate them from their group's leader. The *open* division, which may "
-    "have seen the held-out family, is ranked apart, and *controls* are not ranked. † marks a "
-    f"provisional row, of fewer than {SEEDS} seeds; with one seed, its interval covers tasks "
-    "alone. *Direction only* is how often the likelier arrow is right on the tasks that have one. "
-    "A *fold* is the part of a dataset that one fit of a method answers. G1 to G6 are the "
-    "causal graphs behind the tasks, in which Z is a hidden common cause."
+LEGEND = [
+    f"{legends.INTERVALS} With one seed, they cover the tasks alone. {legends.RANKS} "
+    f"{legends.BOLD} A table of fewer than {LEAST_UNITS} independent units allows no such test, "
+    "so its differences have no interval and its methods share one rank.",
+    f"{legends.DIVISIONS} {legends.SEEN_DATA} {legends.FEW_SEEDS} {legends.DIRECTION_ALONE} "
+    f"{legends.COST} G1 to G6 are the causal graphs behind the tasks, in which Z is a hidden "
+    "common cause.",
+]
+AGREEMENT = (
+    "Each cell is Spearman's correlation between two tables' scores, over the methods that "
+    "are in both; controls are left out. At 1 the two tables put the methods in the same "
+    "order, and at 0 one says nothing about the other. Methods are few, and not independent "
+    "of each other, so read only large differences."
 )
 
 
-def track_page(track: Track) -> str:
+def address_of(overview: Overview, view: Standings | Combined) -> str:
+    if view in overview.earlier:
+        page = EARLIER_PAGE
+    else:
+        page = _path_of(view.track) if isinstance(view, Standings) else WORLDS_PAGE
+    return f"{page}#{anchor(_heading(view))}"
+
+
+def detail_pages(overview: Overview) -> Iterator[Page]:
+    if overview.worlds:
+        views = filter(None, [overview.overall, *overview.worlds])
+        sections = [_of_combined(view) for view in views]
+        yield Page(WORLDS_PAGE, "Worlds", sections, legend=LEGEND)
+    for track in TRACKS:
+        if tables := [view for view in overview.columns if view.track is track]:
+            yield _track_page(overview, track, tables)
+    if overview.earlier:
+        yield _earlier_page(overview)
+    yield Page(DATASETS_PAGE, "Datasets", [Section("What each one is", [_datasets(overview)])])
+    yield Page(METHODS_PAGE, "Methods", list(_methods(overview)))
+    if overview.agreement:
+        section = Section("Does one table predict another?", [AGREEMENT, _agreement(overview)])
+        yield Page(AGREEMENT_PAGE, "Agreement", [section])
+
+
+def _path_of(track: Track) -> str:
     return f"pages/{track.label}.md"
 
 
-def detail_pages(overview: Overview) -> dict[str, str]:
-    """By their paths in the folder."""
-    document, pages = overview.document, {}
-    current_first = sorted(document.tables, key=lambda t: t not in overview.columns)
-    for track in TRACKS:
-        if tables := [each for each in current_first if each.track is track]:
-            pages[track_page(track)] = page(_track(overview, track, tables))
-    pages[DATASETS_PAGE] = page(["# Datasets", BACK, table(_datasets(overview))])
-    grids = _method_grids(document)
-    pages[METHODS_PAGE] = page(["# Methods", BACK, *map(table, grids)])
-    if overview.agreement:
-        pages[AGREEMENT_PAGE] = page(_agreement(overview))
-    return pages
+def _heading(view: Standings | Combined) -> str:
+    if isinstance(view, Standings):
+        return view.name
+    return f"{view.title}, version {view.version}" if "@" in view.name else view.title
 
 
-def _track(overview: Overview, track: Track, tables: list[Standings]) -> Iterator[str]:
-    yield from (f"# {track.title}", BACK, track.caption, LEGEND)
-    for view in tables:
-        yield f"## `{view.label}`"
-        yield escape(f"{view.entry.summary}. {view.caveat}") if view.entry else ""
-        if view not in overview.columns:
-            yield "A later version, above, replaces this table in the summary."
-        yield table(ranking(view, overview.document.status))
-        yield f"![{track.title} on {escape(view.dataset)}](../{figure_path(view)})"
-        yield from (table(by_slice(view, slicing)) for slicing in view.slicings)
-        if facts := view.facts:
-            rows = [[f.title, *(f"{v:.{f.digits}f}" for v in f.values.values())] for f in facts]
-            yield table(Grid(["The data", *facts[0].values], rows))
-    if track.quote and track.quote.beside in ["", *(view.dataset for view in tables)]:
-        yield from (f"## {track.quote.title}", track.quote.source, _quoted(track.quote))
+def _track_page(overview: Overview, track: Track, tables: list[Standings]) -> Page:
+    """What others published comes first, and then the tables that it stands beside."""
+    sections, quoted = [], []
+    for quote in track.quotes:
+        beside = (view for dataset in quote.beside for view in tables if view.dataset == dataset)
+        if view := next(beside, None):
+            sections.append(Section(quote.title, [quote.source, beside_ours(quote, view)]))
+            quoted.append(view)
+    for view in dict.fromkeys(quoted + tables):
+        sections += _of_table(overview, view)
+    return Page(_path_of(track), track.title, sections, legend=[track.caption, *LEGEND])
+
+
+def _earlier_page(overview: Overview) -> Page:
+    sections, captions = [], []
+    for view in overview.earlier:
+        if isinstance(view, Combined):
+            sections.append(_of_combined(view))
+        else:
+            sections += _of_table(overview, view)
+            captions.append(f"*{view.track.title}.* {view.track.caption}")
+    opening = ["Later versions have replaced these on the front page."]
+    legend = [*dict.fromkeys(captions), *LEGEND]
+    return Page(EARLIER_PAGE, "Earlier versions", sections, opening, legend)
+
+
+def _of_combined(view: Combined) -> Section:
+    about = f"This is {legends.composition(view)}. Chance is {100 * view.chance:.1f}."
+    return Section(_heading(view), [about, ranking(view)])
+
+
+def _of_table(overview: Overview, view: Standings) -> Iterator[Section]:
+    about = f"{view.entry.summary}. {view.caveat}" if view.entry else ""
+    blocks: list[Block] = [
+        escape(f"{about} Chance is {100 * view.chance:.1f}."),
+        ranking(view, overview.document.status),
+        Picture(figure_path(view), f"{view.track.title} on {view.name}"),
+    ]
+    yield Section(view.name, blocks, view.name)
+    for slicing in filter(None, view.slicings):
+        yield Section(f"{view.name} by {slicing[0].by}", [by_slice(view, slicing)], view.name)
+    if facts := view.facts:
+        rows: list[Line] = [
+            [fact.title, *(Cell(f"{v:.{fact.digits}f}", value=v) for v in fact.values.values())]
+            for fact in facts
+        ]
+        grid = Grid(["Measure", *facts[0].values], rows)
+        yield Section(f"{view.name}: labels and encoders", [grid], view.name)
 
 
 def _datasets(overview: Overview) -> Grid:
-    def cells(view: Standings) -> list[str]:
-        name = link(view.label, f"../{track_page(view.track)}")
+    def row(view: Standings) -> Line:
+        dataset = Cell(view.name, address=address_of(overview, view))
         if not (entry := view.entry):
-            return [overview.heading(view), name, "Built or imported by a user", "", ""]
-        download = "no" if entry.is_shipped else "yes"
-        return [overview.heading(view), name, entry.summary, download, entry.caveat]
+            return [dataset, "Built or imported by a user", "", ""]
+        return [dataset, entry.summary, "no" if entry.is_shipped else "yes", entry.caveat]
 
-    headers = ["Column", "Dataset", "What it is", "Needs a download", "Caveat"]
-    return Grid(headers, list(map(cells, overview.columns)))
+    headers = ["Dataset", "What it is", "Needs a download", "Caveat"]
+    return Grid(headers, list(map(row, overview.columns)))
 
 
-def _agreement(overview: Overview) -> Iterator[str]:
-    def cell(first: Standings, second: Standings) -> str:
+def _agreement(overview: Overview) -> Grid:
+    def cell(first: Standings, second: Standings) -> Cell:
         value = overview.agreement.get((first, second))
-        return MISSING if value is None else f"{value:.2f}"
+        return Cell(MISSING if value is None else f"{value:.2f}", value=value)
 
     columns = overview.frozen_columns
-    names = [overview.heading(view) for view in columns]
-    rows = [[overview.heading(a), *(cell(a, b) for b in columns)] for a in columns]
-    yield from ("# Does one table predict another?", BACK)
-    yield (
-        "Each cell is Spearman's correlation between two tables' scores, over the methods that "
-        "are in both; controls are left out. At 1 the two tables put the methods in the same "
-        "order, and at 0 one says nothing about the other. Methods are few, and not independent "
-        "of each other, so read only large differences."
-    )
-    yield table(Grid(["Table", *names], rows))
+    rows: list[Line] = [[a.name, *(cell(a, b) for b in columns)] for a in columns]
+    return Grid(["Table", *(view.name for view in columns)], rows)
 
 
-def _quoted(quote: Quote) -> str:
-    rows = [line.split("|") for line in quote.lines.strip().splitlines()]
-    return table(Grid(["Quoted", *quote.headers], rows))
-
-
-def _method_grids(document: Document) -> Iterator[Grid]:
-    code = {label: f"../{path}" for label, path in document.code.items()}
-    rows = document.rows.items()
+def _methods(overview: Overview) -> Iterator[Section]:
+    rows = overview.document.rows
+    names = {m: name(m, overview.columns, overview.code_address(m)) for m in rows}
     design = ["How its settings were chosen", "Datasets that its makers saw"]
-    yield Grid(
-        ["Method", "Division", "What it is", "Authors", "Paper", *design],
-        [[link(label, code.get(label, "")), *_metadata(row.about)] for label, row in rows],
+    described = [[names[m], *_metadata(row.about)] for m, row in rows.items()]
+    yield Section(
+        "What each one is", [Grid(["Method", "What it is", "Authors", "Paper", *design], described)]
     )
-    yield Grid(
-        ["Method", "Settings", "Source hash", "Commit", "Libraries", "Hardware"],
-        [[label, *_provenance(row)] for label, row in rows],
-    )
+    headers = ["Method", "Settings", "Source hash", "Commit", "Libraries", "Hardware"]
+    origins: list[Line] = [[names[m], *_provenance(row)] for m, row in rows.items()]
+    yield Section("How each one was run", [Grid(headers, origins)])
 
 
-def _metadata(about: About) -> list[str]:
-    authors, selection = ", ".join(about.authors), about.selection or "not stated"
-    paper = link(about.paper or about.link, about.link)
-    return [about.division, about.description, authors, paper, selection, _seen(about)]
-
-
-def _seen(about: About) -> str:
-    if about.seen is None:
-        return marked("not declared", "*not declared*")
-    return ", ".join(about.seen) or "none"
+def _metadata(about: About) -> Line:
+    seen = "not declared" if about.seen is None else ", ".join(about.seen) or "none"
+    paper = Cell(about.paper or about.link, address=about.link)
+    return [
+        about.description,
+        ", ".join(about.authors),
+        paper,
+        about.selection or "not stated",
+        seen,
+    ]
 
 
 def _provenance(row: Row) -> list[str]:
     results = row.provenances
     settings = results[0].resolved_settings.items()
+    libraries = {" ".join(pair) for result in results for pair in result.libraries.items()}
     return [
-        ", ".join(f"{name}={value}" for name, value in settings if name not in ("quick", "device")),
+        ", ".join(f"{key}={value}" for key, value in settings if key not in ("quick", "device")),
         ", ".join(sorted({result.exact_hash[:12] for result in results})),
         ", ".join(sorted({result.commit[:8] for result in results})),
-        ", ".join(
-            sorted({" ".join(pair) for result in results for pair in result.libraries.items()})
-        ),
+        ", ".join(sorted(libraries)),
         "; ".join(sorted({result.hardware for result in results})),
     ]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from repcause.board.document import Standings
+from repcause.board.standings import Ranking, Standings
 from repcause.tracks.track import AVERAGE
 from repcause_datasets.seeds import stream
 from repcause_datasets.terminal import printable
@@ -41,10 +41,10 @@ def figure_path(view: Standings) -> str:
 
 def render_figure(view: Standings) -> str:
     if view.track.figure == "curves":
-        return draw(lambda axes: _curves(axes, view), view.label)
+        return draw(lambda axes: _curves(axes, view), view.name)
     plot = _intervals if view.track.figure == "intervals" else _heat_map
-    height = 1.4 + 0.21 * len(_shown(view))
-    return _svg(lambda figure: plot(_rows_of_methods(figure, view), view), height, layout="none")
+    height = 1.4 + 0.21 * len(shown_methods(view))
+    return svg(lambda figure: plot(_rows_of_methods(figure, view), view), height, layout="none")
 
 
 def draw(plot: Callable[["Axes"], None], title: str, height: float = HEIGHT) -> str:
@@ -54,7 +54,7 @@ def draw(plot: Callable[["Axes"], None], title: str, height: float = HEIGHT) -> 
         if axes.get_legend_handles_labels()[0]:
             figure.legend(loc="outside right upper", frameon=False)
 
-    return _svg(fill, height)
+    return svg(fill, height)
 
 
 @cache
@@ -74,10 +74,10 @@ def task_figure() -> str:
             axes.plot(*points, ".", markersize=3)
             axes.set(title=title, xlabel="x", ylabel="y", xticks=[], yticks=[])
 
-    return _svg(fill, 1.6)
+    return svg(fill, 1.6)
 
 
-def _svg(fill: Callable[["Figure"], None], height: float, layout: Any = "constrained") -> str:
+def svg(fill: Callable[["Figure"], None], height: float, layout: Any = "constrained") -> str:
     """The same bytes every time."""
     import matplotlib.style
     from matplotlib.figure import Figure
@@ -89,7 +89,7 @@ def _svg(fill: Callable[["Figure"], None], height: float, layout: Any = "constra
     return text.getvalue()
 
 
-def _shown(view: Standings, most: int = MOST_METHODS) -> list[str]:
+def shown_methods(view: Ranking, most: int = MOST_METHODS) -> list[str]:
     """The best methods, and then the controls."""
     scored = [method for method in view.methods if view.cell(method)]
     controls = [method for method in scored if view.division[method] == "control"]
@@ -98,7 +98,7 @@ def _shown(view: Standings, most: int = MOST_METHODS) -> list[str]:
     return best + controls[:most]
 
 
-def _label(view: Standings, method: str) -> str:
+def label_of(view: Ranking, method: str) -> str:
     division = view.division[method]
     return printable(method[:40]) + ("" if division == "standard" else f" ({division})")
 
@@ -111,7 +111,7 @@ def _rows_of_methods(figure: "Figure", view: Standings) -> "Axes":
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import text_to_path
 
-    labels = [_label(view, method) for method in _shown(view)]
+    labels = [label_of(view, method) for method in shown_methods(view)]
     sizes = (text_to_path.get_text_width_height_descent(s, FontProperties(), False) for s in labels)
     left = 0.2 + max((width for width, _, _ in sizes), default=0) / POINTS_AN_INCH
     height = figure.get_figheight()
@@ -124,7 +124,7 @@ def _rows_of_methods(figure: "Figure", view: Standings) -> "Axes":
         }
     )
     axes.set(ylim=(max(len(labels), 1) - 0.5, -0.5), yticks=[])
-    axes.set_title(view.label, loc="left", y=1)
+    axes.set_title(view.name, loc="left", y=1)
     axes.xaxis.set_label_coords(0.5, 0.1 / height, figure.transFigure)
     axes.xaxis.label.set_verticalalignment("bottom")
     _beside_the_rows(axes, labels, -0.01, "right")
@@ -137,7 +137,7 @@ def _beside_the_rows(axes: "Axes", texts: list[str], place: float, side: str) ->
 
 
 def _intervals(axes: "Axes", view: Standings) -> None:
-    cells = [cell for cell in map(view.cell, _shown(view)) if cell]
+    cells = [cell for cell in map(view.cell, shown_methods(view)) if cell]
     rows, colours = range(len(cells)), [DIVISION_COLOURS[view.division[c.method]] for c in cells]
     axes.hlines(rows, 0, 1, "0.92", linewidth=0.8, transform=axes.get_yaxis_transform(), zorder=0)
     axes.hlines(rows, [100 * c.low for c in cells], [100 * c.high for c in cells], colours)
@@ -146,7 +146,7 @@ def _intervals(axes: "Axes", view: Standings) -> None:
     axes.set(xlabel="Accuracy (%), with 95% interval", axisbelow=True)
     costs = [f"{view.value(cell.method, 'cpu_seconds'):.1f}" for cell in cells]
     _beside_the_rows(axes, costs, 1.01, "left")
-    axes.text(1.09, 0.5, "CPU seconds a fold", rotation=90, va="center", transform=axes.transAxes)
+    axes.text(1.09, 0.5, "CPU seconds a fit", rotation=90, va="center", transform=axes.transAxes)
 
 
 def _curves(axes: "Axes", view: Standings) -> None:
@@ -156,10 +156,10 @@ def _curves(axes: "Axes", view: Standings) -> None:
         False: ({"color": colour, "marker": "o", "markersize": 4} for colour in COLOURS),
         True: ({"color": "0.55", "linestyle": dashes} for dashes in CONTROL_DASHES),
     }
-    for method in _shown(view, len(COLOURS)):
+    for method in shown_methods(view, len(COLOURS)):
         if style := next(styles[view.division[method] == "control"], None):
-            values = [100 * view.value(method, of=name) for name in names]
-            axes.plot(rows, values, label=_label(view, method), **style)
+            values = [100 * view.value(method, view.track.metric, name) for name in names]
+            axes.plot(rows, values, label=label_of(view, method), **style)
     axes.set(xscale="log", xlabel=view.track.axis, ylabel="Accuracy (%)")
     axes.set_xticks(rows, names)
     axes.minorticks_off()
@@ -167,8 +167,9 @@ def _curves(axes: "Axes", view: Standings) -> None:
 
 def _heat_map(axes: "Axes", view: Standings) -> None:
     names = {part.name: part.title for part in view.slicings[0]} | {AVERAGE: "Average"}
-    methods = _shown(view)
-    values = 100 * np.array([[view.value(m, of=name) for name in names] for m in methods])
+    methods = shown_methods(view)
+    metric = view.track.metric
+    values = 100 * np.array([[view.value(m, metric, name) for name in names] for m in methods])
     columns, rows = np.arange(len(names) + 1) - 0.5, np.arange(len(methods) + 1) - 0.5
     axes.pcolormesh(columns, rows, values, cmap="Blues", vmin=0, vmax=100, edgecolors="white")
     for (row, column), value in np.ndenumerate(values):

@@ -1,174 +1,164 @@
-"""The leaderboard's README.md: the task, one table of everything, and what to use for what."""
+"""The leaderboard's README.md: the task, the summary, each dataset, and what to use for what."""
 
-from collections.abc import Iterator
-from itertools import combinations_with_replacement
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 
-from repcause.board.document import DIVISIONS, Standings
-from repcause.board.overview import Overview, combined, world_of
-from repcause.board.pages.details import AGREEMENT_PAGE, DATASETS_PAGE, METHODS_PAGE, track_page
+import numpy as np
+
+from repcause.board.overview import Overview, is_in_suite, world_of
+from repcause.board.pages import legends
+from repcause.board.pages.advice import advice
+from repcause.board.pages.details import DATASETS_PAGE, METHODS_PAGE, address_of
 from repcause.board.pages.figures import TASK_FIGURE
-from repcause.board.pages.grids import MISSING, Grid, percent, rank, with_bounds
-from repcause.board.pages.markdown import bold, escape, link, marked, page, table
-from repcause.tracks import TRACKS
-from repcause.tracks.track import SEEDS
+from repcause.board.pages.grids import MISSING, TITLES, figure, judged, name, rank
+from repcause.board.pages.parts import Cell, Grid, Page, Picture, Section
+from repcause.board.scores import ACCURACY, DIRECTION
+from repcause.board.standings import DIVISIONS, Combined, Ranking, Standings
 
 TASK = (
     "A task is up to 1,000 pairs of vectors (x, y), such as two models' representations of the "
-    "same items. A method must say whether X causes Y, Y causes X, or neither."
+    "same items. A method must say whether X causes Y, Y causes X, or neither. Scores are the "
+    "percentage of tasks answered rightly."
 )
-USES = {
-    "simulated": "Vectors linked by simulated functions",
-    "learned": "Representations that neural networks learned",
-    "real": "Real measurements",
-    "other": "Other data",
-}
-CHEAP_SECONDS = 10
-MOST_RIVALS = 3
+STATUS = f"{legends.COST} *Reproduced* means that a maintainer ran every job again."
+MARKS = f"{legends.BOLD} {legends.SEEN_DATA} {legends.FEW_SEEDS} {legends.DIVISIONS}"
+
+Cells = dict[Cell | str, Cell | str]
 
 
-def front_page(overview: Overview) -> str:
-    tracks = [t for t in TRACKS if any(view.track is t for view in overview.document.tables)]
-    links = [link(track.title, track_page(track)).markdown for track in tracks]
-    links += [f"[Methods]({METHODS_PAGE})", "[Every number, as CSV](scores.csv)"]
-    if overview.document.code:  # only then do the docs lie beside the folder
-        links.insert(0, "[How the benchmark works](../docs/concepts.md)")
-    advice = "\n".join(f"- {line}" for line in _advice(overview))
-    return page(
-        [
-            "# repcause leaderboard",
-            TASK,
-            f"![A task of each kind, where x and y are single numbers]({TASK_FIGURE})",
-            table(summary(overview)),
-            " ".join(_legend(overview)),
-            advice and f"## What to use\n\n{advice}",
-            _agreement(overview),
-            f"**In detail:** {' · '.join(links)}",
-        ]
-    )
+def front_page(overview: Overview) -> Page:
+    sections = []
+    if overview.worlds:
+        legend = " ".join(_legend(overview))
+        sections.append(Section("Summary", [summary(overview), legend, f"{MARKS} {STATUS}"]))
+    if overview.columns:
+        legend = " ".join(_dataset_legend(overview))
+        sections.append(Section("Each dataset", [by_dataset(overview), legend]))
+    if to_use := list(advice(overview)):
+        sections.append(Section("What to use", to_use))
+    task = Picture(TASK_FIGURE, "A task of each kind, where x and y are single numbers")
+    return Page("README.md", "repcause leaderboard", sections, [TASK, task])
+
+
+def outside_links(overview: Overview) -> list[Cell]:
+    addresses = {
+        "Every score, as CSV": "scores.csv",
+        "How the benchmark works": overview.address("docs/concepts.md"),
+        "Submit a method": overview.address("docs/submitting.md"),
+        "The repository": overview.repository or overview.address("README.md"),
+    }
+    return [Cell(text, address=address) for text, address in addresses.items() if address]
 
 
 def summary(overview: Overview) -> Grid:
-    """Methods × datasets."""
-    document, overall = overview.document, overview.overall
+    """Overall, its worlds, direction alone and cost."""
+    overall, worlds = overview.overall, overview.worlds
+    headers = {
+        view: Cell(view.title, "95%" if view is overall else "", address=address_of(overview, view))
+        for view in filter(None, [overall, *worlds])
+    }
 
-    def cells(method: str) -> dict[str, str]:
-        about, seconds = document.rows[method].about, overview.cpu_seconds(method)
-        reference = about.link or (about.paper and METHODS_PAGE)
-        has_overall = overall.cell(method) is not None
-        return {
-            "Rank": rank(overall, method) if has_overall else _unranked(about.division),
-            "Method": link(method, document.code.get(method, "")),
-            **({"Overall (95%)": with_bounds(overall.cell(method))} if overall.scores else {}),
-            **{_heading(overview, view): _score(view, method) for view in overview.columns},
-            "CPU s": MISSING if seconds is None else f"{seconds:.0f}",
-            "Reference": link("paper", reference) if reference else "",
-            "Status": _status(overview, method),
-        }
+    def row(method: str) -> Cells:
+        cells: Cells = {"Rank": rank(overall, method)} if overall else {}
+        cells["Method"] = name(method, worlds, overview.code_address(method))
+        for view, header in headers.items():
+            cells[header] = judged(view, method) if view is overall else _brief(view, method)
+        if overall:
+            cells[TITLES[DIRECTION]] = _brief(overall, method, DIRECTION)
+            cells["Datasets seen"] = _seen(overview, overall, method)
+        return cells | _about(overview, method)
 
-    rows = [cells(method) for method in sorted(document.rows, key=lambda m: _place(overview, m))]
-    return Grid(list(rows[0]), [list(row.values()) for row in rows])
-
-
-def _place(overview: Overview, method: str) -> tuple[object, ...]:
-    """By the overall score and, without one, by the first column that the row has."""
-    cells = [view.cell(method) for view in (overview.overall, *overview.columns)]
-    division = DIVISIONS.index(overview.document.rows[method].about.division)
-    return division, [-cell.value if cell else 1 for cell in cells], method
+    return _with_chance([row(method) for method in ordered(overview)], headers)
 
 
-def _unranked(division: str) -> str:
-    return MISSING if division == "standard" else division
+def by_dataset(overview: Overview) -> Grid:
+    """Without a summary, it also says what each row costs and how far it can be trusted."""
+    headers = {view: _header(overview, view) for view in overview.columns}
+
+    def row(method: str) -> Cells:
+        cells: Cells = {"Method": name(method, overview.columns, overview.code_address(method))}
+        cells |= {header: _brief(view, method) for view, header in headers.items()}
+        return cells if overview.worlds else cells | _about(overview, method)
+
+    return _with_chance([row(method) for method in ordered(overview)], headers)
 
 
-def _heading(overview: Overview, view: Standings) -> str:
-    name, world = overview.heading(view), world_of(view)
-    if view.track.version > 1:
-        name += f" ({view.track.label})"
-    return marked(f"{name} ({world})", f"*{world}* {link(name, track_page(view.track)).markdown}")
+def ordered(overview: Overview) -> list[str]:
+    """By Overall and, without it, by the first score that a row has."""
+    views = list(filter(None, [overview.overall, *overview.worlds, *overview.columns]))
+
+    def place(method: str) -> tuple[object, ...]:
+        division = DIVISIONS.index(overview.document.rows[method].about.division)
+        scores = [view.cell(method) for view in views]
+        return division, [-score.value if score else 1 for score in scores], method
+
+    return sorted(overview.document.rows, key=place)
 
 
-def _score(view: Standings, method: str) -> str:
-    if method in view.methods and method not in view.averages:
-        return "incomplete"
-    leads = method in view.ranked("standard") and view.value(method, "rank") == 1
-    return bold(percent(view.cell(method))) if leads else percent(view.cell(method))
+def _with_chance(rows: list[Cells], headers: Mapping[Any, Cell]) -> Grid:
+    """`headers` has each ranking's column."""
+    chance: Cells = {"Method": "chance", TITLES[DIRECTION]: "50.0"}
+    chance |= {header: f"{100 * view.chance:.1f}" for view, header in headers.items()}
+    return replace(Grid.of(rows), footer=[[chance.get(header, "") for header in rows[0]]])
 
 
-def _status(overview: Overview, method: str) -> str:
-    cells = [view.cell(method) for view in overview.columns]
-    is_provisional = any(cell.seeds < SEEDS for cell in cells if cell)
-    status = overview.document.status[method] + ("†" if is_provisional else "")
-    caveat = overview.document.rows[method].about.caveat
-    return f"{status}; {caveat}" if caveat else status
+def _header(overview: Overview, view: Standings) -> Cell:
+    text = view.name if view.track.version == 1 else f"{view.name} ({view.track.label})"
+    is_left_out = overview.overall and not is_in_suite(view)
+    aside = "not in Overall" if is_left_out else world_of(view)
+    return Cell(text, aside, address=address_of(overview, view))
+
+
+def _brief(view: Ranking, method: str, metric: str = ACCURACY) -> Cell:
+    if method in view.methods and method not in view.averages[ACCURACY]:
+        return Cell("incomplete")
+    return replace(judged(view, method, metric), aside="")
+
+
+def _seen(overview: Overview, overall: Combined, method: str) -> Cell:
+    if overview.document.rows[method].about.seen is None:
+        return Cell("not declared")
+    count = sum(method in view.seen_by for view in overall.tables)
+    return Cell(f"{count} of {len(overall.tables)}", value=count, least_is_best=True)
+
+
+def _about(overview: Overview, method: str) -> Cells:
+    about, status = overview.document.rows[method].about, overview.document.status[method]
+    reference = about.link or (about.paper and METHODS_PAGE)
+    return {
+        TITLES["cpu_seconds"]: _cost(overview, method),
+        "Reference": Cell("paper", address=reference) if reference else "",
+        "Status": f"{status}; {about.caveat}" if about.caveat else status,
+    }
+
+
+def _cost(overview: Overview, method: str) -> Cell:
+    """Overall's or, in a folder without one, the mean over the method's tables."""
+    if overview.overall:
+        return figure(overview.overall.cell(method, "cpu_seconds"))
+    if not (scores := [s for view in overview.columns if (s := view.cell(method, "cpu_seconds"))]):
+        return Cell(MISSING)
+    return figure(scores[0]._replace(value=float(np.mean([score.value for score in scores]))))
 
 
 def _legend(overview: Overview) -> Iterator[str]:
-    yield (
-        "Scores are the percentage of tasks answered rightly. Chance is 33, or 50 where every "
-        "task has an arrow, as in the Tübingen pairs. "
-        f"[What each dataset is]({DATASETS_PAGE})."
-    )
-    if names := [overview.heading(view) for view in overview.overall_columns]:
-        yield f"**Overall** is the plain mean of the tables that need no download: {_and(names)}."
-    yield (
-        "A method shares the rank above it (=) until a paired test separates it from that rank's "
-        "leader. Bold marks a column's first rank. *Open* methods bring their own training data "
-        "and are ranked apart. *Controls* show what a dataset gives away. *CPU s* is for one fit "
-        "and its answers, on whichever machine ran it. *Reproduced* means that a maintainer ran "
-        f"every job again. † marks a provisional row, of fewer than {SEEDS} seeds."
-    )
+    yield "A world's score is the mean of its datasets in the next table."
+    if overview.overall:
+        yield f"**Overall** is {legends.composition(overview.overall)}."
+        if (share := overview.share_of_variance("real")) > 1 / 2:
+            yield (
+                "The real tables have few independent tasks, so they make most of its "
+                f"uncertainty: {share:.0%} of the variance, for the median method."
+            )
+        yield f"{legends.INTERVALS} {legends.RANKS} {legends.DIRECTION_ALONE}"
+        yield "*Datasets seen* counts those behind Overall that a method's makers saw."
+
+
+def _dataset_legend(overview: Overview) -> Iterator[str]:
+    yield f"[What each dataset is]({DATASETS_PAGE})."
+    yield "The signs are as in the summary." if overview.worlds else f"{MARKS} {STATUS}"
     if any(view.version.endswith("quick") for view in overview.columns):
-        yield "A *quick* column is short training, on a part of the tasks."
+        yield legends.QUICK
     if any(view.is_dev for view in overview.columns):
-        yield "A *dev* column is on development draws, not on the frozen tasks."
-
-
-def _advice(overview: Overview) -> Iterator[str]:
-    methods = overview.document.rows
-    choices = {USES[world]: (views, list(methods)) for world, views in overview.worlds.items()}
-    cheap = [m for m in methods if (overview.cpu_seconds(m) or 0) < CHEAP_SECONDS]
-    choices[f"Under {CHEAP_SECONDS} CPU s, overall"] = overview.overall_columns, cheap
-    for use, (columns, candidates) in choices.items():
-        view = combined(columns, candidates)
-        if view.ranked("standard"):
-            yield f"**{use}:** {escape(_choice(overview, view, columns))}"
-
-
-def _choice(overview: Overview, view: Standings, columns: list[Standings]) -> str:
-    best, *others = view.ranked("standard")
-    text = f"{best} has the best mean of these columns, {percent(view.cell(best))}"
-    if rivals := [method for method in others if view.value(method, "rank") == 1]:
-        named = rivals[:MOST_RIVALS]
-        if unnamed := rivals[MOST_RIVALS:]:
-            named.append(f"{len(unnamed)} more")
-        text += f", but cannot be told from {_and(named)}"
-    elif others:
-        text += f", ahead of {others[0]} with {percent(view.cell(others[0]))}"
-    for outsider in view.ranked("open")[:1]:
-        text += f". The open {outsider} has {percent(view.cell(outsider))}"
-    if lost := [column for column in columns if column.value(best, "rank") > 1]:
-        worst = max(lost, key=lambda column: column.value(best, "gap"))
-        text += (
-            f". On {overview.heading(worst)}, {best} is {percent(worst.cell(best, 'gap'))} "
-            f"points behind {worst.ranked('standard')[0]}"
-        )
-    return f"{text}."
-
-
-def _agreement(overview: Overview) -> str:
-    parts = [
-        f"{value:.2f} " + (f"among the {a} tables" if a == b else f"between {a} and {b}")
-        for a, b in combinations_with_replacement(overview.worlds, 2)
-        if (value := overview.agreement_between(a, b)) is not None
-    ]
-    if not parts:
-        return ""
-    return (
-        f"**Does one table predict another?** The mean [rank correlation]({AGREEMENT_PAGE}) "
-        f"is {_and(parts)}."
-    )
-
-
-def _and(words: list[str]) -> str:
-    *first, last = words
-    return f"{', '.join(first)} and {last}" if first else last
+        yield legends.DEV

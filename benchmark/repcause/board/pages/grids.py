@@ -1,88 +1,142 @@
-"""Lays out one table's scores as grids of plain text, for the page and for the terminal."""
+"""Lays out scores as cells and grids, for the pages and for the terminal."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 
-from tabulate import tabulate
-
-from repcause.board.document import Standings
-from repcause.board.scores import Score
-from repcause.tracks.track import AVERAGE, SEEDS, Slice
-from repcause_datasets.terminal import printable
+from repcause.board.pages.parts import Cell, Grid
+from repcause.board.scores import ACCURACY, DIRECTION, PREFIXES, Score
+from repcause.board.standings import Ranking, Standings
+from repcause.tracks.track import AVERAGE, SEEDS, Quote, Slice
 
 MISSING = "–"
+SEEN, PROVISIONAL = "°", "†"
+TITLES = {
+    ACCURACY: "Accuracy",
+    "consistency": "Consistency",
+    "rank": "Rank",
+    "gap": "Behind the best",
+    "lead": "Ahead of the controls",
+    DIRECTION: "Direction alone",
+    "audrc": "AUDRC",
+    "log_loss": "Log loss",
+    "cpu_seconds": "CPU seconds",
+    "seed_std": "Deviation over seeds",
+}
+# The metrics that are no shares, each with its format. In these the least is best.
+FORMATS = {"log_loss": ".3f", "cpu_seconds": ".1f"}
 
 
-@dataclass(frozen=True)
-class Grid:
-    headers: list[str]
-    rows: list[list[str]]
+def figure(score: Score | None) -> Cell:
+    """A share is in percent."""
+    if score is None:
+        return Cell(MISSING)
+    if style := FORMATS.get(score.metric):
+        return Cell(format(score.value, style), value=score.value, least_is_best=True)
+    is_gap = score.metric.endswith("gap")
+    return Cell(f"{100 * score.value:.1f}", value=score.value, least_is_best=is_gap)
 
-    def plain(self) -> str:
-        return printable(tabulate(self.rows, self.headers, disable_numparse=True))
+
+def with_bounds(score: Score | None) -> Cell:
+    if score is None or math.isnan(score.low):
+        return figure(score)
+    return replace(figure(score), aside=f"{100 * score.low:.1f} to {100 * score.high:.1f}")
 
 
-def by_slice(table: Standings, slicing: list[Slice]) -> Grid:
-    """Percentages, each with the track's kind of deviation."""
+def judged(view: Ranking, method: str, metric: str = ACCURACY) -> Cell:
+    """With its interval, in bold if it wins, and marked if the method's makers saw the data."""
+    cell = with_bounds(view.cell(method, metric))
+    if metric not in PREFIXES or cell.value is None:
+        return cell
+    return _marked(replace(cell, is_bold=view.wins(method, metric)), view, method)
 
-    def text(method: str, of: str) -> str:
-        deviation = table.cell(method, f"{table.track.spread_over}_std", of)
-        mean = percent(table.cell(method, of=of))
-        return f"{mean} ± {percent(deviation)}" if deviation else mean
 
+def name(method: str, views: Sequence[Ranking], address: str = "") -> Cell:
+    """With what a reader must know of its scores in these views."""
+    division, scores = views[0].division[method], [view.cell(method) for view in views]
+    asides = [] if division == "standard" else [division]
+    if len(views) == 1 and method in views[0].reduced:
+        asides.append("reduced")
+    mark = PROVISIONAL if any(score.seeds < SEEDS for score in scores if score) else ""
+    return Cell(method, ", ".join(asides), mark, address=address, division=division)
+
+
+def rank(view: Ranking, method: str) -> Cell:
+    division, place = view.division[method], view.ranks.get(method)
+    if place is None:
+        return Cell("incomplete" if division != "control" and method in view.methods else MISSING)
+    sharing = sum(view.ranks[other] == place for other in view.ranked(division))
+    text = f"{'open ' if division == 'open' else ''}{place:.0f}{'=' if sharing > 1 else ''}"
+    return Cell(text, value=view.methods.index(method), least_is_best=True)
+
+
+def seeds(score: Score | None) -> Cell:
+    if score is None:
+        return Cell(MISSING)
+    return Cell(f"{score.seeds}{PROVISIONAL if score.seeds < SEEDS else ''}", value=score.seeds)
+
+
+def ranking(view: Ranking, status: dict[str, str] | None = None) -> Grid:
+    metrics = {score.metric for score in view.scores}
+    title = TITLES[view.track.metric if isinstance(view, Standings) else ACCURACY]
+    others = [m for m in ("lead", DIRECTION, "audrc", "log_loss", "cpu_seconds") if m in metrics]
+
+    def row(method: str) -> dict[Cell | str, Cell | str]:
+        gap = judged(view, method, "gap")
+        is_best = view.ranked(view.division[method])[:1] == [method]
+        return {
+            "Rank": rank(view, method),
+            "Method": name(method, [view]),
+            Cell(title, "95%"): judged(view, method),
+            TITLES["gap"]: replace(gap, aside="") if is_best else gap,
+            **{TITLES[metric]: judged(view, method, metric) for metric in others},
+            "Seeds": seeds(view.cell(method)),
+            **({"Status": status[method]} if status else {}),
+        }
+
+    return Grid.of([row(method) for method in view.methods])
+
+
+def by_slice(view: Standings, slicing: list[Slice]) -> Grid:
     names = [*(part.name for part in slicing), AVERAGE]
     return Grid(
         ["Rank", "Method", *(part.title for part in slicing), "Average"],
-        [[rank(table, m), name(table, m), *(text(m, of) for of in names)] for m in table.methods],
+        [
+            [rank(view, m), name(m, [view]), *(_with_deviation(view, m, of) for of in names)]
+            for m in view.methods
+        ],
     )
 
 
-def ranking(table: Standings, status: dict[str, str] | None = None) -> Grid:
-    def cells(method: str) -> dict[str, str]:
-        is_best = table.ranked(table.division[method])[:1] == [method]
-        gap = table.cell(method, "gap")
-        return {
-            "Rank": rank(table, method),
-            "Method": name(table, method),
-            f"{table.track.metric.capitalize()} (95%)": with_bounds(table.cell(method)),
-            "Behind the best": with_bounds(gap) if gap and not is_best else "",
-            "Direction only": percent(table.cell(method, "direction")),
-            **_decision_curve(table, method),
-            "Log loss": number(table.cell(method, "log_loss"), ".3f"),
-            "CPU s a fold": number(table.cell(method, "cpu_seconds"), ".1f"),
-            "Seeds": seeds(table.cell(method)),
-        } | ({"Status": status[method]} if status else {})
-
-    rows = [cells(method) for method in table.methods]
-    return Grid(list(rows[0]), [list(row.values()) for row in rows])
+def beside_ours(quote: Quote, view: Standings) -> Grid:
+    """Each quoted row directly beneath ours for that method."""
+    rows: list[list[Cell | str]] = []
+    for line in quote.lines.strip().splitlines():
+        heading, *figures = (part.strip() for part in line.split("|"))
+        method, _, setting = heading.partition(" ")
+        detail = f", {setting.replace('=', ' = ')}" if setting else ""
+        if view.cell(method):
+            slices = [of.format(setting.partition("=")[2]) for of in quote.columns.values()]
+            ours = [_with_deviation(view, method, of) for of in slices]
+            rows.append([name(method, [view]), f"ours on {view.name}{detail}", *ours])
+        theirs = [Cell(text, value=_share(text)) for text in figures]
+        rows.append([Cell(method, division="standard"), f"as published{detail}", *theirs])
+    return Grid(["Method", "Figures", *quote.columns], rows)
 
 
-def _decision_curve(table: Standings, method: str) -> dict[str, str]:
-    return {"AUDRC": percent(table.cell(method, "audrc"))} if table.track.has_decision_curve else {}
+def _share(quoted: str) -> float | None:
+    return None if quoted == MISSING else float(quoted.split()[0]) / 100
 
 
-def name(table: Standings, method: str) -> str:
-    return f"{method} (reduced)" if method in table.reduced else method
+def _with_deviation(view: Standings, method: str, of: str) -> Cell:
+    """With the track's kind of deviation."""
+    if not (score := view.cell(method, view.track.metric, of)):
+        return Cell(MISSING)
+    cell = _marked(figure(score), view, method)
+    if deviation := view.cell(method, f"{view.track.spread_over}_std", of):
+        return replace(cell, spread=f" ± {figure(deviation).text}")
+    return cell
 
 
-def rank(table: Standings, method: str) -> str:
-    division, place = table.division[method], table.cell(method, "rank")
-    if place is None:
-        return "control" if division == "control" else "incomplete"
-    sharing = sum(table.ranks[other] == place.value for other in table.ranked(division))
-    return f"{'open ' if division == 'open' else ''}{place.value:.0f}{'=' if sharing > 1 else ''}"
-
-
-def seeds(cell: Score | None) -> str:
-    return f"{cell.seeds}{'†' if cell.seeds < SEEDS else ''}" if cell else MISSING
-
-
-def percent(cell: Score | None) -> str:
-    return f"{100 * cell.value:.1f}" if cell else MISSING
-
-
-def with_bounds(cell: Score | None) -> str:
-    return f"{percent(cell)} ({100 * cell.low:.1f} to {100 * cell.high:.1f})" if cell else MISSING
-
-
-def number(cell: Score | None, style: str) -> str:
-    return format(cell.value, style) if cell else MISSING
+def _marked(cell: Cell, view: Ranking, method: str) -> Cell:
+    return replace(cell, mark=SEEN) if method in view.seen_by else cell

@@ -1,14 +1,11 @@
-"""The leaderboard's tables for a paper. They need only the packages booktabs and graphicx."""
+"""A grid as a LaTeX table. It needs only the packages booktabs and graphicx."""
 
+import re
 import unicodedata
-from collections.abc import Iterator
 
-from repcause.board.document import Document
-from repcause.board.overview import Overview
-from repcause.board.pages.front import summary
-from repcause.board.pages.grids import Grid, by_slice
-from repcause.board.pages.markdown import Marked
+from repcause.board.pages.parts import Cell, Grid
 
+PREAMBLE = "% \\usepackage{booktabs,graphicx}\n"
 SIGNS = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
@@ -25,64 +22,49 @@ SIGNS = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
     "→": r"$\to$",
     "←": r"$\leftarrow$",
     "⊥": r"$\perp$",
-    "†": r"\dag{}",
+    "†": r"$^\dagger$",
+    "°": r"$^\circ$",
     "ß": r"\ss{}",
 }
 ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
-LEGEND = (
-    "Methods marked = share a rank. Open methods bring their own training data and are ranked "
-    "apart; controls are not ranked."
-)
-LEFT_OUT = ("Reference", "Status")
 TABLE = r"""\begin{{table}}[tbp]
 \centering
 \caption{{{caption}}}
+\label{{tab:{label}}}
 \resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{%
-\begin{{tabular}}{{ll{columns}}}
+\begin{{tabular}}{{{columns}}}
 \toprule
 {header}
 \midrule
 {rows}
 \bottomrule
 \end{{tabular}}}}
+\par\smallskip
+\parbox{{\linewidth}}{{\footnotesize\raggedright {notes}}}
 \end{{table}}
 """
 
 
-def render_latex(document: Document) -> str:
-    tables = (_table(grid, caption) for grid, caption in _captioned(document))
-    return "% \\usepackage{booktabs,graphicx}\n\n" + "\n".join(tables)
-
-
-def _captioned(document: Document) -> Iterator[tuple[Grid, str]]:
-    grid = summary(Overview(document))
-    kept = [number for number, title in enumerate(grid.headers) if title not in LEFT_OUT]
-    headers, *rows = ([line[number] for number in kept] for line in (grid.headers, *grid.rows))
-    yield Grid(headers, rows), f"Accuracy in percent. {LEGEND} Bold marks the first rank."
-    for view in document.tables:
-        seeds = sorted({cell.seeds for cell in map(view.cell, view.methods) if cell})
-        about = f"Seeds a row: {' or '.join(map(str, seeds))}. {LEGEND}"
-        for slicing in view.slicings:
-            span = " to ".join(dict.fromkeys(part.title for part in (*slicing[:1], *slicing[-1:])))
-            title = f"{view.track.title} on {view.label}: {span}"
-            yield by_slice(view, slicing), f"{title}, in percent. {about}"
-
-
-def _table(grid: Grid, caption: str) -> str:
-    header, *rows = (" & ".join(map(_cell, line)) + r" \\" for line in (grid.headers, *grid.rows))
-    columns = "r" * (len(grid.headers) - 2)
+def latex_table(grid: Grid, caption: str, label: str, notes: str) -> str:
+    header, *rows = (" & ".join(map(_cell, line)) + r" \\" for line in grid.lines)
     return TABLE.format(
-        caption=_escape(caption), columns=columns, header=header, rows="\n".join(rows)
+        caption=_escape(caption),
+        label=label,
+        columns="l" * len(grid.headers),
+        header=header,
+        rows="\n".join(rows),
+        notes=_escape(notes),
     )
 
 
-def _cell(text: str) -> str:
-    is_bold = isinstance(text, Marked) and text.markdown.startswith("**")
-    return rf"\textbf{{{_escape(text)}}}" if is_bold else _escape(text)
+def _cell(cell: Cell) -> str:
+    text = rf"\textbf{{{_escape(cell.text)}}}" if cell.is_bold else _escape(cell.text)
+    aside = rf" {{\scriptsize ({_escape(cell.aside)})}}" if cell.aside else ""
+    return text + _escape(cell.mark + cell.spread) + aside
 
 
 def _escape(text: str) -> str:
-    return "".join(map(_sign, " ".join(text.split())))
+    return "".join(map(_sign, re.sub(r"\s+", " ", text)))
 
 
 def _sign(sign: str) -> str:

@@ -1,20 +1,22 @@
-"""The dataset card, written from the manifest alone so that it covers earlier releases too."""
+"""The dataset card, written from the manifest, so that it covers earlier releases too."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from string import Template
 
 from huggingface_hub import DatasetCardData
 
+from repcause_datasets.store.addresses import own_repository
 from repcause_datasets.store.hub.manifest import Release, data_file, tag_of
 from repcause_datasets.tasks import GRAPHS
 
-TEMPLATE = Path(__file__).with_name("card.md")
-FACES = Path(__file__).with_name("card-faces.md")
+HERE = Path(__file__).parent
 FACE_WORDS = re.compile(r"casia|celeba|face|lfw|gender|\bsex\b|race|ethnic|smiling", re.IGNORECASE)
 
 
-def write_card(repo: str, releases: list[Release]) -> str:
+def write_card(repo: str, releases: list[Release], pools: Sequence[Sequence[str]]) -> str:
+    """`pools` has the name, items, credit, terms and model of each that the releases draw on."""
     # A config means the version published last, so at a version's tag it means that version.
     current = list({release.name: release for release in releases}.values())
     is_all_mit = all(release.licence == "MIT" for release in releases)
@@ -27,21 +29,53 @@ def write_card(repo: str, releases: list[Release]) -> str:
         configs=[_config(release) for release in current],
     )
     has_faces = any(FACE_WORDS.search(" ".join([r.name, r.credit, *r.features])) for r in releases)
-    body = Template(TEMPLATE.read_text(encoding="utf-8")).substitute(
-        repo=repo,
-        name=current[0].name,
-        tag=tag_of(current[0].name, current[0].version),
+    example = next(filter(_holds_tasks, current), current[0])
+    names = {
+        "repo": repo,
+        "name": example.name,
+        "tag": tag_of(example.name, example.version),
+        "file": data_file(example.name, example.version),
+    }
+    body = _text("card.md").substitute(
+        names,
+        links=_links(),
+        tasks=_text("card-tasks.md").substitute(names) if _holds_tasks(example) else "",
         graphs="\n".join(f"| {n} | {g.structure} | {g.relation:d} |" for n, g in GRAPHS.items()),
         releases="\n".join(map(_section, releases)),
-        faces=FACES.read_text(encoding="utf-8") + "\n" if has_faces else "",
+        pools=_pools(pools) if pools else "",
+        faces=_text("card-faces.md").substitute() + "\n" if has_faces else "",
     )
     return f"---\n{header.to_yaml()}\n---\n\n{body}"
 
 
+def _text(file: str) -> Template:
+    return Template((HERE / file).read_text(encoding="utf-8"))
+
+
+def _links() -> str:
+    if not (address := own_repository()):
+        return "The code and the leaderboard are those of the Python package repcause."
+    leaderboard = f"{address}/blob/main/leaderboard/README.md"
+    return f"See [the code]({address}) and [the leaderboard]({leaderboard})."
+
+
+def _holds_tasks(release: Release) -> bool:
+    return release.features.get("x", "").endswith("]")
+
+
 def _config(release: Release) -> dict[str, object]:
-    split = "test" if release.features.get("x", "").endswith("]") else "data"
+    split = "test" if _holds_tasks(release) else "data"
     files = [{"split": split, "path": data_file(release.name, release.version)}]
     return {"config_name": release.name, "data_files": files}
+
+
+def _pools(pools: Sequence[Sequence[str]]) -> str:
+    rows = "".join(f"| {' | '.join(map(_plain, pool))} |\n" for pool in pools)
+    return (
+        "## The pools' terms\n\n`probes`, `embeddings` and `bayes-nets` hold what pretrained "
+        "models made of these items, which keep their own terms. Each model's page on the Hub "
+        f"has its licence.\n\n| Pool | Items | Credit | Terms | Model |\n{'|---' * 5}|\n{rows}\n"
+    )
 
 
 def _section(release: Release) -> str:

@@ -1,0 +1,133 @@
+"""`repcause leaderboard --latex`: tables that carry their own caveats into a paper."""
+
+from collections.abc import Iterator, Sequence
+
+from repcause.board.answers import label_among
+from repcause.board.document import Document
+from repcause.board.overview import Overview
+from repcause.board.pages import legends
+from repcause.board.pages.front import ordered
+from repcause.board.pages.grids import (
+    PROVISIONAL,
+    SEEN,
+    TITLES,
+    by_slice,
+    judged,
+    name,
+    rank,
+)
+from repcause.board.pages.latex import PREAMBLE, latex_table
+from repcause.board.pages.parts import Cell, Grid, anchor
+from repcause.board.scores import ACCURACY, DIRECTION
+from repcause.board.standings import Combined, Standings
+from repcause.tracks.track import AVERAGE
+from repcause_datasets.errors import InvalidInput, unknown
+
+HOW_TO_CHOOSE = "% For one table of your choice, add --dataset, --method or --metric.\n"
+
+View = Standings | Combined
+
+
+def render_latex(
+    document: Document, datasets: Sequence[str], methods: Sequence[str], metrics: Sequence[str]
+) -> str:
+    """One table of what was chosen or, with no choice, the summary and every table's slices."""
+    overview = Overview(document)
+    usual: Sequence[View] = overview.columns
+    if overview.overall:
+        usual = [overview.overall, *overview.worlds]
+    views = list(dict.fromkeys(view for spec in datasets for view in document.named(spec)))
+    labels = list(dict.fromkeys(label_among(list(document.rows), m) for m in methods))
+    wanted = list(dict.fromkeys(metric.lower() for metric in metrics))
+    chosen = _chosen(overview, views or usual, labels, wanted or [ACCURACY])
+    if datasets or methods or metrics:
+        return PREAMBLE + chosen
+    tables = [chosen]
+    if overview.overall:
+        tables.append(_chosen(overview, overview.columns, [], [ACCURACY]))
+    tables += [table for view in document.tables for table in _slices(document, view)]
+    return PREAMBLE + HOW_TO_CHOOSE + "\n" + "\n".join(tables)
+
+
+def _chosen(
+    overview: Overview, views: Sequence[View], labels: list[str], metrics: list[str]
+) -> str:
+    columns = _columns(views, metrics)
+    methods = labels or [m for m in ordered(overview) if any(m in v.methods for v in views)]
+    if len(views) == 1 and not labels:
+        methods = views[0].methods
+    for method in methods:
+        if not any(method in view.methods for view in views):
+            names = legends.listed([view.name for view in views])
+            raise InvalidInput(f"{method} has no score on {names}.")
+
+    def header(view: View, metric: str) -> Cell:
+        title = view.title if isinstance(view, Combined) else view.name
+        return Cell(title, TITLES[metric] if len(metrics) > 1 else "")
+
+    def cell(view: View, method: str, metric: str) -> Cell:
+        return rank(view, method) if metric == "rank" else judged(view, method, metric)
+
+    rows = [[name(m, views), *(cell(v, m, metric) for v, metric in columns)] for m in methods]
+    grid = Grid(["Method", *(header(*column) for column in columns)], rows)
+    measures = legends.listed([TITLES[metric] for metric in metrics])
+    caption = f"{measures} on the repcause benchmark. Scores are in percent."
+    label = anchor(" ".join(["repcause", *(view.name for view in views), *metrics]))
+    return latex_table(grid, caption, label, _notes(overview.document, grid, views, metrics))
+
+
+def _columns(views: Sequence[View], metrics: list[str]) -> list[tuple[View, str]]:
+    """A metric is left out where a dataset has none, such as AUDRC outside `pairs`."""
+    held = {view: {s.metric for s in view.scores if s.slice == AVERAGE} for view in views}
+    known = [metric for metric in TITLES if any(metric in own for own in held.values())]
+    for metric in metrics:
+        if metric not in known:
+            raise unknown("metric of these datasets:", metric, known)
+    return [(view, metric) for view in views for metric in metrics if metric in held[view]]
+
+
+def _slices(document: Document, view: Standings) -> Iterator[str]:
+    for number, slicing in enumerate(filter(None, view.slicings), start=1):
+        grid, spread = by_slice(view, slicing), view.track.spread_over
+        caption = (
+            f"{view.track.title} on {view.name}, by {slicing[0].by}: {view.track.metric} in "
+            f"percent, ± the standard deviation over {spread}s."
+        )
+        label = anchor(f"repcause {view.track.label} {view.name} {number}")
+        yield latex_table(grid, caption, label, _notes(document, grid, [view], ["rank"]))
+
+
+def _notes(document: Document, grid: Grid, views: Sequence[View], metrics: list[str]) -> str:
+    """The meaning of each sign that the table has, and the caveats of its rows and columns."""
+    shown = [cell for line in grid.lines[1:] for cell in line]
+    names, marks = [cell for cell in shown if cell.division], {cell.mark for cell in shown}
+    meanings = {
+        legends.INTERVALS: any(cell.aside and not cell.division for cell in shown),
+        legends.RANKS: "rank" in metrics,
+        legends.BOLD: any(cell.is_bold for cell in shown),
+        legends.DIRECTION_ALONE: DIRECTION in metrics,
+        legends.COST: "cpu_seconds" in metrics,
+        legends.SEEN_DATA: SEEN in marks,
+        legends.FEW_SEEDS: PROVISIONAL in marks,
+        legends.DIVISIONS: any(cell.division != "standard" for cell in names),
+    }
+    notes = [meaning for meaning, is_needed in meanings.items() if is_needed]
+    for cell in names:
+        caveats = [document.rows[cell.text].about.caveat, document.warning(cell.text)]
+        if caveat := "; ".join(filter(None, caveats)):
+            notes.append(f"{cell.text}: {caveat.rstrip('.')}.")
+    return " ".join([*notes, *_dataset_notes(views)])
+
+
+def _dataset_notes(views: Sequence[View]) -> Iterator[str]:
+    with_caveat: dict[str, list[str]] = {}
+    for view in views:
+        if isinstance(view, Combined):
+            yield f"{view.title} is {legends.composition(view)}."
+        elif view.caveat:
+            with_caveat.setdefault(view.caveat, []).append(view.name)
+    yield from (f"{legends.listed(names)}: {caveat}" for caveat, names in with_caveat.items())
+    if any(view.version.endswith("quick") for view in views):
+        yield legends.QUICK
+    if any(isinstance(view, Standings) and view.is_dev for view in views):
+        yield legends.DEV

@@ -1,0 +1,168 @@
+"""Who stands where: on one table, and on the mean of several."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from repcause.board.bootstrap import Estimate, mean_of
+from repcause.board.scores import ACCURACY, PREFIXES, Averages, Score, bounds_of, contests, rounded
+from repcause.tracks.suites import OVERALL, SUITE, SUITES, Suite
+from repcause.tracks.track import AVERAGE, Fact, Slice, Track
+from repcause_datasets.seeds import stream
+from repcause_datasets.store import catalog
+from repcause_datasets.store.catalog import Entry
+
+DIVISIONS = ("standard", "open", "control")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Ranking:
+    place: tuple[str, str, str]  # its track, dataset and version in scores.csv
+    division: Mapping[str, str]  # of each method
+    scores: list[Score]
+    averages: Averages = field(default_factory=dict)
+    chance: float = 1 / 3
+    seen_by: frozenset[str] = frozenset()  # the methods whose makers could prepare for it
+    reduced: frozenset[str] = frozenset()  # the methods that got principal components
+
+    @property
+    def dataset(self) -> str:
+        return self.place[1]
+
+    @property
+    def version(self) -> str:
+        return self.place[2]
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether it is a full run on a numbered version: not quick, fresh draws or a user's."""
+        return self.version.isdecimal()
+
+    @cached_property
+    def methods(self) -> list[str]:
+        """By division, and best first."""
+        return sorted({score.method for score in self.scores}, key=self._standing)
+
+    @cached_property
+    def ranks(self) -> dict[str, float]:
+        """Of the methods that have one, in their order."""
+        return {m: cell.value for m in self.methods if (cell := self.cell(m, "rank"))}
+
+    def cell(self, method: str, metric: str = ACCURACY, of: str = AVERAGE) -> Score | None:
+        return self._cells.get((method, of, metric))
+
+    def value(self, method: str, metric: str = ACCURACY, of: str = AVERAGE) -> float:
+        return self._cells[method, of, metric].value
+
+    def ranked(self, division: str) -> list[str]:
+        return [method for method in self.ranks if self.division[method] == division]
+
+    def beats_the_controls(self, method: str, metric: str = ACCURACY) -> bool:
+        lead = self.cell(method, f"{PREFIXES[metric]}lead")
+        return lead is not None and lead.low > 0
+
+    def wins(self, method: str, metric: str = ACCURACY) -> bool:
+        """Whether it has the standard division's first rank, and that rank means something."""
+        if self.division[method] != "standard" or not self.beats_the_controls(method, metric):
+            return False
+        return self.value(method, f"{PREFIXES[metric]}rank") == 1
+
+    @cached_property
+    def _cells(self) -> dict[tuple[str, str, str], Score]:
+        return {(score.method, score.slice, score.metric): score for score in self.scores}
+
+    def _standing(self, method: str) -> tuple[int, bool, float, str]:
+        division, average = self.division[method], self.cell(method)
+        is_unranked = self.cell(method, "rank") is None
+        return DIVISIONS.index(division), is_unranked, -average.value if average else 1, method
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Standings(Ranking):
+    """The scores of one track on one dataset version."""
+
+    track: Track
+    slicings: Sequence[list[Slice]] = ()
+    facts: Sequence[Fact] = ()
+
+    @property
+    def label(self) -> str:
+        return f"{self.dataset}@{self.version}"
+
+    @property
+    def name(self) -> str:
+        return catalog.name_to_copy(self.dataset, self.version)
+
+    @property
+    def is_dev(self) -> bool:
+        return catalog.is_dev(self.version)
+
+    @property
+    def entry(self) -> Entry | None:
+        return catalog.find_behind(self.dataset, self.version)
+
+    @property
+    def caveat(self) -> str:
+        return self.entry.caveat if self.entry else ""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Combined(Ranking):
+    """A suite's Overall, or one of its worlds."""
+
+    suite: Suite
+    part: str  # its slice in scores.csv
+    tables: list[Standings]
+
+    @property
+    def name(self) -> str:
+        name = OVERALL if self.part == AVERAGE else self.part
+        return name if self.suite is SUITE else f"{name}@{self.version}"
+
+    @property
+    def title(self) -> str:
+        return (OVERALL if self.part == AVERAGE else self.part).capitalize()
+
+
+def combine(tables: Sequence[Standings]) -> Iterator[Combined]:
+    """Every part of a suite whose tables are all there, for the methods that have them all."""
+    by_name = {(view.track.label, view.label): view for view in tables}
+    for suite in reversed(SUITES):
+        for part, weights in suite.weights.items():
+            if by_name.keys() >= weights.keys():
+                combined = _combined(suite, part, [by_name[name] for name in weights])
+                if combined.scores:
+                    yield combined
+
+
+def _combined(suite: Suite, part: str, tables: list[Standings]) -> Combined:
+    weights, division = list(suite.weights[part].values()), tables[0].division
+    averages, scores = {}, []
+    for metric in PREFIXES:
+        by_table = [view.averages[metric] for view in tables]
+        complete = [m for m in division if all(m in estimates for estimates in by_table)]
+        averages[metric] = {m: _mean(m, by_table, weights) for m in complete}
+        for method, mean in averages[metric].items():
+            seeds, bounds = len(mean.by_seed), bounds_of(mean)
+            scores.append(Score(method, AVERAGE, metric, rounded(mean.value), seeds, *bounds))
+    for method, mean in averages[ACCURACY].items():
+        cost = np.average([view.value(method, "cpu_seconds") for view in tables], weights=weights)
+        scores.append(Score(method, AVERAGE, "cpu_seconds", rounded(cost), len(mean.by_seed)))
+    return Combined(
+        place=(OVERALL, "suite", str(suite.version)),
+        division=division,
+        scores=[*scores, *contests(averages, division)],
+        averages=averages,
+        chance=float(np.average([view.chance for view in tables], weights=weights)),
+        seen_by=frozenset().union(*(view.seen_by for view in tables)),
+        suite=suite,
+        part=part,
+        tables=tables,
+    )
+
+
+def _mean(method: str, by_table: list[dict[str, Estimate]], weights: list[float]) -> Estimate:
+    mean = mean_of([estimates[method] for estimates in by_table], weights)
+    return mean.with_seeds(stream("combined", method))
