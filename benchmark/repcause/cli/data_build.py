@@ -1,6 +1,7 @@
 """`repcause data import` and `repcause data build`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,8 @@ from repcause_datasets.representations.settings import ARCHITECTURES, BuildSetti
 from repcause_datasets.store.cache import Dataset
 from repcause_datasets.terminal import say
 
-SPLITS, ENCODERS = "Splits", "Encoders"
+split_option = partial(Option, rich_help_panel="Splits")
+encoder_option = partial(Option, rich_help_panel="Encoders")
 
 
 def import_(
@@ -44,42 +46,25 @@ def build(
     images: Annotated[Path | None, Option(help="The folder or HDF5 file of images.")] = None,
     attributes: Annotated[Path | None, Option(help="A table to import first.")] = None,
     mapping: MapOption = None,
-    pair: Annotated[
-        tuple[str, str] | None, Option(help="The two attributes.", rich_help_panel=SPLITS)
-    ] = None,
-    train: Annotated[
-        int | None, Option(help="Training images a split.", rich_help_panel=SPLITS)
-    ] = None,
-    test: Annotated[
-        int, Option(help="Held-out images a split.", rich_help_panel=SPLITS)
-    ] = BuildSettings.test,
+    pair: Annotated[tuple[str, str] | None, split_option(help="The two attributes.")] = None,
+    train: Annotated[int | None, split_option(help="Training images a split.")] = None,
+    test: Annotated[int, split_option(help="Held-out images a split.")] = BuildSettings.test,
     strength: Annotated[
-        float, Option(help="How often an effect follows its cause.", rich_help_panel=SPLITS)
+        float, split_option(help="How often an effect follows its cause.")
     ] = BuildSettings.strength,
-    tables: Annotated[
-        int, Option(help="Label tables a graph.", rich_help_panel=SPLITS)
-    ] = BuildSettings.tables,
+    tables: Annotated[int, split_option(help="Label tables a graph.")] = BuildSettings.tables,
     seed: Annotated[int, Option(help="Seeds the splits and the training.")] = BuildSettings.seed,
-    architecture: Annotated[
-        str | None, Option(help=", ".join(ARCHITECTURES), rich_help_panel=ENCODERS)
-    ] = None,
-    dim: Annotated[
-        int, Option(help="The size of a representation.", rich_help_panel=ENCODERS)
-    ] = BuildSettings.dim,
-    size: Annotated[
-        int | None, Option(help="Image width in pixels.", rich_help_panel=ENCODERS)
-    ] = None,
-    epochs: Annotated[int, Option(rich_help_panel=ENCODERS)] = BuildSettings.epochs,
+    architecture: Annotated[str | None, encoder_option(help=", ".join(ARCHITECTURES))] = None,
+    dim: Annotated[int, encoder_option(help="The size of a representation.")] = BuildSettings.dim,
+    size: Annotated[int | None, encoder_option(help="Image width in pixels.")] = None,
+    epochs: Annotated[int, encoder_option()] = BuildSettings.epochs,
     every_epoch: Annotated[
-        bool, Option("--every-epoch", help="Keep all, not the last ten.", rich_help_panel=ENCODERS)
+        bool, encoder_option("--every-epoch", help="Keep all, not the last ten.")
     ] = False,
     with_train: Annotated[
-        bool,
-        Option("--with-train", help="Encode the training images too.", rich_help_panel=ENCODERS),
+        bool, encoder_option("--with-train", help="Encode the training images too.")
     ] = False,
-    device: Annotated[
-        str, Option(help="cpu, cuda, cuda:1, mps.", rich_help_panel=ENCODERS)
-    ] = BuildSettings.device,
+    device: Annotated[str, encoder_option(help="cpu, cuda, cuda:1, mps.")] = BuildSettings.device,
 ) -> None:
     """Draw G1–G6 splits, and train encoders on them. Run it again to resume."""
     from repcause_datasets.managing import builds
