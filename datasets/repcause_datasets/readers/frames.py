@@ -102,7 +102,7 @@ def _saved_dataset(path: Path) -> pa.Table:
     return dataset.with_format("arrow")[:].replace_schema_metadata(features)
 
 
-def frame_matrix(path: Path, table: pa.Table, column: str = "") -> Matrix:
+def frame_matrix(path: Path, table: pa.Table, column: str) -> Matrix:
     """The named `column`; else the columns of vectors, if there are any; else all but an index."""
     names = table.column_names
     lists = [field.name for field in table.schema if _is_list(field.type)]

@@ -53,7 +53,7 @@ def without_repeated_header(path: Path, cells: pd.DataFrame, names: list[str]) -
     return cells[~is_header]
 
 
-def first_sample(text: TextTable, column: str = "") -> int:
+def first_sample(text: TextTable, column: str) -> int:
     """The first row of a table of numbers. If one `column` is wanted, others may hold texts."""
     if column and not is_number(column):
         for at, cells in enumerate(text.head[:MAX_TITLE_ROWS]):

@@ -11,7 +11,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from repcause_datasets.errors import DamagedData, unknown
+from repcause_datasets.errors import DamagedData
 from repcause_datasets.tasks import Array
 
 FOLDER = Path(__file__).with_name("pooled")
@@ -74,10 +74,6 @@ POOLS = _listed_pools()
 
 def read_pool(name: str, part: str) -> PoolPart:
     """A bundled part, read-only. Opening a frozen one counts as opening a dataset."""
-    if name not in POOLS:
-        raise unknown("pool", name, POOLS)
-    if part not in PARTS:
-        raise unknown("part", part, PARTS)
     if part == "frozen":
         sys.audit("repcause.load", name)
     return _checked(name, part)

@@ -23,9 +23,9 @@ class Probe:
     centres: Array
     log_priors: Array
 
-    def outputs(self, vectors: Array, width: int = WIDTH) -> Array:
-        """(n, width); fewer columns if there are at most `width` classes, or fewer inputs."""
-        return (vectors - self.mean) @ self.axes[:, :width]
+    def outputs(self, vectors: Array) -> Array:
+        """(n, WIDTH); fewer columns if there are at most `WIDTH` classes, or fewer inputs."""
+        return (vectors - self.mean) @ self.axes[:, :WIDTH]
 
     def classify(self, vectors: Array) -> Array:
         """The likeliest class of each vector, judged by its outputs alone."""

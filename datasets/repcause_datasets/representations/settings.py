@@ -47,8 +47,6 @@ class BuildSettings:
                 raise InvalidInput(f"{name} must be from {least} to {most:,}, not {value}.")
         if self.architecture not in ARCHITECTURES:
             raise unknown("architecture", self.architecture, ARCHITECTURES)
-        if not self.graphs:
-            raise InvalidInput("A build needs at least one graph.")
         for graph in self.graphs:
             if graph not in (*GRAPHS, NATURAL):
                 raise unknown("graph", graph, (*GRAPHS, NATURAL))
