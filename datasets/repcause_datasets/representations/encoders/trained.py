@@ -2,7 +2,6 @@
 
 import math
 
-import torch
 from torch import Tensor, nn
 
 WIDTHS = (16, 32, 32, 32)
@@ -41,12 +40,3 @@ def _cnn(height: int, width: int, channels: int, dim: int) -> nn.Sequential:
         height, width = ((side + 2 * padding - kernel) // stride + 1 for side in (height, width))
         channels, stride = outputs, 2
     return nn.Sequential(*layers, nn.Flatten(), nn.Linear(channels * height * width, dim))
-
-
-def seeded_encoder(
-    seed: int, architecture: str, shape: tuple[int, ...], dim: int, classes: int
-) -> AttributeNetwork:
-    """The same weights for the same seed, leaving the caller's random numbers as they were."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        return AttributeNetwork(architecture, shape, dim, classes)

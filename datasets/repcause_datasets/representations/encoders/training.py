@@ -15,7 +15,7 @@ from torch import Tensor
 
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import atomic, home
-from repcause_datasets.representations.encoders.trained import seeded_encoder
+from repcause_datasets.representations.encoders.trained import AttributeNetwork
 from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.seeds import digest, stream
 from repcause_datasets.tasks import Array
@@ -85,7 +85,9 @@ class _Run:
         self.name = settings.seed, attribute, _fingerprint(labels)
         seed = stream("weights", *self.name).randint(2**31 - 1)
         shape, classes = pixels.shape[1:], int(labels.max()) + 1
-        self.model = seeded_encoder(seed, settings.architecture, shape, settings.dim, classes)
+        with torch.random.fork_rng(devices=[]):  # the caller's random numbers stay as they were
+            torch.default_generator.manual_seed(seed)
+            self.model = AttributeNetwork(settings.architecture, shape, settings.dim, classes)
         self.model.to(settings.device)
         self.optimiser = torch.optim.AdamW(
             self.model.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True

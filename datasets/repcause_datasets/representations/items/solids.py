@@ -7,7 +7,6 @@ from repcause_datasets.representations.items import factors, shapes
 from repcause_datasets.representations.items.collection import PER_CLASS, Collection
 from repcause_datasets.representations.items.factors import FACTORS
 from repcause_datasets.seeds import stream
-from repcause_datasets.tasks import Array
 
 # The camera stands halfway between two of its usual places, so no item is an image of `shapes`.
 OTHER_FACTORS = (10, 10, FACTORS["scale"], FACTORS["shape"], FACTORS["orientation"] - 1)
@@ -18,12 +17,9 @@ class Solids(Collection):
         count = int(np.prod(OTHER_FACTORS))
         self._scenes = [stream("solids", hue).permutation(count)[:PER_CLASS] for hue in range(10)]
 
-    def clean(self, label: int, number: int) -> Array:
-        floor, solid, scale, shape, place = np.unravel_index(
-            self._scenes[label][number], OTHER_FACTORS
-        )
-        return shapes.paint((floor, label, solid), scale, shape, place + 0.5)
-
     def item(self, label: int, number: int) -> Image.Image:
+        scene = self._scenes[label][number]
+        floor, solid, scale, shape, place = np.unravel_index(scene, OTHER_FACTORS)
+        clean = shapes.paint((floor, label, solid), scale, shape, place + 0.5)
         # Negative, as the images of `shapes` seed their noise with the numbers from 0.
-        return factors.noisy(self.clean(label, number), -1 - label * PER_CLASS - number)
+        return factors.noisy(clean, -1 - label * PER_CLASS - number)

@@ -48,13 +48,9 @@ class Stock:
         return order[trains], order[~trains]
 
 
-def attribute_names(attributes: pd.DataFrame) -> list[str]:
-    return [name for name in attributes.columns if name not in ("image", "identity")]
-
-
 def stock_of(attributes: pd.DataFrame, pair: tuple[str, ...], usable: Array) -> Stock:
     """An image with an empty label is left out, and one with no identity is its own."""
-    offered = attribute_names(attributes)
+    offered = [name for name in attributes.columns if name not in ("image", "identity")]
     pair = pair or tuple(offered)
     if len(pair) != 2 or pair[0] == pair[1]:
         raise InvalidInput(
