@@ -5,6 +5,7 @@ the paper's Table 9.
 """
 
 import hashlib
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -135,9 +136,7 @@ def _find_columns(
 
 def _distance(counts: dict[str, int], name: str) -> int:
     ours, theirs = (sorted(each.values(), reverse=True) for each in (counts, COUNTS[name]))
-    shared = min(len(ours), len(theirs))
-    unmatched = sum(ours[shared:] + theirs[shared:])
-    return unmatched + sum(abs(a - b) for a, b in zip(ours, theirs, strict=False))
+    return sum(abs(a - b) for a, b in zip_longest(ours, theirs, fillvalue=0))
 
 
 def _disagreement(name: str, counts: dict[str, dict[str, int]]) -> str:

@@ -10,6 +10,7 @@ from safetensors.numpy import load_file, save
 from repcause_datasets.errors import DatasetUnavailable
 from repcause_datasets.files import atomic, home
 from repcause_datasets.reduction import principal_axes
+from repcause_datasets.representations.encoders.modalities import joined_layers
 from repcause_datasets.representations.encoders.pretrained import open_encoder
 from repcause_datasets.representations.encoders.sound_models import Sounds
 from repcause_datasets.representations.items.collection import PER_CLASS, Collection, numbers_in
@@ -103,8 +104,9 @@ def _embedded(name: str, pool: Pool, per_class: int) -> list[Array]:
         numbers = range(first, min(first + NUMBERS_A_BATCH, per_class))
         items = [collection.item(label, number) for number in numbers for label in range(CLASSES)]
         batches.append([layer.astype(np.float16) for layer in encoder.encode(items)])
-    layers = (np.concatenate(layer) for layer in zip(*batches, strict=True))
-    return [layer.reshape(per_class, CLASSES, -1).swapaxes(0, 1) for layer in layers]
+    return [
+        layer.reshape(per_class, CLASSES, -1).swapaxes(0, 1) for layer in joined_layers(batches)
+    ]
 
 
 def _save(arrays: dict[str, Array], name: str) -> None:

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 from numpy.linalg import norm
 
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.representations.encoders.listed_items import MEND, ListedItems
-from repcause_datasets.representations.encoders.modalities import Encoder
+from repcause_datasets.representations.encoders.modalities import Encoder, joined_layers
 from repcause_datasets.representations.encoders.model_files import cause_of
 from repcause_datasets.tasks import Array
 from repcause_datasets.terminal import say
@@ -56,12 +55,12 @@ class Batches:
                     f"Row {row + 1:,} of the data cannot be embedded by {self._model}: "
                     f"{cause_of(error)}{advice}"
                 ) from error
-        return _joined(vectors)
+        return joined_layers(vectors)
 
     def _agrees_in_a_batch(self, tried: list[Any], alone: list[Array]) -> bool:
         added = UNEVEN_TEXTS if self._items.kind == "text" else tried[:1]
         try:
-            expected = _joined([alone, *(self._encoder.encode([item]) for item in added)])
+            expected = joined_layers([alone, *(self._encoder.encode([item]) for item in added)])
             return self._agree(expected, self._encoder.encode([*tried, *added]))
         except Exception:  # it takes items one at a time, as we have seen
             return False
@@ -71,7 +70,3 @@ class Batches:
             (norm(one - other, axis=1) <= self._rounding * norm(one, axis=1)).all()
             for one, other in zip(first, second, strict=True)
         )
-
-
-def _joined(batches: list[list[Array]]) -> list[Array]:
-    return [np.concatenate(layer) for layer in zip(*batches, strict=True)]

@@ -92,6 +92,11 @@ class TransformersEncoder(Encoder):
         return result.last_hidden_state if pooled is None or pooled.isnan().all() else pooled
 
 
+def joined_layers(batches: Sequence[list[Array]]) -> list[Array]:
+    """What several calls of `encode` gave, as if from one call."""
+    return [np.concatenate(layer) for layer in zip(*batches, strict=True)]
+
+
 def has_towers(network: Any) -> bool:
     return hasattr(network, "text_model") and hasattr(network, TOWERS["text"])
 

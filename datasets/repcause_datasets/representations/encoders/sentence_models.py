@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
 
-from repcause_datasets.representations.encoders.modalities import Encoder, Usage
+from repcause_datasets.representations.encoders.modalities import Encoder, Usage, joined_layers
 
 
 class Sentences(Encoder):
@@ -40,5 +39,4 @@ class Sentences(Encoder):
             return [output]
         step = self._inner.batch
         parts = [self._inner.encode(items[at : at + step]) for at in range(0, len(items), step)]
-        layers = [np.concatenate(layer) for layer in zip(*parts, strict=True)]
-        return [*map(torch.from_numpy, layers), output]
+        return [*map(torch.from_numpy, joined_layers(parts)), output]
