@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.format import read_array_header_1_0, read_array_header_2_0, read_magic
 
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.readers.cells import Matrix
@@ -129,11 +130,8 @@ def _from_archive(path: Path, stored: Any, key: str) -> Array:
         return as_array(load_npz(path), str(path))
     name = _choose(path, stored.files, key)
     with stored.zip.open(f"{name}.npy") as file:
-        is_first = np.lib.format.read_magic(file) == (1, 0)
-        header = (
-            np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
-        )
-        check_shape(header(file)[0], path)
+        read_header = read_array_header_1_0 if read_magic(file) == (1, 0) else read_array_header_2_0
+        check_shape(read_header(file)[0], path)
     return stored[name]
 
 

@@ -26,10 +26,8 @@ def column_notes(side: str, matrix: Matrix) -> list[str]:
     """On the columns that are kept, though they may be no coordinates."""
     notes = []
     if len(found := _like_identifiers(matrix.values)) == 1:
-        name = _name(matrix, found[0])
-        column = (
-            f"The column {name!r} of {side}" if name else f"Column {found[0]} of {side} (from 0)"
-        )
+        at, name = found[0], _name(matrix, found[0])
+        column = f"The column {name!r} of {side}" if name else f"Column {at} of {side} (from 0)"
         notes.append(
             f"{column} looks like an identifier, and was kept. If it is one, leave it out."
         )

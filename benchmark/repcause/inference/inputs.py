@@ -97,9 +97,8 @@ def _parse(cells: Array, name: str) -> Array:
     """Cells that are no numbers become NaN, so that one message names them all."""
     if cells.dtype.kind not in "OUS":
         raise InvalidInput(f"{name} holds {cells.dtype}, not real numbers.")
-    return (
-        pd.DataFrame(cells).apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
-    )
+    numbers = pd.DataFrame(cells).apply(pd.to_numeric, errors="coerce")
+    return numbers.to_numpy(float, na_value=np.nan)
 
 
 def _from_frame(frame: pd.DataFrame, side: str) -> Matrix:

@@ -20,9 +20,8 @@ def read_attributes(path: Path, given: ColumnMap) -> pa.Table:
     cells = read_columns(path, given)
     refuse_repeats(path, cells["image"])
     if "identity" not in cells:
-        cells = cells.rename(
-            columns=lambda name: "identity" if name.lower() == "identity" else name
-        )
+        spellings = [name for name in cells if name.lower() == "identity"]
+        cells = cells.rename(columns=dict.fromkeys(spellings, "identity"))
     for name, classes in given.classes.items():
         if name not in cells:
             raise unknown("attribute", name, cells.columns)

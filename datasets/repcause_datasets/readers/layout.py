@@ -168,9 +168,8 @@ def _separator(lines: list[str]) -> str:
     """The one that cuts the most rows into equally many cells; failing that, white space."""
     shares = {" ": 0.0}
     for separator in SEPARATORS:
-        counts = list(
-            islice((row.cells for row in _rows(lines, separator) if row.cells), HEAD_ROWS)
-        )
+        of_every_row = (row.cells for row in _rows(lines, separator) if row.cells)
+        counts = list(islice(of_every_row, HEAD_ROWS))
         if counts and (usual := mode(reversed(counts))) > 1:
             shares[separator] = counts.count(usual) / len(counts)
     return max(shares, key=lambda separator: shares[separator])

@@ -66,9 +66,8 @@ def learn_by_plan(source: ImageSource, plan: BuildPlan, device: str) -> pa.Table
     usual = replace(usual, epochs=plan.epochs, kept_epochs=plan.kept_epochs)
     parts = []
     for turn, strength in enumerate(plan.strengths):
-        tasks = tasks_from_table(
-            learn(source, replace(usual, strength=strength, seed=turn + 1)).test
-        )
+        learned = learn(source, replace(usual, strength=strength, seed=turn + 1))
+        tasks = tasks_from_table(learned.test)
         meta = tasks.meta.rename(columns={"strength": "entropic_gap"}).assign(strength=strength)
         meta["table"] += turn * plan.tables
         meta["id"] = [_task_id(r.family, r.graph, r.table, r.epoch) for r in meta.itertuples()]

@@ -111,4 +111,4 @@ def _embedded(name: str, pool: Pool, per_class: int) -> list[Array]:
 
 def _save(arrays: dict[str, Array], name: str) -> None:
     with atomic(built_folder() / name) as scratch:
-        scratch.write_bytes(save({name: array.copy("C") for name, array in arrays.items()}))
+        scratch.write_bytes(save({key: array.copy("C") for key, array in arrays.items()}))

@@ -120,9 +120,8 @@ def _labels(columns: list[pd.Series], notes: list[str]) -> Array:
 
 def _classes(names: pd.Series, title: object, notes: list[str]) -> Array:
     """Numbers for the commonest classes, in the order of their names."""
-    counts = (
-        names[names != ""].value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    )
+    by_name = names[names != ""].value_counts().sort_index()
+    counts = by_name.sort_values(ascending=False, kind="stable")
     kept = sorted(counts[counts >= MIN_CLASS].index[:CLASSES])
     if len(kept) < 2:
         raise InvalidInput(

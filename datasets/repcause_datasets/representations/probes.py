@@ -55,7 +55,8 @@ def fit_probe(vectors: Array, labels: Array) -> Probe:
     spread[np.ptp(vectors, axis=0) == 0] = np.inf
     scaled = centred / spread
     centres = np.stack([scaled[codes == code].mean(axis=0) for code in range(len(classes))])
-    weighted = centres * np.sqrt(counts / len(codes))[:, None]
+    priors = counts / len(codes)
+    weighted = centres * np.sqrt(priors)[:, None]
     directions = _solve_shrunk(scaled - centres[codes], weighted.T)
     strengths, turn = np.linalg.eigh(weighted @ directions)
     count = min(len(classes) - 1, vectors.shape[1])
@@ -64,9 +65,7 @@ def fit_probe(vectors: Array, labels: Array) -> Probe:
     # An axis has no sign of its own; its farthest class gives it one.
     placed = centres @ axes
     signs = np.sign(placed[np.abs(placed).argmax(axis=0), np.arange(axes.shape[1])])
-    return Probe(
-        classes, mean, axes * signs / spread[:, None], placed * signs, np.log(counts / len(codes))
-    )
+    return Probe(classes, mean, axes * signs / spread[:, None], placed * signs, np.log(priors))
 
 
 def _solve_shrunk(residuals: Array, targets: Array) -> Array:

@@ -28,9 +28,8 @@ class Letters(Collection):
         glyph = sheet.crop(sheet.getbbox())
         glyph = glyph.rotate(rng.uniform(-8, 8), Image.Resampling.BILINEAR, expand=True)
         zoom = rng.uniform(0.7, 0.9) * SIDE / max(glyph.size)
-        glyph = glyph.resize(
-            (max(round(glyph.width * zoom), 1), max(round(glyph.height * zoom), 1))
-        )
+        width, height = (max(round(length * zoom), 1) for length in glyph.size)
+        glyph = glyph.resize((width, height))
         picture = Image.new("L", (SIDE, SIDE))
         left, top = ((SIDE - length) // 2 + rng.randint(-3, 4) for length in glyph.size)
         picture.paste(glyph, (left, top))

@@ -107,9 +107,8 @@ def _matched_sets(rng: RandomState, search: Search) -> list[Array]:
         bits_x, bits_y = bits(x), bits(y)
         keys = np.rint(np.column_stack([bits_x - bits_y, (bits_x + bits_y) / 2]) / BIN_BITS)
         fits = np.maximum(x.max(axis=1), y.max(axis=1)) <= search.largest_share
-        for (difference, mean), table in zip(
-            keys[fits].astype(int).tolist(), tables[fits], strict=True
-        ):
+        fitting_keys = keys[fits].astype(int).tolist()
+        for (difference, mean), table in zip(fitting_keys, tables[fits], strict=True):
             bins[difference, mean][graph].append(table)
     sets = [
         np.stack(six)
