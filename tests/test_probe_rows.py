@@ -58,6 +58,12 @@ def test_numbers_bytes_and_pythons_missing_values():
     assert "look alike: a has both 'cat' and 'cat.'" in notes[-1]
 
 
+@pytest.mark.parametrize("dtype", [str, bytes])
+def test_a_masked_text_is_a_missing_label(dtype):
+    labels = np.ma.array(["cat", "dog", "?"] * 20, dtype, mask=[False, False, True] * 20)
+    assert classes_of(labels, "x_labels", 60, []).tolist() == [0, 1, -1] * 20
+
+
 def test_a_class_label_of_minus_one_is_missing():
     from datasets import ClassLabel, Dataset
 

@@ -45,7 +45,8 @@ def as_array(given: Any, name: str) -> Array:
         check_shape(given.shape, name)
         return np.asarray(given.toarray())
     if np.ma.is_masked(given):
-        return np.where(given.mask, np.nan, given.data)
+        is_text = given.dtype.kind in "US"  # an array of texts cannot hold NaN
+        return np.where(given.mask, np.nan, given.data.astype(object) if is_text else given.data)
     if isinstance(given, list | tuple) and any(map(_needs_unpacking, given)):
         given = [as_array(row, name) for row in given]
     try:
