@@ -147,6 +147,12 @@ def test_infer_takes_a_class_or_an_instance_and_leaves_it_unfitted():
     assert not given.is_fitted
 
 
+@pytest.mark.parametrize("method", ["reci", RECI])
+def test_infer_passes_on_a_refused_setting_however_the_method_is_given(method):
+    with pytest.raises(repcause.RepcauseError, match="degree must be at least 1"):
+        repcause.infer(X[0], Y[0], method=method, settings={"degree": 0})
+
+
 @pytest.mark.parametrize("reference", ["true-labels", TrueLabels, TrueLabels()])
 def test_infer_refuses_a_control_that_reads_classes_however_it_is_given(reference):
     with pytest.raises(repcause.RepcauseError, match="true-labels is a reference"):

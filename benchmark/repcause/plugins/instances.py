@@ -15,15 +15,16 @@ def build_method(spec: MethodSpec, settings: Mapping[str, object]) -> CausalMeth
     """An instance is copied, so that a fit leaves the caller's as it was."""
     offered = {name: value for name, value in settings.items() if name in HARNESS_SETTINGS}
     changed = {name: value for name, value in settings.items() if name not in offered}
+    chosen: Mapping[str, object]
     if isinstance(spec, str | Path):
         plugin = find(spec, changed)
-        cls = import_class(plugin.code)
-        try:
-            return construct(cls, plugin.settings, offered)[0]
-        except ValueError as error:  # a method refuses a setting
-            raise InvalidInput(str(error)) from error
-    cls = class_of(spec)
-    if isinstance(spec, type):
-        return construct(cls, changed, offered)[0]
-    refuse_settings(cls, settings)
-    return deepcopy(spec)
+        cls, chosen = import_class(plugin.code), plugin.settings
+    elif isinstance(spec, type):
+        cls, chosen = class_of(spec), changed
+    else:
+        refuse_settings(class_of(spec), settings)
+        return deepcopy(spec)
+    try:
+        return construct(cls, chosen, offered)[0]
+    except ValueError as error:  # a method refuses a setting
+        raise InvalidInput(str(error)) from error
