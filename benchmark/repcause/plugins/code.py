@@ -127,29 +127,30 @@ def _closure(start: Path, root: Path, package: str | None) -> set[Path]:
 
 
 @lru_cache(maxsize=256)  # the baselines share most of their modules
-def _imports_and_constants(source: bytes) -> list[ast.AST]:
-    nodes = ast.walk(tree) if (tree := parsed(source)) else []
-    return [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom | ast.Constant)]
+def _imports_and_data_names(source: bytes) -> tuple[list[ast.Import | ast.ImportFrom], list[str]]:
+    nodes = list(ast.walk(tree)) if (tree := parsed(source)) else []
+    imports = [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+    constants = [node.value for node in nodes if isinstance(node, ast.Constant)]
+    return imports, [str(value) for value in constants if _names_data(value)]
 
 
 def _references(file: Path, root: Path, package: str | None) -> Iterator[Path]:
-    for node in _imports_and_constants(file.read_bytes()):
-        for parts in _imported(node, file.relative_to(root).parts):
-            if parts and package in (None, parts[0]):
+    imports, data_names = _imports_and_data_names(file.read_bytes())
+    importer = file.relative_to(root).parts
+    for node in imports:
+        for parts in _imported(node, importer):
+            if package in (None, parts[0]):
                 for depth in range(1, len(parts) + 1):
                     yield from _candidates(root.joinpath(*parts[:depth]))
-        if isinstance(node, ast.Constant) and _names_data(node.value):
-            yield from filter(Path.is_file, [file.parent / str(node.value)])
+    yield from filter(Path.is_file, [file.parent / name for name in data_names])
 
 
-def _imported(node: ast.AST, importer: tuple[str, ...]) -> list[list[str]]:
+def _imported(node: ast.Import | ast.ImportFrom, importer: tuple[str, ...]) -> list[list[str]]:
     if isinstance(node, ast.Import):
         return [alias.name.split(".") for alias in node.names]
-    if isinstance(node, ast.ImportFrom):
-        package = importer[: -node.level] if node.level else ()  # one step up for each dot
-        module = node.module.split(".") if node.module else []
-        return [[*package, *module, alias.name] for alias in node.names]
-    return []
+    package = importer[: -node.level] if node.level else ()  # one step up for each dot
+    module = node.module.split(".") if node.module else []
+    return [[*package, *module, alias.name] for alias in node.names]
 
 
 def _names_data(value: object) -> bool:
