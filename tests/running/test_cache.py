@@ -84,6 +84,11 @@ def test_a_single_file_is_hashed_with_what_it_imports_and_names(tmp_path):
     assert a.hash != b.hash
 
 
+def test_a_long_sentence_that_ends_like_a_data_file_names_none(tmp_path):
+    (tmp_path / "one.py").write_text(f"ADVICE = '{'é' * 150} weights.npz'", "utf-8")
+    assert set(find(tmp_path / "one.py").code.files) == {"one.py"}
+
+
 def test_a_baseline_is_hashed_with_the_baseline_modules_that_it_imports():
     files = {Path(name).name for name in find("anm").code.files}
     assert files == {"__init__.py", "anm.py", "arrays.py", "blocks.py", "kernels.py"}

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import importlib.util
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -142,7 +143,8 @@ def _references(file: Path, root: Path, package: str | None) -> Iterator[Path]:
             if package in (None, parts[0]):
                 for depth in range(1, len(parts) + 1):
                     yield from _candidates(root.joinpath(*parts[:depth]))
-    yield from filter(Path.is_file, [file.parent / name for name in data_names])
+    # Path.is_file would raise for a sentence that is too long to name a file.
+    yield from filter(os.path.isfile, [file.parent / name for name in data_names])
 
 
 def _imported(node: ast.Import | ast.ImportFrom, importer: tuple[str, ...]) -> list[list[str]]:
