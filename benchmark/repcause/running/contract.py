@@ -1,13 +1,12 @@
 """How a method is asked, and the tests of its behaviour, inside its job's process."""
 
-import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from repcause.protocol import CausalMethod, UnsupportedShape, checked_probabilities
-from repcause.running.exchange import describe
+from repcause.running.exchange import log_failure
 from repcause.running.findings import FAIL, NOTE, Finding, verdict
 from repcause.running.fit import Fit
 from repcause.running.watch import Watch
@@ -89,7 +88,7 @@ def _widths(usual: Fit, method: CausalMethod, fitted: Callable[[Fit], CausalMeth
                 )
                 answer(asked, tasks.x[:, :, :dx].copy(), tasks.y[:, :, :dy].copy(), fit.dim)
         except Exception as error:
-            return f"{case}, which the tracks contain: {_explain(error)}. {WIDTH_ADVICE}"
+            return f"{case}, which the tracks contain: {log_failure(error)}. {WIDTH_ADVICE}"
     return ""
 
 
@@ -97,13 +96,8 @@ def _attempt(requirement: str, test: Callable[[], str]) -> Finding:
     try:
         fault = test()
     except Exception as error:
-        fault = _explain(error)
+        fault = log_failure(error)
     return verdict(requirement, fault)
-
-
-def _explain(error: Exception) -> str:
-    traceback.print_exc()
-    return describe(error)
 
 
 class Trials:
@@ -151,7 +145,7 @@ class Trials:
             try:
                 _ask(self.method, x, y)
             except Exception as error:
-                return f"With {case}, which the tracks contain: {_explain(error)}"
+                return f"With {case}, which the tracks contain: {log_failure(error)}"
         return ""
 
     def symmetries(self) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """What passes between a run and a job's process, as JSON and arrays: never as a pickle."""
 
 import json
+import traceback
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -38,8 +39,9 @@ class Outcome:
     findings: list[Finding] = field(default_factory=list)
 
 
-def describe(error: Exception) -> str:
-    """One line for a failure; the log has the traceback."""
+def log_failure(error: Exception) -> str:
+    """Prints its traceback, which goes to the job's log, and returns one line about it."""
+    traceback.print_exception(error)
     kind = "" if isinstance(error, RepcauseError) and str(error) else f"{type(error).__name__}: "
     return f"{kind}{error}"[:1000].encode(errors="backslashreplace").decode()
 

@@ -4,7 +4,6 @@ import os
 import platform
 import random
 import sys
-import traceback
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
@@ -19,7 +18,7 @@ from repcause.plugins.logic import logic_hash
 from repcause.protocol import CausalMethod
 from repcause.running.blindfold import forbid_reading
 from repcause.running.contract import answer, examine
-from repcause.running.exchange import CANNOT_WRITE, Outcome, describe, read_job, write_outcome
+from repcause.running.exchange import CANNOT_WRITE, Outcome, log_failure, read_job, write_outcome
 from repcause.running.fit import Fit
 from repcause.running.watch import Watch
 from repcause_datasets.errors import InvalidInput
@@ -82,8 +81,7 @@ def _predict(code: Code, make: Maker, fit: Fit, inputs: list[tuple[Array, Array]
         started = _cpu_seconds()
         method, resolved = make(cls)
     except Exception as error:
-        traceback.print_exc()
-        return Outcome(f"cannot be set up: {describe(error)}", fails_every_job=True)
+        return Outcome(f"cannot be set up: {log_failure(error)}", fails_every_job=True)
     method.fit(fit.source(), fit.seed)
     outcome = Outcome(resolved_settings=resolved, fit_cpu_seconds=_cpu_seconds() - started)
     for number, (x, y) in enumerate(inputs):
@@ -130,8 +128,7 @@ def main(folder: Path) -> None:
             forbid_reading(hidden, folder)
         outcome = work(**job)
     except Exception as error:
-        traceback.print_exc()
-        outcome = Outcome(describe(error))
+        outcome = Outcome(log_failure(error))
     try:
         write_outcome(outcome, folder)
     except OSError:
