@@ -96,16 +96,13 @@ class Record:
                     kept[of.place] = result
             # In this order, a run that is stopped here loses nothing.
             self.supersede([r for r in old if kept.get(r.provenance.place) is not r])
-            for path in set(files) - self._write(kept.values()):
-                path.unlink()
+            self._rewrite(files, kept.values())
 
     def vouch(self) -> None:
         """Have all its results hold for this code, once a rerun has shown that they do."""
         with self.out.locked():
-            files = set(self.files())
-            results = [result for path in files for result in read_results(path)]
-            for path in files - self._write(results):
-                path.unlink()
+            files = list(self.files())
+            self._rewrite(files, [result for path in files for result in read_results(path)])
 
     def note_failure(self, table: TableKey, fold: str, seed: int) -> None:
         """Have the table expect the failed seed, so that its earlier seeds earn no rank."""
@@ -132,7 +129,8 @@ class Record:
         adopted_by = None if of.source_hash == code.hash else code.hash
         return of.model_copy(update={**changes, "adopted_by": adopted_by})
 
-    def _write(self, results: Iterable[Result]) -> set[Path]:
+    def _rewrite(self, files: list[Path], results: Iterable[Result]) -> None:
+        """The results take the place of these files."""
         by_file = defaultdict(list)
         for result in results:
             stamped = replace(result, provenance=self._stamped(result.provenance))
@@ -141,7 +139,8 @@ class Record:
             write_results(held, path)
             for result in held:
                 self._failure_file(*result.provenance.place).unlink(missing_ok=True)
-        return set(by_file)
+        for path in set(files) - by_file.keys():
+            path.unlink()
 
     def supersede(self, results: Iterable[Result]) -> None:
         """Under the folder's lock."""
