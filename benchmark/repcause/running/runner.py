@@ -50,17 +50,18 @@ class Runner:
         stop = threading.Event()
         failed, hopeless = [], set[str]()
 
-        def carry_out(job: Job) -> tuple[Outcome, str] | None:
+        def carry_out(job: Job) -> tuple[Outcome | None, str]:
+            """No outcome if the job is skipped or cancelled, or its failure is no news."""
             if job.plugin.label in hopeless:
-                return None
+                return None, ""
             outcome = run_job(job.files(self.device, self.hidden), self.timeout, stop.is_set)
             if outcome.failure and stop.is_set():
-                return None
+                return None, ""
             is_said = job.plugin.label in hopeless  # by a job beside it
             if outcome.fails_every_job:
                 hopeless.add(job.plugin.label)
             remarks = keep(job, outcome)
-            return None if is_said and outcome.failure else (outcome, remarks)
+            return (None, "") if is_said and outcome.failure else (outcome, remarks)
 
         with self._machines() as (run_job, usual), progress() as bar:
             slots = min(self.at_a_time or usual, len(jobs))
@@ -70,7 +71,8 @@ class Runner:
             try:
                 pending = {pool.submit(carry_out, job): job for job in _in_order(jobs)}
                 for number, future in enumerate(as_completed(pending), start=1):
-                    job, (outcome, remarks) = pending.pop(future), future.result() or (None, "")
+                    job = pending.pop(future)
+                    outcome, remarks = future.result()
                     left = clock.finish(job, outcome.wall_seconds if outcome else 0)
                     bar.advance(counter)
                     if outcome:

@@ -122,7 +122,8 @@ def _numbers(table: pa.Table, name: str, absent: float | None = None) -> Array:
 
 
 def _fault(numbers: Array, count: int, predicted: Array, chances: Array) -> str:
-    if not np.array_equal(numbers[np.diff(numbers, prepend=-1) != 0], np.arange(count)):
+    distinct = numbers[np.diff(numbers, prepend=-1) != 0]  # they are sorted
+    if not np.array_equal(distinct, np.arange(count)):
         return "other results than its metadata lists"
     if not ((chances >= 0).all() and (abs(chances.sum(axis=0) - 1) < SUM_TOLERANCE).all()):
         return "probabilities that are negative or do not sum to one"
