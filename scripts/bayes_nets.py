@@ -3,7 +3,17 @@
 usage: pip download --no-deps pgmpy==1.0.0
        python scripts/bayes_nets.py pgmpy-1.0.0-py3-none-any.whl > tables.jsonl
 
-docs/datasets.md states the rule. The wheel is only read as an archive.
+The wheel is only read as an archive. The rule was fixed before any method was scored:
+
+1. Simulate each network 200,000 times. Keep the variables that have 3 to 10 states with a share
+   of over 1%, and none of over 75%. Rarer states are dropped.
+2. A pair has an arrow if an edge joins it. It has a common cause if the two share an ancestor and
+   neither descends from the other, and is independent if they share none. A dependent pair must
+   share at least 0.1 bit.
+3. Leave out a table that repeats one of its network: it has the same shape, and its sorted cells
+   are within 0.05 in total variation.
+4. Draw up to 30 pairs of each structure from each network. Taking the networks in turn, keep 156
+   arrows, 39 common causes and 39 independent pairs. Each gives two tasks, one each way round.
 """
 
 import gzip

@@ -1,7 +1,16 @@
 """Do our baselines answer scalar pairs as their reference implementations do?
 
 usage: python scripts/compare_references.py FOLDER
-docs/methods.md says what FOLDER holds.
+
+FOLDER holds a folder for each suite, with pairmeta.txt and the pairs of Mooij et al. (2016), as in
+data/ of github.com/AlexImmer/loci at 35933b2b38470c817f114c1d31308f41f39e4a99. Beside them,
+reference.csv has the columns suite, pair (its number), and one for each method: 1 where the
+reference was right, else 0.
+
+Those are other people's results, so we do not ship the file. Ours was made from each pair's score
+in github.com/quangdzuytran/ROCHE at bed79bd965fdb68c9a4e9ee7ade992ddaaa8e5bb, where bqcd is called
+QCCD. The reference for anm is RESIT on standardised data, and that for igci has the uniform
+reference measure and the entropy estimator.
 """
 
 import sys
@@ -42,5 +51,5 @@ if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     if not Path(sys.argv[1], "reference.csv").is_file():
-        sys.exit(f"{sys.argv[1]} has no reference.csv. docs/methods.md says what it holds.")
+        sys.exit(f"{sys.argv[1]} has no reference.csv. This script says what it holds.")
     print(comparison(Path(sys.argv[1])).reset_index().to_markdown(index=False, floatfmt=".0f"))

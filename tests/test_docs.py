@@ -13,12 +13,17 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "CONTRIBUTING.md",
+    *sorted(ROOT.glob("docs/*.md")),
+]
 PAGES += [ROOT / "leaderboard/README.md", *sorted(ROOT.glob("leaderboard/pages/*.md"))]
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/submitting.md", "docs/own-data.md", "docs/analysis.md"]
+    "page", ["README.md", "docs/submitting.md", "docs/own-data.md", "docs/running.md"]
 )
 def test_the_examples_run(command, page, in_this_process, monkeypatch):
     monkeypatch.setattr("repcause.score_method.CALIBRATION_ROWS", 12_000)
@@ -91,4 +96,4 @@ def test_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]

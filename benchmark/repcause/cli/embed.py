@@ -50,7 +50,7 @@ def _wanted_layers(layers: str) -> list[int | str]:
         ) from error
 
 
-def pool(name: Annotated[str, Argument(help="One of the pools in docs/pools.md.")]) -> None:
+def pool(name: Annotated[str, Argument(help="One of the pools in docs/datasets.md.")]) -> None:
     """Rebuild a pool in the cache, with its full vectors. The bundled one stays as it is."""
     from repcause_datasets.representations import pool_building
     from repcause_datasets.representations.pools import POOLS

@@ -87,7 +87,7 @@ def _headline(verdict: Verdict) -> str:
 
 
 def _table(verdicts: list[Verdict]) -> str:
-    from repcause.board.pages.grids import Grid
+    from repcause.board.pages.parts import Grid
 
     headers = ["Verdict", "Method", "None", "X→Y", "Y→X", "Rows", "Subsets that agree (95%)"]
     if all(verdict.subsets == 1 for verdict in verdicts):

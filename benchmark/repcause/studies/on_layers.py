@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from repcause.board.pages.grids import Grid
+from repcause.board.pages.parts import Grid
 from repcause.inference.containers import array_names, read_file
 from repcause.inference.inputs import checked_matrix
 from repcause.running.exams import Exam

@@ -1,4 +1,11 @@
-"""Makes tasks from measurements of the Causal Chambers light tunnel, and from its true graph."""
+"""Makes tasks from measurements of the Causal Chambers light tunnel, and from its true graph.
+
+The rule was fixed before any method was scored. A group is one variable, or a whole part such as
+the lamp's colours. Two groups that share no variable have an arrow if an edge joins them, and else
+a common cause or neither; they are left out if the polarisers' weak effect on the third sensors
+would decide that. An arrow gives two tasks each way and the others one, so the relations are
+equal thirds.
+"""
 
 from itertools import combinations
 from pathlib import Path
