@@ -9,10 +9,10 @@ run: install
 		--dataset synthetic,synthetic-long,shapes-representations@2,outfits-representations@2
 
 test: install
-	$(BIN)/pytest -n auto --dist worksteal -m "not extra"
+	$(BIN)/pytest -n auto --dist worksteal -m "not extra and not slow"
 
 test-all: test
-	$(BIN)/pytest -n auto --dist worksteal -m extra
+	$(BIN)/pytest -n auto --dist worksteal -m "extra or slow"
 
 lint: install
 	$(BIN)/ruff check . submissions/nearest-neighbours

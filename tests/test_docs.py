@@ -7,6 +7,7 @@ import json
 import re
 import runpy
 import shlex
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ PAGES = [
 PAGES += [ROOT / "leaderboard/README.md", *sorted(ROOT.glob("leaderboard/pages/*.md"))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", ["README.md", "docs/submitting.md", "docs/own-data.md", "docs/running.md"]
 )
@@ -45,10 +47,9 @@ def test_the_examples_run(command, page, in_this_process, monkeypatch):
 
 def first_table(page):
     lines = re.search(r"^\|.*?\n\n", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)[0]
-    plain = re.sub(r"[*`[]|\]\([^)]*\)| \([^)]*\)", "", lines).strip().splitlines()
-    headers, _, *rows = (line.strip("| ").split(" | ") for line in plain)
-    names = [header.split()[-1] for header in headers]
-    cells = (dict(zip(names, row, strict=True)) for row in rows)
+    plain = re.sub(r"[*`[†]|\]\([^)]*\)| \([^)]*\)", "", lines).strip().splitlines()
+    headers, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in plain)
+    cells = (dict(zip(headers, row, strict=True)) for row in rows)
     return {row.pop("Method").partition(",")[0]: row for row in cells}
 
 
@@ -57,6 +58,15 @@ def test_the_readme_quotes_the_leaderboard():
     assert len(quoted) > 3
     for method, scores in quoted.items():
         assert scores.items() <= board[method].items(), method
+        overall, *worlds = (float(score.strip("°")) for score in list(scores.values())[:4])
+        assert overall == pytest.approx(np.mean(worlds), abs=0.1)
+
+
+@pytest.mark.parametrize(("tag", "faults"), [("v0.0.1", 1), (None, 0)])
+def test_only_the_address_and_the_tag_stand_between_the_checkout_and_a_release(tag, faults):
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    found = runpy.run_path(ROOT / "scripts/check_release.py")["faults"](tag or f"v{version}", ROOT)
+    assert len([fault for fault in found if "Repository" not in fault]) == faults
 
 
 @pytest.mark.extra

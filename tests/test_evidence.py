@@ -53,6 +53,7 @@ def test_the_check_of_the_level_has_its_stated_power(rate, least, most):
     assert least < np.mean([keeps_its_level(p_values) for _ in range(4000)]) < most
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", INDEPENDENT)
 def test_p_values_of_independent_sides_are_uniform(kind):
     rng = np.random.RandomState(0)

@@ -19,6 +19,7 @@ def averages(name):
     return table[table["slice"] == "average"].set_index(["method", "part", "value"])["share"]
 
 
+@pytest.mark.slow
 def test_overfitting_scores_both_parts_beside_the_encoders_and_resumes(command, tmp_path):
     assert command("study", "overfitting", *TINY, "--epochs", 2).status == 0
     found = averages("overfitting")
@@ -29,6 +30,7 @@ def test_overfitting_scores_both_parts_beside_the_encoders_and_resumes(command, 
     assert "Nothing to run" in command("study", "overfitting", *TINY, "--epochs", 2).err
 
 
+@pytest.mark.slow
 def test_each_dimension_gets_a_fit_of_its_own(command, tmp_path):
     says_none_in_3d = "return np.eye(3)[[0 if x.shape[2] == self.dim == 3 else 1] * len(x)]"
     method = submission(tmp_path, fit="self.dim = source.dim", predict=says_none_in_3d)
@@ -75,6 +77,7 @@ def test_a_study_takes_a_users_images_with_their_identities(command, tmp_path):
     assert repcause.load("birds-attributes")["identity"].nunique() == 200
 
 
+@pytest.mark.slow
 def test_ncinets_three_losses_are_followed_over_training(command):
     assert command("study", "losses", "--quick").status == 0
     table = pd.read_csv("runs/studies/losses/study.csv")

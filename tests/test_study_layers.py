@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from repcause_datasets.representations.probed_tasks import design
 
@@ -26,6 +27,7 @@ def test_a_class_that_lacks_the_other_attribute_is_left_out():
     assert plan.labels.max(axis=1).tolist() == [8, 5]
 
 
+@pytest.mark.slow
 def test_only_the_layer_that_holds_the_attributes_keeps_their_relation(command):
     rng, table = np.random.RandomState(1), attributes()
     table.to_csv("items.csv", index=False)

@@ -71,6 +71,7 @@ def test_the_commands_and_flags():
     assert found == FLAGS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [

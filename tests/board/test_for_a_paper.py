@@ -62,7 +62,7 @@ def test_compare_gives_paired_differences_and_both_confusion_matrices(command, b
     [
         (["best", "bset"], "'bset'"),
         (["best", "BEST"], "two different methods"),
-        (["best", "close", "--dataset", "probes"], "dataset with results here: 'probes'"),
+        (["best", "close", "--dataset", "probes"], "both have results: 'probes'"),
         (["best", "hasty"], "no table in common"),
         (["best", "close", "--leaderboard", "nowhere"], "holds no results"),
     ],
@@ -73,6 +73,7 @@ def test_compare_names_what_is_wrong(command, board, tmp_path, arguments, messag
     assert (ran.status, message in ran.err) == (1, True)
 
 
+@pytest.mark.slow
 def test_compare_gives_the_boards_own_differences(published):
     found = repcause.compare("reci", "marginals", published)
     scores = pd.read_csv(published / "scores.csv", dtype={"version": str})
@@ -89,6 +90,7 @@ def test_compare_gives_the_boards_own_differences(published):
             )
 
 
+@pytest.mark.slow
 def test_few_units_leave_a_score_its_interval_but_not_a_difference(published, command):
     scores = pd.read_csv(published / "scores.csv").query("dataset == 'bayes-nets'")
     assert scores.query("metric == 'accuracy'")["low"].notna().all()
@@ -102,6 +104,7 @@ def test_few_units_leave_a_score_its_interval_but_not_a_difference(published, co
     assert re.search(r"^Direction alone.*too few independent tasks", ran.out, re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_a_bare_name_is_version_1_and_says_so_once(published, command):
     ran = command(
         "compare", "reci", "ncinet", "--leaderboard", published, "--dataset", "probes,real"
@@ -117,19 +120,20 @@ def test_an_author_gets_one_table_of_their_choice(published, command):
     choice += " --metric accuracy --metric audrc"
     latex = command("leaderboard", published, "--latex", *choice.split()).out
     header, *rows = (line for line in latex.splitlines() if line.endswith(r"\\"))
-    assert re.findall(r"& (\w+) .*?\((\w+)\)", header) == [
+    assert re.findall(r"}(\w+)\\\\.*?scriptsize (\w+)", header) == [
         ("tuebingen", "Accuracy"),
         ("tuebingen", "AUDRC"),
         ("Overall", "Accuracy"),
     ]
-    assert [re.match(r"[\w-]+", row)[0] for row in rows] == ["janus-pretrained", "reci"]
+    assert [re.match(r"[\w-]+", row)[0] for row in rows] == ["janus-pretrained", "reci", "chance"]
     scores = pd.read_csv(published / "scores.csv").query(
         "method == 'reci' and dataset == 'tuebingen' and metric == 'accuracy'"
     )
     expected = 100 * scores[["value", "low", "high"]].to_numpy()[-1]  # the average
     assert numbers(rows[1])[:3] == pytest.approx(expected, abs=0.051)
     assert (latex.count(r"\label{tab:"), "(open)" in rows[0]) == (1, True)
-    assert "janus-pretrained: trained on the tested" in latex
+    assert "janus-pretrained: repcause's own method, trained on the tested" in latex
+    assert numbers(rows[2]) == [50.0, 36.1]
     assert "tuebingen: Pairs from one source" in latex
 
 

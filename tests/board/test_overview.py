@@ -137,7 +137,7 @@ def test_advice_names_its_columns_and_what_speaks_against_its_choice():
     assert simulated.endswith(
         "`synthetic` and `synthetic-long`): a has 90.0, ahead of b with 80.0."
     )
-    assert "whose makers saw none is c, with 70.0" in learned
+    assert "makers of a saw some of this data; the best unmarked score is c's 70.0" in learned
     assert learned.endswith("On outfits-representations@2, a is 25.0 points behind e.")
     assert "does not clearly beat the control marginals, with 95.0" in real
     assert "(Direction alone): a has" in direction

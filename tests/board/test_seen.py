@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -35,7 +36,7 @@ def test_a_score_on_seen_data_is_marked_in_every_form(command, tmp_path, toml, i
         (tmp_path / "out" / n).read_text() for n in ("README.md", "pages/lofo.md", "index.html")
     ]
     assert all("100.0" in text for text in texts)
-    assert ["100.0°" in text for text in texts] == [is_marked] * 3
+    assert [bool(re.search("100.0(<abbr[^>]*>)?°", text)) for text in texts] == [is_marked] * 3
     latex = command("leaderboard", "out", "--latex", "--dataset", "synthetic").out
     assert (r"100.0$^\circ$" in latex, "makers trained on" in latex) == (is_marked, is_marked)
 

@@ -195,7 +195,8 @@ def test_the_summary_fits_a_laptop_and_a_phone_keeps_the_names_and_the_bar_in_vi
     page.execute_script("arguments[0].scrollIntoView({block: 'center'})", name)
     page.execute_script("arguments[0].closest('.table').scrollLeft = 9999", name)
     assert re.fullmatch(r"constant†?\s\(control\)", name.text)
-    assert (is_in_view(page, name), is_in_view(page, find(page, "select"))) == (True, True)
+    for element in (name, find(page, "select"), header(page, "Status")):
+        assert is_in_view(page, element)
 
 
 def test_it_follows_the_dark_theme(visit):

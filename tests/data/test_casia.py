@@ -54,6 +54,7 @@ def test_the_counts_sum_to_the_rows_and_tell_every_class_apart():
     assert len(set(counts)) == len(counts)
 
 
+@pytest.mark.slow
 def test_one_command_goes_from_a_full_size_download_to_splits(data, authors, monkeypatch):
     named, coded = stand_in(casia.COUNTS)
     coded["mouth"] = 7 - coded["mouth"]

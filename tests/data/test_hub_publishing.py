@@ -31,6 +31,7 @@ def freeze(list_in_catalog):
     return add
 
 
+@pytest.mark.slow
 def test_one_command_publishes_every_version_and_they_come_back_the_same(
     hub, data, move_home, monkeypatch, list_in_catalog
 ):

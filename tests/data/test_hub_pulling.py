@@ -202,6 +202,7 @@ def start_pull():
     return subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True)
 
 
+@pytest.mark.slow
 def test_a_kill_leaves_the_cache_empty_and_two_pulls_at_once_both_succeed(
     hub, own_table, move_home, monkeypatch, tmp_path
 ):

@@ -89,6 +89,7 @@ def test_a_network_has_the_edges_of_its_graph_and_samples_its_joint(graph):
     assert pd.crosstab(x, y, normalize=True).to_numpy() == pytest.approx(network.joint, abs=0.005)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["shapes", "outfits", "3dshapes"])
 def test_the_bundled_splits_are_what_a_build_draws(name):
     source = open_source(name)

@@ -23,6 +23,7 @@ FORMATS = Path(__file__).with_name("formats")
 SHIPPED = [entry for entry in catalog.entries() if entry.is_shipped]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("entry", SHIPPED, ids=lambda entry: entry.label)
 def test_what_is_shipped_loads_offline_and_matches_its_entry(entry):
     assert loading.is_at_hand(entry.label)
@@ -80,7 +81,7 @@ def test_a_bare_name_without_a_catalog_hash_means_the_newest_build():
     [
         ("synthetc", "Did you mean 'synthetic'"),
         ("synthetic@7", "no version 7"),
-        ("shapes", "The dataset is shapes-representations@2"),
+        ("shapes", "Choose from: .* shapes-representations@2"),
     ],
 )
 def test_unknown_names_and_versions(spec, cause):

@@ -27,6 +27,7 @@ def tokens(longest=512):
     return [tiny.tokenizer()(text, return_token_type_ids=False, **options) for text in TEXTS]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("architecture", "config", "longest", "mixes"),
     [

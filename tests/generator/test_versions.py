@@ -56,6 +56,7 @@ def test_additions_leave_every_stream_as_it_was(additions, name):
     assert streams(small_entry(name)) == STREAMS[name]
 
 
+@pytest.mark.slow
 def test_probes_is_drawn_with_its_hash_after_the_additions(additions, drawn_anew):
     assert len(repcause.load("probes")) == 3000  # any other hash raises DamagedData
 
@@ -72,6 +73,7 @@ def test_a_label_names_its_recipe(additions, label):
     assert TaskSource(label).subset(["speech"]).recipe == label
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("label", "printed"), [("synthetic", "synthetic@dev"), ("probes@2", "probes@2-dev")]
 )

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 import repcause
 from plugins import CONSTANT, claim, submission
@@ -14,6 +15,7 @@ SHAPES = "shapes-representations"
 LIKE_CEILING = "division = 'control'\nneeds_held_out = true"
 
 
+@pytest.mark.slow
 def test_it_answers_as_janus_does_after_a_fit_on_all_families(monkeypatch):
     assert vars(repcause.method("ceiling")) == vars(repcause.method("janus"))
     monkeypatch.setattr("repcause_baselines.janus.method.ROW_COUNTS", {25: 1.0})

@@ -42,6 +42,7 @@ def test_one_independent_task_in_a_hundred_is_a_false_alarm(tasks, rows, dim):
     assert alarms.sum() <= binom.ppf(0.995, tasks, 0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["entropic", "uniform-channel"])
 def test_a_fit_answers_none_for_independent_sides_and_never_turns_an_arrow(name):
     source, method = repcause.TaskSource("probes"), repcause.method(name, quick=True)

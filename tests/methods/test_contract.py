@@ -40,6 +40,7 @@ pytestmark = [
 ]
 
 
+@pytest.mark.slow
 def test_degenerate_tasks_get_valid_probabilities(name):
     constant_column = TASKS.x.copy()
     constant_column[:, :, 1] = 0.1
@@ -54,6 +55,7 @@ def test_degenerate_tasks_get_valid_probabilities(name):
         assert checked_probabilities(fitted(name).predict(x, y), 12).shape == (12, 3)
 
 
+@pytest.mark.slow
 def test_an_answer_follows_from_the_seed_and_its_own_task_alone(name):
     x, y = TASKS.x.copy(), TASKS.y.copy()
     together = fitted(name).predict(x, y)

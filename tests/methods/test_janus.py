@@ -32,6 +32,7 @@ def classes_in_weak_columns(rng, labels, width):
     return factors + 0.5 * rng.randn(20, width)[labels] + rng.randn(len(labels), width)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "dx", "dy"), [(8, 12, 3), (25, 1, 1), (100, 8, 8), (230, 1, 5)])
 @pytest.mark.parametrize("is_discrete", [False, True])
 def test_its_symmetries_are_exact_for_any_shape(method, rows, dx, dy, is_discrete):
@@ -70,6 +71,7 @@ def test_leave_one_out_residuals_equal_refitting_without_the_row(kind, monkeypat
         np.testing.assert_allclose(fit.residuals[0, row], y[0, row] - kernel[row, rest] @ weights)
 
 
+@pytest.mark.slow
 def test_on_probes_it_beats_mere_dependence():
     method = repcause.method("janus", quick=True)
     method.fit(repcause.TaskSource("probes", ["fashion", "shapes"]), seed=0)
@@ -88,6 +90,7 @@ def test_a_fit_on_functions_points_from_fine_clusters_to_coarse_ones(standard):
     assert np.mean(to_y > to_x) > 0.9
 
 
+@pytest.mark.slow
 def test_hidden_units_change_the_answers_and_keep_the_symmetry():
     tasks, answers = repcause.TaskSource("probes", seed=1).sample(6, 400), []
     for hidden in (0, 8):
@@ -105,6 +108,7 @@ def test_cubes_are_effects(method):
     assert (to_y > to_x).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("recipe", "rows"), [("synthetic", 100), ("probes@2", 400)])
 def test_rounding_to_half_precision_hardly_moves_the_answers(method, recipe, rows):
     tasks = repcause.TaskSource(recipe, seed=1).sample(40, rows)
@@ -140,6 +144,7 @@ def test_a_wild_cell_is_drawn_in_to_its_column(width):
     np.testing.assert_array_equal(tame[:, 3:], values[:, 3:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "width"), [(60, 40), (300, 64)])
 def test_the_reduction_seldom_makes_independent_sides_look_dependent(pretrained, rows, width):
     x, y = np.random.RandomState(0).randn(2, 150, rows, width)

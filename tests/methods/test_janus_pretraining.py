@@ -10,6 +10,7 @@ from repcause_baselines.janus.world.classes import MECHANISM_NAMES, Labels
 from repcause_baselines.janus.world.simulator import simulate
 
 
+@pytest.mark.slow
 def test_pretraining_writes_parameters_shaped_like_the_shipped_ones(tmp_path, monkeypatch):
     shipped, rng = np.load(pretraining.PARAMETERS), np.random.RandomState(0)
     monkeypatch.setattr(regions, "_models", lambda *_: list(rng.randn(2, 3, 2400, 40)))

@@ -114,6 +114,7 @@ def test_every_classical_method_is_tried_on_its_papers_model():
     assert {name for name in modules if ".classical." in modules[name]} == dict(MODELS).keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "case"), MODELS)
 def test_a_score_points_from_cause_to_effect(name, case):
     rng, method = np.random.RandomState(0), repcause.method(name)
@@ -144,6 +145,7 @@ def test_anm_judges_residuals_by_their_independence_and_not_by_their_size():
     assert (dependence("unscaled-hsic", 0.01) < dependence("unscaled-hsic", 1) / 100).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "settings"), [("rcc", {}), ("ncc", {}), ("ncinet", {"steps": 80})]
 )
@@ -182,6 +184,7 @@ class NoisySplines:
         return repcause.TaskSet(pairs[:, 0], pairs[:, 1], relation, meta)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["rcc", "ncc"])
 def test_a_causation_coefficient_finds_the_direction_of_a_noisy_spline(name):
     source, method = NoisySplines(), repcause.method(name, quick=True)

@@ -58,6 +58,7 @@ def cluster(tmp_path_factory):
             worker.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_answers_although_a_worker_is_killed(command, tmp_path, cluster):
     address, workers = cluster
     method = submission(tmp_path, fit=KILLS_A_WORKER_ONCE, predict=LEARNED, helper="")

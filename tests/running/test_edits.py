@@ -136,6 +136,7 @@ def keep_rows(monkeypatch):
     runpy.run_path(ROOT / "scripts/keep_rows.py", run_name="__main__")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ran_elsewhere", [False, True])
 def test_a_short_rerun_keeps_a_row_only_if_it_answers_alike(
     command, edit, monkeypatch, ran_elsewhere

@@ -78,6 +78,7 @@ def test_a_hanging_job_times_out(command, tmp_path):
     assert "timed out after 1 s" in ran.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_process_and_keeps_what_finished(tmp_path, interruption):
     methods = submission(tmp_path, "fast"), submission(tmp_path, "slow", fit=SPAWN_AND_HANG)

@@ -65,6 +65,7 @@ def test_a_class_takes_settings_and_instances_are_named_by_theirs(tmp_path):
         accuracies(given, settings={"answer": 2}, out=tmp_path)
 
 
+@pytest.mark.slow
 def test_the_cache_holds_across_processes_until_a_helper_is_edited(tmp_path):
     (tmp_path / "tools").mkdir()
 

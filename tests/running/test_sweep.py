@@ -43,10 +43,12 @@ def test_a_wrong_sweep_is_refused(command, arguments, message):
 @pytest.mark.parametrize("accuracy", [0.0, 1.0])
 def test_a_run_is_told_its_place_among_the_published_rows(tmp_path, accuracy):
     (table,) = read_document(claim(tmp_path / "out", submission(tmp_path), accuracy)).tables
-    published = published_like(table)
+    published = published_like(table, ["mine"])
     count = len(published.ranked("standard")) + 1
     place = 1 if accuracy else count
-    assert f"this run: place {place} of {count} " in side_by_side(table, published).plain()
+    assert (
+        f"this run: place {place} of {count} " in side_by_side(table, published, ["mine"]).plain()
+    )
 
 
 def test_a_row_is_given_one_rank(command, tmp_path):

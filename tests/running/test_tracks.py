@@ -18,6 +18,7 @@ def jobs(tmp_path, datasets=(), dev=False, seeds=1):
     return plan(Record(OutputFolder(tmp_path), find("reci")), exams, seeds)[0]
 
 
+@pytest.mark.slow
 def test_a_fit_serves_every_track_that_can_use_it(tmp_path, capsys):
     planned = jobs(tmp_path, seeds=2)
     assert "Skipping paper" in capsys.readouterr().err

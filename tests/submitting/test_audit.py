@@ -56,6 +56,7 @@ def forge(dataset, count):
     rebuild(OutputFolder(Path("leaderboard")))
 
 
+@pytest.mark.slow
 def test_an_honest_row_is_marked_and_an_edited_one_fails(command, tmp_path, requiring):
     method = submission(tmp_path, fit=LEARNED_FIT, predict=LEARNED, toml=METADATA)
     assert command("run", method, *requiring(SHAPES)).status == 0
@@ -84,6 +85,7 @@ def test_a_run_names_the_command_that_completes_overall(command, tmp_path, requi
     assert len(list(Path("leaderboard/results").glob("mine+*/*.parquet"))) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_overall", [True, False])
 def test_an_overall_does_not_pass_with_an_unchecked_table(
     command, tmp_path, requiring, monkeypatch, has_overall
@@ -120,6 +122,7 @@ def test_one_table_is_reproduced_and_stays_so_until_it_changes(command, tmp_path
     assert rebuild(out).status["mine"] == "self-reported"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dataset", "count"), [("synthetic-long", 30), (SHAPES, 12)])
 def test_a_few_answers_that_all_gain_fail_in_whichever_job(
     command, tmp_path, requiring, dataset, count
@@ -131,6 +134,7 @@ def test_a_few_answers_that_all_gain_fail_in_whichever_job(
     assert f"gains on {count} questions and loses on 0" in failure
 
 
+@pytest.mark.slow
 def test_a_comment_outdates_no_result_but_the_audit_and_the_mark_bind_the_bytes(
     command, tmp_path, requiring
 ):
@@ -222,6 +226,7 @@ def test_the_answers_in_every_worktree_are_hidden(tmp_path, git):
         assert clone / "datasets/repcause_datasets/frozen" in hidden
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ["beside the package", "in full"])
 def test_a_method_cannot_read_the_frozen_files(command, tmp_path, requiring, path):
     if path == "in full" and not can_forbid_reading():
@@ -237,6 +242,7 @@ def test_a_method_cannot_read_the_frozen_files(command, tmp_path, requiring, pat
     assert "rerun of synthetic@1: other answers; the claimed accuracy is +66.7" in failure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dataset", "kind"), [("synthetic", "fresh draw"), (SHAPES, "disguised")])
 def test_a_method_that_carries_the_answers_fails_on_new_tasks(
     command, tmp_path, requiring, dataset, kind

@@ -14,6 +14,7 @@ def failures(ran):
     return [line for line in ran.out.splitlines() if line.startswith("FAIL")]
 
 
+@pytest.mark.slow
 def test_a_new_submission_passes_and_is_shown_beside_the_published_rows(command, tmp_path):
     assert command("new", "idea").status == 0
     assert "# seen = [" in (tmp_path / "submissions/idea/submission.toml").read_text()

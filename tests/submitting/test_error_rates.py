@@ -32,6 +32,7 @@ def run(rng, ease, fold, chaos):
     return 1.0 * (ease + chaos * (skill + 0.5 * rng.randn(5, len(ease))) > 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folds", [1, 5])
 def test_a_method_that_another_machine_trains_otherwise_seldom_fails(folds):
     rng, asked = np.random.RandomState(0), questions(1500, folds)
@@ -72,6 +73,7 @@ def test_three_copied_points_are_caught(folds, repeats, least):
     assert caught >= least
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_paired", [False, True])
 def test_memorising_is_found_at_the_stated_gain_and_not_without_one(is_paired):
     rng, asked = np.random.RandomState(0), questions(1800, 5, a_unit=6)

@@ -49,6 +49,7 @@ def main(git):
     commit_all(git)
 
 
+@pytest.mark.slow
 def test_two_submissions_pass_and_merge_in_either_order(main, git, command, judged, requiring):
     options = requiring("shapes-representations", seeds=1)
     for name in "ab":
@@ -73,6 +74,7 @@ def test_two_submissions_pass_and_merge_in_either_order(main, git, command, judg
     assert set(pd.read_csv("leaderboard/scores.csv")["method"]) == {"first", "a", "b"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_protected", [False, True])
 def test_the_pages_are_pushed_after_a_merge_and_no_method_runs(main, git, tmp_path, is_protected):
     method = submission(Path("submissions"), "new")

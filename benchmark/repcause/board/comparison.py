@@ -66,7 +66,8 @@ def compare_rows(
     combined = [view for view in combine(tables) if all(map(view.cell, labels))]
     if datasets:
         document = Document(tables, board.rows, {}, combined=combined)
-        chosen = [view for spec in datasets for view in document.named(spec)]
+        kind = "dataset on which both have results:"
+        chosen = [view for spec in datasets for view in document.named(str(spec), kind)]
         tables = [view for view in tables if view in chosen]
         combined = [view for view in combined if view in chosen]
     by_suite = ([view for view in combined if view.suite is suite] for suite in SUITES)

@@ -41,7 +41,9 @@ class Document:
         """Its status, if that says that its scores cannot be relied on."""
         return status if (status := self.status[method]).startswith(WARNINGS) else ""
 
-    def named(self, spec: str) -> Sequence[Standings | Combined]:
+    def named(
+        self, spec: str, kind: str = "dataset with results here:"
+    ) -> Sequence[Standings | Combined]:
         """What --dataset means here: a table, a world or Overall."""
         mention_newer_version(spec)
         name, _, version = spec.strip().lower().partition("@")
@@ -52,11 +54,11 @@ class Document:
         own = [view for view in self.tables if view.dataset == name]
         exact = [view for view in own if view.version == wanted]
         # Failing that, a quick run or development draws of it, or what a user imported.
-        like = [view for view in own if view.version.startswith(f"{wanted}-")]
-        like += [view for view in own if not (version or view.version[0].isdecimal())]
+        starts = (f"{wanted}-",) if version else (f"{wanted}-", catalog.DEV, catalog.LOCAL)
+        like = [view for view in own if view.version.startswith(starts)]
         if not (found := exact or like):
             known = [view.name for view in self.tables] + [view.name for view in self.combined]
-            raise unknown("dataset with results here:", spec, known)
+            raise unknown(kind, spec, known)
         return found
 
 
@@ -73,10 +75,11 @@ def read_document(out: OutputFolder) -> Document:
 def standings(scorer: Scorer, rows: Mapping[str, Row]) -> Standings:
     table, track = scorer.table, scorer.table.track
     division = {label: str(row.about.division) for label, row in rows.items()}
+    scores = list(scorer.scores(division))  # which also fills its averages
     return Standings(
         place=(track.label, table.dataset, table.version),
         division=division,
-        scores=list(scorer.scores(division)),
+        scores=scores,
         averages=scorer.averages,
         chance=1 / 2 if track.asks_for_direction(table.questions) else 1 / 3,
         seen_by=frozenset(label for label, row in rows.items() if _has_seen(row, table)),

@@ -1,5 +1,6 @@
 """Sets a run's rows beside those of the leaderboard that this release ships."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
@@ -12,10 +13,10 @@ from repcause.board.standings import Ranking
 SCORES_FILE = Path(__file__).with_name("published.csv")
 
 
-def published_like(new: Ranking) -> Ranking | None:
+def published_like(new: Ranking, methods: Collection[str]) -> Ranking | None:
     """The published ranking of that track and dataset; a quick run gets the full one.
 
-    There is none for a run that has only published methods.
+    There is none if these methods are all published.
     """
     if not SCORES_FILE.exists():
         return None
@@ -23,16 +24,16 @@ def published_like(new: Ranking) -> Ranking | None:
     lines = pd.read_csv(SCORES_FILE, dtype=text_columns, keep_default_na=False, na_values=[""])
     track, dataset, version = new.place[0], new.dataset, new.version.removesuffix("-quick")
     lines = lines.query("track == @track and dataset == @dataset and version == @version")
-    if lines.empty or set(new.methods) <= set(lines["method"]):
+    if lines.empty or set(methods) <= set(lines["method"]):
         return None
     division = dict(zip(lines["method"], lines["division"], strict=True))
     scores = [Score(*line) for line in lines[list(Score._fields)].itertuples(index=False)]
     return Ranking(place=(track, dataset, version), division=division, scores=scores)
 
 
-def side_by_side(new: Ranking, published: Ranking) -> Grid:
+def side_by_side(new: Ranking, published: Ranking, methods: Collection[str]) -> Grid:
     """Sorted by score but not ranked together: a quick run is not the same exam."""
-    rows = [(new.cell(m), f"← this run{_place(new, m, published)}") for m in new.methods]
+    rows = [(new.cell(m), f"← this run{_place(new, m, published)}") for m in methods]
     rows += [(published.cell(m), f"published, {_rank(published, m)}") for m in published.methods]
     scored = sorted(((cell, origin) for cell, origin in rows if cell), key=lambda r: -r[0].value)
     return Grid(

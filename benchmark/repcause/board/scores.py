@@ -66,7 +66,7 @@ class Scorer:
         """Each method, with an estimate for every slice that one of its seeds answered whole."""
         labels = list(self.table.rows)
         for start in range(0, len(labels), METHODS_AT_ONCE):
-            batch = {label: self.table.marks(label) for label in labels[start:][:METHODS_AT_ONCE]}
+            batch = {m: self.table.marks(m) for m in labels[start : start + METHODS_AT_ONCE]}
             answered = {label: self._answered(marks) for label, marks in batch.items()}
             estimates = iter(
                 self.bootstrap.estimates(

@@ -1,5 +1,6 @@
 """Who stands where: on one table, and on the mean of several."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -73,10 +74,14 @@ class Ranking:
     def _cells(self) -> dict[tuple[str, str, str], Score]:
         return {(score.method, score.slice, score.metric): score for score in self.scores}
 
+    def shortfall(self, method: str) -> float:
+        """To sort by: the best come first, and those without a score last."""
+        score = self.cell(method)
+        return 1 - score.value if score else math.inf
+
     def _standing(self, method: str) -> tuple[int, bool, float, str]:
-        division, average = self.division[method], self.cell(method)
         is_unranked = self.cell(method, "rank") is None
-        return DIVISIONS.index(division), is_unranked, -average.value if average else 1, method
+        return DIVISIONS.index(self.division[method]), is_unranked, self.shortfall(method), method
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -94,6 +99,10 @@ class Standings(Ranking):
     @property
     def name(self) -> str:
         return catalog.name_to_copy(self.dataset, self.version)
+
+    @property
+    def title(self) -> str:
+        return self.name
 
     @property
     def is_dev(self) -> bool:

@@ -15,12 +15,10 @@ from repcause.cli.options import (
     split_commas,
 )
 from repcause.plugins.finding import find, installed_names
-from repcause.tracks.suites import OVERALL
 from repcause.tracks.track import TIMEOUT_SECONDS
 from repcause_datasets.terminal import say
 
 if TYPE_CHECKING:
-    from repcause.board.standings import Combined, Standings
     from repcause.running.run import Report, Request
 
 
@@ -51,6 +49,7 @@ def run(
     scheduler: Annotated[str | None, Option(help="Address of a Dask scheduler.")] = None,
 ) -> None:
     """Evaluate methods, and write their results and leaderboard."""
+    from repcause.cli.run_report import print_report
     from repcause.running.run import Request, execute
     from repcause.running.runner import Runner
 
@@ -72,50 +71,10 @@ def run(
     except KeyboardInterrupt:
         say("Interrupted. Finished jobs are kept; the same command runs the rest.")
         raise
-    for table in report.document.tables:
-        _print_table(table)
-    for combined in report.document.combined:
-        if combined.name == OVERALL:
-            _print_overall(combined)
-    if report.document.tables:
-        print(f"Leaderboard: {report.out.root / 'README.md'}")
+    print_report(report)
     if report.out.holds_records or report.out.root.name == "leaderboard":
         _mention_what_overall_lacks(request, report)
     report.raise_for_failures()
-
-
-def _print_table(table: "Standings") -> None:
-    from repcause.board.pages.grids import by_slice, rank, ranking
-    from repcause.board.published import published_like, side_by_side
-
-    published = published_like(table)
-    # Beside the published rows a method has a place, and a second rank would only confuse.
-    without = "Rank" if published else None
-    print(f"\n{table.track.label} on {table.label}: {table.track.metric} in percent\n")
-    print(by_slice(table, table.slicings[0]).plain(without), end="\n\n")
-    if table.track.has_decision_curve or (table.is_dev and len(table.methods) > 1):
-        print(ranking(table).plain("Rank"), end="\n\n")
-    if table.reduced:
-        print("(reduced): it has a fixed dimension, and got wider sides' principal components.\n")
-    if table.caveat:
-        print(table.caveat, end="\n\n")
-    for method in table.methods:
-        if rank(table, method).text == "incomplete":
-            print(f"{method} has no rank, as a job of one of its seeds failed or has not run.\n")
-    if table.is_dev:
-        print("These are development draws. They do not compare with published scores.\n")
-    elif published:
-        print(side_by_side(table, published).plain(), end="\n\n")
-
-
-def _print_overall(overall: "Combined") -> None:
-    from repcause.board.pages.grids import ranking
-    from repcause.board.pages.legends import composition
-    from repcause.board.published import published_like, side_by_side
-
-    published = published_like(overall)
-    print(f"\nOverall: {composition(overall)}\n")
-    print((side_by_side(overall, published) if published else ranking(overall)).plain(), end="\n\n")
 
 
 def _mention_what_overall_lacks(request: "Request", report: "Report") -> None:

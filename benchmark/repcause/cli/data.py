@@ -34,16 +34,10 @@ DatasetNames = Annotated[
 @app.command("list")
 def list_() -> None:
     """Every dataset: its version, size and licence, and where it would come from."""
-    rows = [
-        (
-            catalog.name_to_copy(e.name, e.version),
-            e.version,
-            inventory.size(e),
-            e.licence,
-            inventory.whereabouts(e),
-        )
-        for e in inventory.all_entries()
-    ]
+    rows = []
+    for e in inventory.all_entries():
+        name = e.short_label if e.version.isdecimal() else e.name
+        rows.append((name, e.version, inventory.size(e), e.licence, inventory.whereabouts(e)))
     print(tabulate(rows, ["name", "version", "size", "licence", "where"], disable_numparse=True))
 
 

@@ -5,14 +5,12 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import TypeVar
 
 import pandas as pd
 
 from repcause.board.build import rebuild
 from repcause.board.collect import version_label
 from repcause.board.document import Document
-from repcause.board.standings import Ranking
 from repcause.plugins.finding import HARNESS_SETTINGS, Plugin, find, installed_names
 from repcause.protocol import MethodSpec
 from repcause.running.completing import complete, raise_for_failures
@@ -29,8 +27,6 @@ from repcause_datasets.errors import InvalidInput
 from repcause_datasets.tasks import TaskSet
 
 MAX_VARIANTS = 100
-
-AnyRanking = TypeVar("AnyRanking", bound=Ranking)
 
 
 @dataclass(frozen=True)
@@ -71,16 +67,18 @@ class Request:
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """The scores of the methods and datasets that were asked for, but for outdated ones."""
+    """The tables that were asked for. They also hold the folder's other methods."""
 
     document: Document
+    labels: set[str]  # of the methods that were asked for, but for outdated ones
     failed: list[str]
     out: OutputFolder
 
     @property
     def scores(self) -> pd.DataFrame:
         """Of the tables alone, so that a dataset is the same lines in every run."""
-        return replace(self.document, combined=[]).scores
+        scores = replace(self.document, combined=[]).scores
+        return scores[scores["method"].isin(self.labels)].reset_index(drop=True)
 
     def raise_for_failures(self) -> None:
         raise_for_failures(self.failed, self.out)
@@ -100,7 +98,7 @@ def execute(request: Request, plugins: Sequence[Plugin] = (), exams: Sequence[Ex
     failed = complete(records, exams, seeds, request.runner)
     document = rebuild(out) if out.result_files() else Document([], {}, {})
     labels = {record.plugin.label for record in records if record.is_current}
-    return Report(_asked_for(document, labels, exams), failed, out)
+    return Report(_asked_for(document, exams), labels, failed, out)
 
 
 def _refuse_unknown_settings(plugins: Sequence[Plugin], runner: Runner) -> None:
@@ -112,18 +110,13 @@ def _refuse_unknown_settings(plugins: Sequence[Plugin], runner: Runner) -> None:
             raise InvalidInput(f"{job.plugin.name}: {outcome.failure}")
 
 
-def _asked_for(document: Document, labels: set[str], exams: Sequence[Exam]) -> Document:
+def _asked_for(document: Document, exams: Sequence[Exam]) -> Document:
     asked = {
         (e.track.label, e.dataset.name, version_label(e.dataset.version, e.quick)) for e in exams
     }
     tables = [view for view in document.tables if view.place in asked]
     combined = [view for view in document.combined if set(view.tables) & set(tables)]
-    return replace(document, tables=_only(labels, tables), combined=_only(labels, combined))
-
-
-def _only(labels: set[str], views: Sequence[AnyRanking]) -> list[AnyRanking]:
-    own = (replace(v, scores=[s for s in v.scores if s.method in labels]) for v in views)
-    return [view for view in own if view.scores]
+    return replace(document, tables=tables, combined=combined)
 
 
 def find_plugins(request: Request) -> list[Plugin]:

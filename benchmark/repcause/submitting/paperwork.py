@@ -32,7 +32,7 @@ def paperwork(
         yield finding._replace(verdict=NOTE) if is_excused else finding
     yield verdict("no weights in the standard division", weights_fault(plugin))
     yield verdict("files that GitHub accepts", _too_large(plugin))
-    yield from _completeness(plugin, out, board, seeds)
+    yield from _completeness(spec, plugin, out, board, seeds)
     if row := board.rows.get(plugin.label):
         if lack := lacks_for_overall(spec, plugin, row, out):
             yield Finding(NOTE, "Overall", lack)
@@ -50,10 +50,15 @@ def lacks_for_overall(spec: str, plugin: Plugin, row: Row, out: OutputFolder) ->
     if not absent or plugin.about.given or plugin.about.needs_held_out:  # those cannot have all
         return ""
     names = [catalog.name_to_copy(*label.split("@")) for label in absent]
-    command = ["repcause", "run", spec, "--dataset", ",".join(names), "--out", str(out.root)]
+    command = _run_command(spec, plugin, out, names)
+    return f"It has no Overall without {', '.join(names)}. Add that with: {command}"
+
+
+def _run_command(spec: str, plugin: Plugin, out: OutputFolder, datasets: list[str]) -> str:
+    command = ["repcause", "run", spec, "--dataset", ",".join(datasets), "--out", str(out.root)]
     for key, value in plugin.overrides.items():
         command += ["--set", f"{key}={json.dumps(value)}"]
-    return f"It has no Overall without {', '.join(names)}. Add that with: {shlex.join(command)}"
+    return shlex.join(command)
 
 
 def _too_large(plugin: Plugin) -> str:
@@ -64,7 +69,9 @@ def _too_large(plugin: Plugin) -> str:
     return ""
 
 
-def _completeness(plugin: Plugin, out: OutputFolder, board: Board, seeds: int) -> Iterator[Finding]:
+def _completeness(
+    spec: str, plugin: Plugin, out: OutputFolder, board: Board, seeds: int
+) -> Iterator[Finding]:
     """Datasets that came after the first release may be absent, so that older rows still pass."""
     own = [table for table in board.tables if plugin.label in table.rows]
     frozen = [t for t in own if (entry := catalog.find(t.dataset, t.version)) and entry.hash]
@@ -79,7 +86,8 @@ def _completeness(plugin: Plugin, out: OutputFolder, board: Board, seeds: int) -
         if not marks.is_complete or len(marks.correct) < seeds:
             gaps.append(catalog.name_to_copy(table.dataset, table.version))
     lack = f"It needs all jobs of {seeds} seeds on {', '.join(gaps)}."
-    yield verdict("complete results", f"{lack} Run it with --out {out.root}." if gaps else "")
+    advice = f"{lack} Run: {_run_command(spec, plugin, out, gaps)}"
+    yield verdict("complete results", advice if gaps else "")
     scored = [entry for entry in catalog.newest() if entry.hash and track_for(entry.kind)]
     mentioned = {table.label for table in frozen} | set(SUITE.datasets)
     if absent := [entry.short_label for entry in scored if entry.label not in mentioned]:

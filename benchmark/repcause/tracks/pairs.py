@@ -34,7 +34,7 @@ class Pairs(Track):
     )
     quotes = (
         Quote(
-            "Published figures on the Tübingen pairs",
+            "Published figures on tuebingen",
             "Weighted accuracy when every pair is answered, from Blöbaum et al. (2018) for RECI, "
             "Tagasovska et al. (2020) for bQCD, and Strobl and Lasko (2023) for GRCI. They use all "
             "rows and their own selection of the scalar pairs, so they do not compare exactly.",

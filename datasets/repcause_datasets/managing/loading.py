@@ -68,7 +68,8 @@ def resolve(spec: str) -> tuple[str, str]:
     if (entry := catalog.find(name, version or BARE_VERSION)) and entry.hash:
         return name, entry.version
     if not (known := versions(name)):
-        raise unknown("dataset", name, names())
+        listed = [entry.short_label for entry in catalog.entries()]
+        raise unknown("dataset", name, dict.fromkeys([*listed, *names()]))
     if not version:
         return name, next((each for each in known if each.startswith(LOCAL)), BARE_VERSION)
     if entry := _developed(spec):

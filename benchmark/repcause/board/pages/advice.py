@@ -1,6 +1,6 @@
 """What to use for what, in sentences that follow from the front page's numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations_with_replacement
 
 from repcause.board.bootstrap import shared_ranks
@@ -12,7 +12,7 @@ from repcause.board.pages.legends import listed
 from repcause.board.pages.markdown import escape, link
 from repcause.board.pages.parts import Block, Picture
 from repcause.board.scores import ACCURACY, DIRECTION, best_control
-from repcause.board.standings import Combined
+from repcause.board.standings import Combined, Standings
 
 USES = {
     "simulated": "Vectors linked by simulated functions",
@@ -45,25 +45,29 @@ def _uses(overview: Overview) -> Iterator[str]:
     for view in overview.worlds:
         if methods := view.ranked("standard"):
             names = listed([f"`{table.name}`" for table in view.tables])
-            choice = _choice(view, methods) + _weakest_table(view, methods[0])
+            choice = _choice(view, view.ranks) + _weakest(view.tables, methods[0])
             yield f"**{USES[view.part]}** ({view.title}, from {names}): {escape(choice)}"
     if (overall := overview.overall) and (methods := overall.ranked("standard")):
-        yield f"**Data of an unknown kind** (Overall): {escape(_choice(overall, methods))}"
-        choice = _choice(overall, methods, DIRECTION)
+        choice = _choice(overall, overall.ranks) + _weakest(overview.worlds, methods[0])
+        yield f"**Data of an unknown kind** (Overall): {escape(choice)}"
+        choice = _choice(overall, overall.ranks, DIRECTION)
         yield f"**If you know that there is an arrow** (Direction alone): {escape(choice)}"
-        if cheap := [m for m in methods if overall.value(m, "cpu_seconds") < CHEAP_SECONDS]:
-            choice = _choice(overall, cheap, has_open=False)
+        cheap = [m for m in overall.ranks if overall.value(m, "cpu_seconds") < CHEAP_SECONDS]
+        if set(cheap) & set(methods):
+            choice = _choice(overall, cheap)
             yield f"**Under {CHEAP_SECONDS} CPU seconds** (Overall): {escape(choice)}"
 
 
-def _choice(
-    view: Combined, methods: list[str], metric: str = ACCURACY, has_open: bool = True
-) -> str:
+def _choice(view: Combined, methods: Collection[str], metric: str = ACCURACY) -> str:
+    """The best standard one of these methods, and what speaks against it."""
+
     def score(method: str) -> str:
         return figure(view.cell(method, metric)).text
 
     estimates = view.averages[metric]
-    ranks = shared_ranks({method: estimates[method] for method in methods})
+    ranks = shared_ranks(
+        {method: estimates[method] for method in methods if view.division[method] == "standard"}
+    )
     best, *others = ranks
     text = f"{best} has {score(best)}"
     if rivals := [method for method in others if ranks[method] == 1]:
@@ -74,23 +78,24 @@ def _choice(
     elif others:
         text += f", ahead of {others[0]} with {score(others[0])}"
     if (control := best_control(estimates)) and not view.beats_the_controls(best, metric):
-        text += f". It does not clearly beat the control {control}, with {score(control)}"
+        text += f". That does not clearly beat the control {control}, with {score(control)}"
     if best in view.seen_by:
-        text += ". Its makers saw some of this data"
+        text += f". The makers of {best} saw some of this data"
         if blind := [method for method in others if method not in view.seen_by]:
-            text += f"; the best method whose makers saw none is {blind[0]}, with {score(blind[0])}"
-    if has_open and (outsiders := view.ranked("open")):
+            text += f"; the best unmarked score is {blind[0]}'s {score(blind[0])}"
+    if outsiders := [method for method in view.ranked("open") if method in methods]:
         outsider = max(outsiders, key=lambda method: estimates[method].value)
         text += f". The open {outsider} has {score(outsider)}"
     return f"{text}."
 
 
-def _weakest_table(view: Combined, method: str) -> str:
-    if not (lost := [table for table in view.tables if table.value(method, "rank") > 1]):
+def _weakest(parts: Sequence[Standings | Combined], method: str) -> str:
+    """Of the parts where it is not the best, the one where it is furthest behind."""
+    worst = max(parts, key=lambda part: part.value(method, "gap"))
+    if not worst.value(method, "gap"):
         return ""
-    worst = max(lost, key=lambda table: table.value(method, "gap"))
     gap, leader = figure(worst.cell(method, "gap")).text, worst.ranked("standard")[0]
-    return f" On {worst.name}, {method} is {gap} points behind {leader}."
+    return f" On {worst.title}, {method} is {gap} points behind {leader}."
 
 
 def _agreement(overview: Overview) -> Iterator[str]:

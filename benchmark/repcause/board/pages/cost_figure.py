@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 COST_FIGURE = "figures/cost.svg"
 LEAST_SECONDS = 0.1  # the scale is logarithmic
 # Where a name may stand, in points from its dot, from the best place to the worst.
-PLACES = [(side, height) for height in (0, 7, -7, 14, -14, 21, -21) for side in (5, -5)]
+PLACES = [(side, height) for height in (0, 7, -7, 14, -14, 21, -21) for side in (6, -6)]
 
 
 def cost_figure(overall: Ranking) -> str:
@@ -43,7 +43,7 @@ def _name_the_dots(axes: "Axes", names: list[str], dots: list[tuple[float, float
     from matplotlib.transforms import Bbox
 
     axes.autoscale_view()
-    taken = [Bbox([point, point]).padded(3) for point in axes.transData.transform(dots)]
+    taken = [Bbox([point, point]).padded(5) for point in axes.transData.transform(dots)]
     for name, dot in zip(names, dots, strict=True):
         text = axes.annotate(name, dot, PLACES[0], textcoords="offset points", va="center", size=8)
         for side, height in PLACES:

@@ -13,6 +13,7 @@ from repcause.board.pages.parts import Block, Cell, Grid, Line, Page, Picture, S
 from repcause.board.standings import Combined, Standings
 from repcause.plugins.about import About
 from repcause.tracks import TRACKS
+from repcause.tracks.suites import SUITE
 from repcause.tracks.track import Track
 
 WORLDS_PAGE = "pages/worlds.md"
@@ -23,7 +24,7 @@ AGREEMENT_PAGE = "pages/agreement.md"
 LEGEND = [
     f"{legends.INTERVALS} With one seed, they cover the tasks alone. {legends.RANKS} "
     f"{legends.BOLD} A table of fewer than {LEAST_UNITS} independent units allows no such test, "
-    "so its differences have no interval and its methods share one rank.",
+    "so its differences have no interval and its ranks are *untested*.",
     f"{legends.DIVISIONS} {legends.SEEN_DATA} {legends.FEW_SEEDS} {legends.DIRECTION_ALONE} "
     f"{legends.COST} G1 to G6 are the causal graphs behind the tasks, in which Z is a hidden "
     "common cause.",
@@ -68,7 +69,7 @@ def _path_of(track: Track) -> str:
 def _heading(view: Standings | Combined) -> str:
     if isinstance(view, Standings):
         return view.name
-    return f"{view.title}, version {view.version}" if "@" in view.name else view.title
+    return view.title if view.suite is SUITE else f"{view.title}, version {view.version}"
 
 
 def _track_page(overview: Overview, track: Track, tables: list[Standings]) -> Page:

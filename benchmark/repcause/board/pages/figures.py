@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from repcause.board.pages.grids import SEEN
 from repcause.board.standings import Ranking, Standings
 from repcause.tracks.track import AVERAGE
 from repcause_datasets.seeds import stream
@@ -100,7 +101,8 @@ def shown_methods(view: Ranking, most: int = MOST_METHODS) -> list[str]:
 
 def label_of(view: Ranking, method: str) -> str:
     division = view.division[method]
-    return printable(method[:40]) + ("" if division == "standard" else f" ({division})")
+    mark = SEEN if method in view.seen_by else ""
+    return printable(method[:40]) + mark + ("" if division == "standard" else f" ({division})")
 
 
 def _rows_of_methods(figure: "Figure", view: Standings) -> "Axes":

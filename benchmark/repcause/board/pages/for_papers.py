@@ -15,12 +15,12 @@ from repcause.board.pages.grids import (
     judged,
     name,
     rank,
+    with_chance,
 )
 from repcause.board.pages.latex import PREAMBLE, latex_table
 from repcause.board.pages.parts import Cell, Grid, anchor
 from repcause.board.scores import ACCURACY, DIRECTION
 from repcause.board.standings import Combined, Standings
-from repcause.tracks.track import AVERAGE
 from repcause_datasets.errors import InvalidInput, unknown
 
 HOW_TO_CHOOSE = "% For one table of your choice, add --dataset, --method or --metric.\n"
@@ -38,7 +38,8 @@ def render_latex(
         usual = [overview.overall, *overview.worlds]
     views = list(dict.fromkeys(view for spec in datasets for view in document.named(spec)))
     labels = list(dict.fromkeys(label_among(list(document.rows), m) for m in methods))
-    wanted = list(dict.fromkeys(metric.lower() for metric in metrics))
+    # Consistency is the name that one track gives its accuracy.
+    wanted = list(dict.fromkeys(m.lower().replace("consistency", ACCURACY) for m in metrics))
     chosen = _chosen(overview, views or usual, labels, wanted or [ACCURACY])
     if datasets or methods or metrics:
         return PREAMBLE + chosen
@@ -62,27 +63,38 @@ def _chosen(
             raise InvalidInput(f"{method} has no score on {names}.")
 
     def header(view: View, metric: str) -> Cell:
-        title = view.title if isinstance(view, Combined) else view.name
-        return Cell(title, TITLES[metric] if len(metrics) > 1 else "")
+        if len(views) == 1:
+            return Cell(TITLES[metric])
+        return Cell(view.title, TITLES[metric] if len(metrics) > 1 else "")
 
     def cell(view: View, method: str, metric: str) -> Cell:
         return rank(view, method) if metric == "rank" else judged(view, method, metric)
 
     rows = [[name(m, views), *(cell(v, m, metric) for v, metric in columns)] for m in methods]
     grid = Grid(["Method", *(header(*column) for column in columns)], rows)
+    chances: dict[Cell | str, float] = {
+        header(view, metric): view.chance if metric == ACCURACY else 1 / 2
+        for view, metric in columns
+        if metric in (ACCURACY, DIRECTION)
+    }
     measures = legends.listed([TITLES[metric] for metric in metrics])
-    caption = f"{measures} on the repcause benchmark. Scores are in percent."
-    label = anchor(" ".join(["repcause", *(view.name for view in views), *metrics]))
-    return latex_table(grid, caption, label, _notes(overview.document, grid, views, metrics))
+    where = f" ({views[0].title})" if len(views) == 1 else ""
+    caption = f"{measures} on the repcause benchmark{where}. Shares of tasks are in percent."
+    label = anchor(" ".join(["repcause", *(view.name for view in views), *metrics, *labels]))
+    notes = _notes(overview.document, grid, views, metrics)
+    return latex_table(with_chance(grid, chances) if chances else grid, caption, label, notes)
 
 
 def _columns(views: Sequence[View], metrics: list[str]) -> list[tuple[View, str]]:
     """A metric is left out where a dataset has none, such as AUDRC outside `pairs`."""
-    held = {view: {s.metric for s in view.scores if s.slice == AVERAGE} for view in views}
+    held = {view: [m for m in TITLES if any(s.metric == m for s in view.scores)] for view in views}
     known = [metric for metric in TITLES if any(metric in own for own in held.values())]
     for metric in metrics:
         if metric not in known:
             raise unknown("metric of these datasets:", metric, known)
+    for view in views:
+        if not set(metrics) & set(held[view]):
+            raise InvalidInput(f"{view.name} has no {legends.listed(metrics)}.")
     return [(view, metric) for view in views for metric in metrics if metric in held[view]]
 
 
@@ -94,16 +106,19 @@ def _slices(document: Document, view: Standings) -> Iterator[str]:
             f"percent, ± the standard deviation over {spread}s."
         )
         label = anchor(f"repcause {view.track.label} {view.name} {number}")
-        yield latex_table(grid, caption, label, _notes(document, grid, [view], ["rank"]))
+        yield latex_table(grid, caption, label, _notes(document, grid, [view]))
 
 
-def _notes(document: Document, grid: Grid, views: Sequence[View], metrics: list[str]) -> str:
+def _notes(
+    document: Document, grid: Grid, views: Sequence[View], metrics: Sequence[str] = ()
+) -> str:
     """The meaning of each sign that the table has, and the caveats of its rows and columns."""
     shown = [cell for line in grid.lines[1:] for cell in line]
     names, marks = [cell for cell in shown if cell.division], {cell.mark for cell in shown}
     meanings = {
         legends.INTERVALS: any(cell.aside and not cell.division for cell in shown),
-        legends.RANKS: "rank" in metrics,
+        legends.RANKS: any(cell.text.endswith("=") for cell in shown),
+        legends.AUDRC: "audrc" in metrics,
         legends.BOLD: any(cell.is_bold for cell in shown),
         legends.DIRECTION_ALONE: DIRECTION in metrics,
         legends.COST: "cpu_seconds" in metrics,
@@ -116,6 +131,12 @@ def _notes(document: Document, grid: Grid, views: Sequence[View], metrics: list[
         caveats = [document.rows[cell.text].about.caveat, document.warning(cell.text)]
         if caveat := "; ".join(filter(None, caveats)):
             notes.append(f"{cell.text}: {caveat.rstrip('.')}.")
+    for view in views:
+        if reduced := [cell.text for cell in names if cell.text in view.reduced]:
+            who = legends.listed(reduced)
+            notes.append(
+                f"On {view.name}, wide sides were reduced to principal components for {who}."
+            )
     return " ".join([*notes, *_dataset_notes(views)])
 
 

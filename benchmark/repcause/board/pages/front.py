@@ -1,6 +1,6 @@
 """The leaderboard's README.md: the task, the summary, each dataset, and what to use for what."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from repcause.board.pages import legends
 from repcause.board.pages.advice import advice
 from repcause.board.pages.details import DATASETS_PAGE, METHODS_PAGE, address_of
 from repcause.board.pages.figures import TASK_FIGURE
-from repcause.board.pages.grids import MISSING, TITLES, figure, judged, name, rank
+from repcause.board.pages.grids import MISSING, TITLES, figure, judged, name, rank, with_chance
 from repcause.board.pages.parts import Cell, Grid, Page, Picture, Section
 from repcause.board.scores import ACCURACY, DIRECTION
 from repcause.board.standings import DIVISIONS, Combined, Ranking, Standings
@@ -45,6 +45,7 @@ def outside_links(overview: Overview) -> list[Cell]:
     addresses = {
         "Every score, as CSV": "scores.csv",
         "How the benchmark works": overview.address("docs/concepts.md"),
+        "Findings": overview.address("docs/findings.md"),
         "Submit a method": overview.address("docs/submitting.md"),
         "The repository": overview.repository or overview.address("README.md"),
     }
@@ -61,7 +62,7 @@ def summary(overview: Overview) -> Grid:
 
     def row(method: str) -> Cells:
         cells: Cells = {"Rank": rank(overall, method)} if overall else {}
-        cells["Method"] = name(method, worlds, overview.code_address(method))
+        cells["Method"] = _name(overview, method, worlds, has_caveat=True)
         for view, header in headers.items():
             cells[header] = judged(view, method) if view is overall else _brief(view, method)
         if overall:
@@ -69,7 +70,7 @@ def summary(overview: Overview) -> Grid:
             cells["Datasets seen"] = _seen(overview, overall, method)
         return cells | _about(overview, method)
 
-    return _with_chance([row(method) for method in ordered(overview)], headers)
+    return with_chance(Grid.of([row(method) for method in ordered(overview)]), _chances(headers))
 
 
 def by_dataset(overview: Overview) -> Grid:
@@ -77,11 +78,11 @@ def by_dataset(overview: Overview) -> Grid:
     headers = {view: _header(overview, view) for view in overview.columns}
 
     def row(method: str) -> Cells:
-        cells: Cells = {"Method": name(method, overview.columns, overview.code_address(method))}
+        cells: Cells = {"Method": _name(overview, method, overview.columns, not overview.worlds)}
         cells |= {header: _brief(view, method) for view, header in headers.items()}
         return cells if overview.worlds else cells | _about(overview, method)
 
-    return _with_chance([row(method) for method in ordered(overview)], headers)
+    return with_chance(Grid.of([row(method) for method in ordered(overview)]), _chances(headers))
 
 
 def ordered(overview: Overview) -> list[str]:
@@ -90,17 +91,21 @@ def ordered(overview: Overview) -> list[str]:
 
     def place(method: str) -> tuple[object, ...]:
         division = DIVISIONS.index(overview.document.rows[method].about.division)
-        scores = [view.cell(method) for view in views]
-        return division, [-score.value if score else 1 for score in scores], method
+        return division, [view.shortfall(method) for view in views], method
 
     return sorted(overview.document.rows, key=place)
 
 
-def _with_chance(rows: list[Cells], headers: Mapping[Any, Cell]) -> Grid:
+def _chances(headers: Mapping[Any, Cell]) -> dict[Cell | str, float]:
     """`headers` has each ranking's column."""
-    chance: Cells = {"Method": "chance", TITLES[DIRECTION]: "50.0"}
-    chance |= {header: f"{100 * view.chance:.1f}" for view, header in headers.items()}
-    return replace(Grid.of(rows), footer=[[chance.get(header, "") for header in rows[0]]])
+    chances: dict[Cell | str, float] = {header: view.chance for view, header in headers.items()}
+    return chances | {TITLES[DIRECTION]: 1 / 2}
+
+
+def _name(overview: Overview, method: str, views: Sequence[Ranking], has_caveat: bool) -> Cell:
+    """A caveat stands in the one cell that never leaves the window."""
+    caveat = overview.document.rows[method].about.caveat if has_caveat else ""
+    return name(method, views, overview.code_address(method), caveat)
 
 
 def _header(overview: Overview, view: Standings) -> Cell:
@@ -124,12 +129,12 @@ def _seen(overview: Overview, overall: Combined, method: str) -> Cell:
 
 
 def _about(overview: Overview, method: str) -> Cells:
-    about, status = overview.document.rows[method].about, overview.document.status[method]
+    about = overview.document.rows[method].about
     reference = about.link or (about.paper and METHODS_PAGE)
     return {
         TITLES["cpu_seconds"]: _cost(overview, method),
         "Reference": Cell("paper", address=reference) if reference else "",
-        "Status": f"{status}; {about.caveat}" if about.caveat else status,
+        "Status": overview.document.status[method],
     }
 
 
@@ -143,7 +148,7 @@ def _cost(overview: Overview, method: str) -> Cell:
 
 
 def _legend(overview: Overview) -> Iterator[str]:
-    yield "A world's score is the mean of its datasets in the next table."
+    yield "A world's score is the mean of [its datasets](README.md#each-dataset)."
     if overview.overall:
         yield f"**Overall** is {legends.composition(overview.overall)}."
         if (share := overview.share_of_variance("real")) > 1 / 2:
@@ -157,7 +162,7 @@ def _legend(overview: Overview) -> Iterator[str]:
 
 def _dataset_legend(overview: Overview) -> Iterator[str]:
     yield f"[What each dataset is]({DATASETS_PAGE})."
-    yield "The signs are as in the summary." if overview.worlds else f"{MARKS} {STATUS}"
+    yield MARKS if overview.worlds else f"{MARKS} {STATUS}"
     if any(view.version.endswith("quick") for view in overview.columns):
         yield legends.QUICK
     if any(view.is_dev for view in overview.columns):

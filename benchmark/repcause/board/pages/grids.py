@@ -1,7 +1,7 @@
 """Lays out scores as cells and grids, for the pages and for the terminal."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from repcause.board.pages.parts import Cell, Grid
@@ -21,7 +21,6 @@ TITLES = {
     "audrc": "AUDRC",
     "log_loss": "Log loss",
     "cpu_seconds": "CPU seconds",
-    "seed_std": "Deviation over seeds",
 }
 # The metrics that are no shares, each with its format. In these the least is best.
 FORMATS = {"log_loss": ".3f", "cpu_seconds": ".1f"}
@@ -51,20 +50,24 @@ def judged(view: Ranking, method: str, metric: str = ACCURACY) -> Cell:
     return _marked(replace(cell, is_bold=view.wins(method, metric)), view, method)
 
 
-def name(method: str, views: Sequence[Ranking], address: str = "") -> Cell:
+def name(method: str, views: Sequence[Ranking], address: str = "", caveat: str = "") -> Cell:
     """With what a reader must know of its scores in these views."""
     division, scores = views[0].division[method], [view.cell(method) for view in views]
     asides = [] if division == "standard" else [division]
     if len(views) == 1 and method in views[0].reduced:
         asides.append("reduced")
+    if caveat:
+        asides.append(caveat)
     mark = PROVISIONAL if any(score.seeds < SEEDS for score in scores if score) else ""
-    return Cell(method, ", ".join(asides), mark, address=address, division=division)
+    return Cell(method, "; ".join(asides), mark, address=address, division=division)
 
 
 def rank(view: Ranking, method: str) -> Cell:
     division, place = view.division[method], view.ranks.get(method)
     if place is None:
         return Cell("incomplete" if division != "control" and method in view.methods else MISSING)
+    if (gap := view.cell(method, "gap")) and math.isnan(gap.low):
+        return Cell("untested", value=view.methods.index(method), least_is_best=True)
     sharing = sum(view.ranks[other] == place for other in view.ranked(division))
     text = f"{'open ' if division == 'open' else ''}{place:.0f}{'=' if sharing > 1 else ''}"
     return Cell(text, value=view.methods.index(method), least_is_best=True)
@@ -83,7 +86,7 @@ def ranking(view: Ranking, status: dict[str, str] | None = None) -> Grid:
 
     def row(method: str) -> dict[Cell | str, Cell | str]:
         gap = judged(view, method, "gap")
-        is_best = view.ranked(view.division[method])[:1] == [method]
+        is_best = method == next(iter(view.ranked(view.division[method])), None)
         return {
             "Rank": rank(view, method),
             "Method": name(method, [view]),
@@ -95,6 +98,13 @@ def ranking(view: Ranking, status: dict[str, str] | None = None) -> Grid:
         }
 
     return Grid.of([row(method) for method in view.methods])
+
+
+def with_chance(grid: Grid, chances: Mapping[Cell | str, float]) -> Grid:
+    """With a last row of what guessing scores, in the columns of these headers."""
+    texts = {header: f"{100 * chance:.1f}" for header, chance in chances.items()}
+    texts["Method"] = "chance"
+    return replace(grid, footer=[[texts.get(header, "") for header in grid.headers]])
 
 
 def by_slice(view: Standings, slicing: list[Slice]) -> Grid:

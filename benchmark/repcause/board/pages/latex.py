@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from string import Template
 
 from repcause.board.pages.parts import Cell, Grid
 
@@ -27,6 +28,8 @@ SIGNS = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
     "ß": r"\ss{}",
 }
 ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+MOST_COLUMNS_IN_LINE = 4
+STACKED = Template(r"\begin{tabular}[t]{@{}l@{}}$above\\[-3pt]{\scriptsize $below}\end{tabular}")
 TABLE = r"""\begin{{table}}[tbp]
 \centering
 \caption{{{caption}}}
@@ -40,27 +43,42 @@ TABLE = r"""\begin{{table}}[tbp]
 \bottomrule
 \end{{tabular}}}}
 \par\smallskip
-\parbox{{\linewidth}}{{\footnotesize\raggedright {notes}}}
+\parbox{{\linewidth}}{{\scriptsize\raggedright {notes}}}
 \end{{table}}
 """
 
 
 def latex_table(grid: Grid, caption: str, label: str, notes: str) -> str:
-    header, *rows = (" & ".join(map(_cell, line)) + r" \\" for line in grid.lines)
+    header, *rows = grid.lines
+    # In a wide table, intervals go beneath their scores, so that it need not shrink as much.
+    is_wide = len(header) > MOST_COLUMNS_IN_LINE
+    lines = [_line(row, is_wide) for row in rows]
+    if grid.footer:
+        lines.insert(len(grid.rows), r"\midrule")
     return TABLE.format(
         caption=_escape(caption),
         label=label,
-        columns="l" * len(grid.headers),
-        header=header,
-        rows="\n".join(rows),
+        columns="l" * len(header),
+        header=_line(header, is_stacked=True),
+        rows="\n".join(lines),
         notes=_escape(notes),
     )
 
 
-def _cell(cell: Cell) -> str:
-    text = rf"\textbf{{{_escape(cell.text)}}}" if cell.is_bold else _escape(cell.text)
-    aside = rf" {{\scriptsize ({_escape(cell.aside)})}}" if cell.aside else ""
-    return text + _escape(cell.mark + cell.spread) + aside
+def _line(cells: list[Cell], is_stacked: bool) -> str:
+    return " & ".join(_cell(cell, is_stacked) for cell in cells) + r" \\"
+
+
+def _cell(cell: Cell, is_stacked: bool) -> str:
+    text, aside = _escape(cell.text), _escape(cell.aside)
+    if cell.value is not None:
+        text, aside = text.replace("-", "$-$"), aside.replace("-", "$-$")
+    text = (rf"\textbf{{{text}}}" if cell.is_bold else text) + _escape(cell.mark + cell.spread)
+    if not aside:
+        return text
+    if is_stacked and not cell.division:
+        return STACKED.substitute(above=text, below=aside)
+    return rf"{text} {{\scriptsize ({aside})}}"
 
 
 def _escape(text: str) -> str:

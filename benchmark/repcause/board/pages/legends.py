@@ -4,7 +4,7 @@ from repcause.board.pages.grids import PROVISIONAL, SEEN
 from repcause.board.standings import Combined
 from repcause.tracks.track import AVERAGE, SEEDS
 
-INTERVALS = "Brackets hold 95% intervals over tasks and seeds."
+INTERVALS = "Ranges are 95% intervals over tasks and seeds."
 RANKS = (
     "A method shares the rank above it (=) until a paired test separates it from that rank's "
     "leader."
@@ -18,14 +18,15 @@ DIVISIONS = (
     "dataset gives away, and are not ranked."
 )
 SEEN_DATA = (
-    f"{SEEN} marks a score on data that the method's makers trained on or looked at, or did not "
-    "declare. A mean is marked if one of its datasets is."
+    f"{SEEN} marks a score on data that the method's makers trained on or looked at, as in its own "
+    "paper, and all scores if they did not say. A mean is marked if one of its datasets is."
 )
 FEW_SEEDS = f"{PROVISIONAL} marks a provisional row, of fewer than {SEEDS} seeds."
 DIRECTION_ALONE = (
     "Direction alone is how often the likelier arrow is right, on the tasks that have one."
 )
 COST = "CPU seconds are for one fit and its answers, on whichever machine ran it."
+AUDRC = "AUDRC is the area under the curve of accuracy against the share of tasks decided."
 QUICK = "A quick column is short training, on a part of the tasks."
 DEV = "A dev column is on development draws, not on the frozen tasks."
 

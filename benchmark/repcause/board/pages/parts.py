@@ -4,8 +4,8 @@ An address starts from the leaderboard's folder, unless it is on the web.
 """
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from tabulate import tabulate
 
@@ -50,6 +50,10 @@ class Grid:
     @property
     def lines(self) -> list[list[Cell]]:
         return list(map(cells, [self.headers, *self.rows, *self.footer]))
+
+    def only(self, methods: Collection[str]) -> "Grid":
+        rows = [r for r in self.rows if any(c.division and c.text in methods for c in cells(r))]
+        return replace(self, rows=rows)
 
     def plain(self, without: str | None = None) -> str:
         """`without` is the header of a column to leave out."""

@@ -25,6 +25,7 @@ function go(changes, { id = view().section.id, replace = false } = {}) {
     else options.delete(key);
   }
   const address = `#${id}${options.size ? `?${options}` : ""}`;
+  history.replaceState({ top: scrollY }, ""); // for Back
   history[replace ? "replaceState" : "pushState"](null, "", address);
   show();
 }
@@ -116,5 +117,9 @@ for (const box of boxes) {
   });
 }
 form.addEventListener("submit", (event) => event.preventDefault());
-for (const event of ["popstate", "hashchange", "pageshow"]) addEventListener(event, show);
+for (const event of ["hashchange", "pageshow"]) addEventListener(event, show);
+addEventListener("popstate", (event) => {
+  show();
+  scrollTo(0, event.state?.top ?? 0);
+});
 show();

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from markdown_it import MarkdownIt
 
+from repcause.board.pages.grids import PROVISIONAL, SEEN
 from repcause.board.pages.markdown import safe_address
 from repcause.board.pages.parts import Block, Cell, Grid, Page, Picture, Section, anchor, cells
 from repcause.storing.folder import GENERATED
@@ -17,6 +18,11 @@ from repcause_datasets.terminal import printable
 
 HERE = Path(__file__).parent
 LONG_TEXT = 28  # a cell of more characters may wrap
+MARKS = {
+    "": "",
+    SEEN: f'<abbr title="Its makers saw this data">{SEEN}</abbr>',
+    PROVISIONAL: f'<abbr title="Provisional: it lacks some seeds">{PROVISIONAL}</abbr>',
+}
 
 
 def render_site(pages: Sequence[Page], links: Sequence[Cell], figures: Mapping[str, str]) -> str:
@@ -67,7 +73,9 @@ class Site:
         text = _html(cell.text)
         if cell.address:
             text = f'<a href="{escape(self._href(cell.address))}">{text}</a>'
-        text = (f"<strong>{text}</strong>" if cell.is_bold else text) + cell.mark + cell.spread
+        text = (
+            (f"<strong>{text}</strong>" if cell.is_bold else text) + MARKS[cell.mark] + cell.spread
+        )
         return f"{text} <small>({_html(cell.aside)})</small>" if cell.aside else text
 
     def _href(self, address: str) -> str:
@@ -92,7 +100,7 @@ class Site:
             if other.topic in ("", other.heading):
                 title = other.heading
             elif other.topic == section.topic:
-                title = other.heading.removeprefix(other.topic).strip(": ")
+                title = "… " + other.heading.removeprefix(other.topic).strip(": ")
             else:
                 continue
             current = ' aria-current="true"' if other is section else ""

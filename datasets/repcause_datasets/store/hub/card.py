@@ -7,6 +7,7 @@ from string import Template
 
 from huggingface_hub import DatasetCardData
 
+from repcause_datasets.store import catalog
 from repcause_datasets.store.addresses import own_repository
 from repcause_datasets.store.hub.manifest import Release, data_file, tag_of
 from repcause_datasets.tasks import GRAPHS
@@ -40,6 +41,7 @@ def write_card(repo: str, releases: list[Release], pools: Sequence[Sequence[str]
         names,
         links=_links(),
         tasks=_text("card-tasks.md").substitute(names) if _holds_tasks(example) else "",
+        columns=_text("card-columns.md").substitute(),
         graphs="\n".join(f"| {n} | {g.structure} | {g.relation:d} |" for n, g in GRAPHS.items()),
         releases="\n".join(map(_section, releases)),
         pools=_pools(pools) if pools else "",
@@ -82,9 +84,11 @@ def _section(release: Release) -> str:
     features = "".join(
         f"| {_plain(n)} | {_plain(kind)} |\n" for n, kind in release.features.items()
     )
+    entry = catalog.find(release.name, release.version)
+    about = f"{release.summary}. {entry.caveat if entry else ''}"
     return (
         f"### `{release.name}`, version {release.version}\n\n"
-        f"{_plain(release.summary)}.\n\n"
+        f"{_plain(about)}\n\n"
         f"- Tag: `{tag_of(release.name, release.version)}`\n"
         f"- Rows: {release.rows:,}\n"
         f"- Content hash: {_plain(release.hash)}\n"
