@@ -41,6 +41,10 @@ class Ranking:
         """Whether it is a full run on a numbered version: not quick, fresh draws or a user's."""
         return self.version.isdecimal()
 
+    @property
+    def is_dev(self) -> bool:
+        return catalog.is_dev(self.version)
+
     @cached_property
     def methods(self) -> list[str]:
         """By division, and best first."""
@@ -103,10 +107,6 @@ class Standings(Ranking):
     @property
     def title(self) -> str:
         return self.name
-
-    @property
-    def is_dev(self) -> bool:
-        return catalog.is_dev(self.version)
 
     @property
     def entry(self) -> Entry | None:

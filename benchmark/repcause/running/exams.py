@@ -174,8 +174,8 @@ def choose_exams(
 
 
 def _default_datasets() -> list[str]:
-    """The newest of each, and the suites'. A bare name stands for the user's own build."""
-    newest = [entry.label if entry.hash else entry.name for entry in catalog.newest()]
+    """The newest of each, and the suites'."""
+    newest = [entry.spec for entry in catalog.newest()]
     ranked = {label for suite in SUITES for label in suite.datasets}
     return newest + [entry.label for entry in catalog.entries() if entry.label in ranked]
 

@@ -69,6 +69,11 @@ class Entry:
         return short_label(self.name, self.version)
 
     @property
+    def spec(self) -> str:
+        """What loads it. Without a hash, that is the bare name: the user's own build."""
+        return self.label if self.hash else self.name
+
+    @property
     def dev_version(self) -> str:
         """Of its development twin: other tasks of its recipe, as many."""
         return DEV if self.version == BARE_VERSION else f"{self.version}-{DEV}"
@@ -139,8 +144,7 @@ def newest() -> list[Entry]:
 
 
 def every_version() -> list[str]:
-    """Where there is no hash, the bare name: it stands for the user's own build."""
-    return [entry.label if entry.hash else entry.name for entry in entries()]
+    return [entry.spec for entry in entries()]
 
 
 def name_to_copy(name: str, version: str) -> str:

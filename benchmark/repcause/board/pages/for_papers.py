@@ -148,7 +148,4 @@ def _dataset_notes(views: Sequence[View]) -> Iterator[str]:
         elif view.caveat:
             with_caveat.setdefault(view.caveat, []).append(view.name)
     yield from (f"{legends.listed(names)}: {caveat}" for caveat, names in with_caveat.items())
-    if any(view.version.endswith("quick") for view in views):
-        yield legends.QUICK
-    if any(isinstance(view, Standings) and view.is_dev for view in views):
-        yield legends.DEV
+    yield from legends.kinds_of_run(views)

@@ -163,7 +163,4 @@ def _legend(overview: Overview) -> Iterator[str]:
 def _dataset_legend(overview: Overview) -> Iterator[str]:
     yield f"[What each dataset is]({DATASETS_PAGE})."
     yield MARKS if overview.worlds else f"{MARKS} {STATUS}"
-    if any(view.version.endswith("quick") for view in overview.columns):
-        yield legends.QUICK
-    if any(view.is_dev for view in overview.columns):
-        yield legends.DEV
+    yield from legends.kinds_of_run(overview.columns)

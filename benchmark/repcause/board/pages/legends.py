@@ -1,7 +1,9 @@
 """What the tables' signs mean. These are plain sentences, for the pages and for LaTeX alike."""
 
+from collections.abc import Iterator, Sequence
+
 from repcause.board.pages.grids import PROVISIONAL, SEEN
-from repcause.board.standings import Combined
+from repcause.board.standings import Combined, Ranking
 from repcause.tracks.track import AVERAGE, SEEDS
 
 INTERVALS = "Ranges are 95% intervals over tasks and seeds."
@@ -27,8 +29,13 @@ DIRECTION_ALONE = (
 )
 COST = "CPU seconds are for one fit and its answers, on whichever machine ran it."
 AUDRC = "AUDRC is the area under the curve of accuracy against the share of tasks decided."
-QUICK = "A quick column is short training, on a part of the tasks."
-DEV = "A dev column is on development draws, not on the frozen tasks."
+
+
+def kinds_of_run(views: Sequence[Ranking]) -> Iterator[str]:
+    if any(view.version.endswith("quick") for view in views):
+        yield "A quick column is short training, on a part of the tasks."
+    if any(view.is_dev for view in views):
+        yield "A dev column is on development draws, not on the frozen tasks."
 
 
 def composition(view: Combined) -> str:
