@@ -8,7 +8,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from repcause.board.collect import Row, Table, collect
-from repcause.board.scores import Score, Scorer
+from repcause.board.scores import Score, Scorer, contests
 from repcause.board.standings import Combined, Ranking, Standings, combine
 from repcause.board.status import WARNINGS, code_paths, statuses
 from repcause.storing.folder import OutputFolder
@@ -75,12 +75,12 @@ def read_document(out: OutputFolder) -> Document:
 def standings(scorer: Scorer, rows: Mapping[str, Row]) -> Standings:
     table, track = scorer.table, scorer.table.track
     division = {label: str(row.about.division) for label, row in rows.items()}
-    scores = list(scorer.scores(division))  # which also fills its averages
+    scores, averages = scorer.scores_and_averages()
     return Standings(
         place=(track.label, table.dataset, table.version),
         division=division,
-        scores=scores,
-        averages=scorer.averages,
+        scores=[*scores, *contests(averages, division)],
+        averages=averages,
         chance=1 / 2 if track.asks_for_direction(table.questions) else 1 / 3,
         seen_by=frozenset(label for label, row in rows.items() if _has_seen(row, table)),
         reduced=frozenset(m for m, row in table.rows.items() if row.is_reduced_on(table.key)),

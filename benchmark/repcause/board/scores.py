@@ -57,7 +57,6 @@ class Scorer:
         self.arrows = Slice(AVERAGE, "Direction alone", (questions["weight"] * has_arrow).values)
         units, strata = (questions[name].to_numpy() for name in ("unit", "stratum"))
         self.bootstrap = TaskBootstrap(units, strata, stream("bootstrap", table.dataset))
-        self.averages: Averages = {ACCURACY: {}, DIRECTION: {}}  # filled as it measures
 
     def metric_of(self, part: Slice) -> str:
         return DIRECTION if part is self.arrows else ACCURACY
@@ -75,17 +74,18 @@ class Scorer:
             )
             for label, marks in batch.items():
                 own = self._with_seeds(label, {part: next(estimates) for part in answered[label]})
-                for part, estimate in own.items():
-                    if part.name == AVERAGE and marks.is_complete:
-                        self.averages[self.metric_of(part)][label] = estimate
                 yield label, marks, own
 
-    def scores(self, divisions: Mapping[str, str]) -> Iterator[Score]:
+    def scores_and_averages(self) -> tuple[list[Score], Averages]:
+        scores: list[Score] = []
+        averages: Averages = {ACCURACY: {}, DIRECTION: {}}
         for label, marks, own in self.measured():
             for part, estimate in own.items():
-                yield from self._of_slice(label, marks, part, estimate)
-            yield from self._others(label, marks)
-        yield from contests(self.averages, divisions)
+                scores += self._of_slice(label, marks, part, estimate)
+                if part.name == AVERAGE and marks.is_complete:
+                    averages[self.metric_of(part)][label] = estimate
+            scores += self._others(label, marks)
+        return scores, averages
 
     def _answered(self, marks: Marks) -> dict[Slice, Array]:
         found = {s: whole_seeds(marks.correct.compress(s.weights > 0, 1)) for s in self.slices}
