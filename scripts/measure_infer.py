@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import repcause
-from repcause_baselines.janus.world.views import embedded, of_classes
+from repcause_baselines.janus.pretraining.layers import embedded, of_classes
 from repcause_datasets.representations.labels.balanced import balanced_tables, draw_labels
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import GRAPHS
@@ -24,8 +24,6 @@ from repcause_datasets.tasks import GRAPHS
 DATASETS = {
     "probes@2-dev": 600,
     "embeddings@2-dev": 360,
-    "probes@dev": 300,
-    "embeddings@dev": 180,
     "synthetic@dev": 420,
     "synthetic-long@dev": 120,
     "paper@dev": 420,

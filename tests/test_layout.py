@@ -95,7 +95,9 @@ def test_packages_import_only_downwards():
     assert not reached_from("repcause_datasets")
     assert not any(name.startswith("repcause_baselines") for name in reached_from("repcause"))
     public = {f"repcause.{name}" for name in repcause.__all__}
-    for_pretraining = [f"repcause_baselines.janus.world.{name}" for name in ("views", "classes")]
+    for_pretraining = [
+        f"repcause_baselines.janus.pretraining.{name}" for name in ("layers", "simulator")
+    ]
     assert set() < reached_from("repcause_baselines", but=for_pretraining) <= public
     assert not any(name.startswith("repcause.running") for name in reached_from("repcause.board"))
 

@@ -3,11 +3,10 @@ import pandas as pd
 import pytest
 
 import repcause
-from repcause_baselines.janus import pretraining
 from repcause_baselines.janus.model import Training
-from repcause_baselines.janus.world import regions
-from repcause_baselines.janus.world.classes import MECHANISM_NAMES, Labels
-from repcause_baselines.janus.world.simulator import simulate
+from repcause_baselines.janus.pretraining import __main__ as pretraining
+from repcause_baselines.janus.pretraining import regions
+from repcause_baselines.janus.pretraining.simulator import MECHANISM_NAMES, Labels, simulate
 
 
 @pytest.mark.slow
@@ -43,8 +42,8 @@ def test_a_family_is_left_out_with_its_label_mechanisms():
     tasks = pd.DataFrame(
         [
             ("probes@2", "speech", "low-rank"),
-            ("probes", "speech", "shift"),
-            ("probes", "letters", "low-rank"),
+            ("embeddings@2", "speech", "shift"),
+            ("embeddings@2", "letters", "low-rank"),
             (None, None, "low-rank"),
             ("synthetic", "nn", None),
             ("probes@2", "letters", "shift"),
@@ -69,7 +68,7 @@ def test_the_world_has_2_to_20_classes_and_effects_finer_than_their_causes():
 def verdicts(is_arrow, is_wrong):
     chance = np.repeat([0.7, 0.8, 0.9], 100)
     columns = {"chance": chance, "is_arrow": is_arrow, "is_wrong": is_wrong & (chance < 0.85)}
-    return pd.DataFrame(columns).assign(recipe="probes")
+    return pd.DataFrame(columns).assign(recipe="probes@2")
 
 
 def test_the_threshold_is_the_least_at_which_arrows_too_are_seldom_wrong():

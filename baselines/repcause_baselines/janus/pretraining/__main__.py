@@ -23,9 +23,9 @@ from repcause_baselines.janus.pretrained_method import (
     members,
     stray_count,
 )
+from repcause_baselines.janus.pretraining.regions import POOLS, REGIONS, Drawn
 from repcause_baselines.janus.reading import Ways, read
 from repcause_baselines.janus.terms import matrix
-from repcause_baselines.janus.world.regions import POOLS, REGIONS, Drawn
 
 TRAINING = Training(hidden=96, steps=3000, rate=0.005, penalty=7e-5, dropout=0.08)
 SHARDS = 5
@@ -65,12 +65,10 @@ def without(tasks: pd.DataFrame, families: tuple[str, ...]) -> pd.DataFrame:
 
 def world_statistics(folder: Path) -> pd.DataFrame:
     """One row a task: what is known about it, and both directions' statistics."""
-    frames = []
+    frames, code = [], _source_hash("sides.py", "evidence/*.py", "pretraining/[!_]*.py")
     for number, (region, batches) in enumerate(REGIONS.items()):
         for shard, seeds in enumerate(np.array_split(np.arange(batches), SHARDS)):
-            file = (
-                folder / f"{region.__name__}-{shard}-{_source_hash('*/*.py', 'sides.py')}.parquet"
-            )
+            file = folder / f"{region.__name__}-{shard}-{code}.parquet"
             if len(seeds) and not file.exists():
                 drawn = (region(RandomState([number, seed]), folder) for seed in seeds)
                 frame = pd.concat(_described(batch) for batch in drawn)
@@ -148,7 +146,8 @@ def _verdicts(tasks: pd.DataFrame, parameters: dict[str, Any]) -> pd.DataFrame:
 
 def _source_hash(*patterns: str) -> str:
     """Of the code that a kept file depends on."""
-    files = sorted(file for pattern in patterns for file in Path(__file__).parent.glob(pattern))
+    janus = Path(__file__).parents[1]
+    files = sorted(file for pattern in patterns for file in janus.glob(pattern))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 

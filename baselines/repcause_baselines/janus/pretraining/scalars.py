@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import RandomState
 
-from repcause_baselines.janus.world.simulator import MONOTONE, log_uniform, scaled
+from repcause_baselines.janus.pretraining.simulator import MONOTONE, log_uniform, scaled
 from repcause_baselines.numerics.arrays import Array
 
 NOISES = {"added": 0.36, "location-scale": 0.22, "multiplied": 0.12, "inside": 0.2, "before": 0.1}

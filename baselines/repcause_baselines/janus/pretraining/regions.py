@@ -10,17 +10,23 @@ import pandas as pd
 from numpy.random import RandomState
 
 from repcause import TaskSource
-from repcause_baselines.janus.world import views
-from repcause_baselines.janus.world.classes import MECHANISM_NAMES, Labels
-from repcause_baselines.janus.world.layers import WIDTHS, simulate_layers
-from repcause_baselines.janus.world.measuring import measured
-from repcause_baselines.janus.world.scalars import simulate_scalars
-from repcause_baselines.janus.world.simulator import DIMENSIONS, Continuous, simulate
+from repcause_baselines.janus.pretraining import layers
+from repcause_baselines.janus.pretraining.layers import WIDTHS, simulate_layers
+from repcause_baselines.janus.pretraining.scalars import simulate_scalars
+from repcause_baselines.janus.pretraining.simulator import (
+    DIMENSIONS,
+    MECHANISM_NAMES,
+    Continuous,
+    Labels,
+    log_uniform,
+    scaled,
+    simulate,
+)
 from repcause_baselines.numerics.arrays import Array
 
 # The model is symmetric, so G1 and G4 stand for their mirror images too.
 GRAPHS = ("G1", "G1", "G3", "G4", "G4", "G6") * 2
-POOLS = TaskSource("probes").families
+POOLS = TaskSource("probes@2").families
 POOL_TASKS = 60  # label tables are cheaper by the dozen
 USUAL_ROWS = (10, 25, 50, 100, 100, 100, 100, 150, 250, 400, 600, 1000, 1000, 2500)
 WIDE = (32, 64, 128, 256, 384)
@@ -71,15 +77,15 @@ def classes(rng: RandomState, _: Path) -> Drawn:
 
 
 def real_classes(rng: RandomState, folder: Path) -> Drawn:
-    pool, mechanism = str(rng.choice(list(views.MODELS))), str(rng.choice(MECHANISM_NAMES))
+    pool, mechanism = str(rng.choice(list(layers.MODELS))), str(rng.choice(MECHANISM_NAMES))
     rows, (dx, dy) = rng.choice([300, 600, 1000, 1000, 1000]), rng.choice(WIDE[2:], 2)
     models = _models(pool, folder)
 
     def observe(labels: Array, width: int) -> Array:
-        return views.of_classes(rng, models[rng.randint(len(models))], labels, width)
+        return layers.of_classes(rng, models[rng.randint(len(models))], labels, width)
 
     def task(graph: str) -> Pair:
-        return simulate(Labels(rng, rows, mechanism, views.CLASSES, observe), graph, dx, dy)
+        return simulate(Labels(rng, rows, mechanism, layers.CLASSES, observe), graph, dx, dy)
 
     return _batch(rng, task, 0, family=pool, mechanism=mechanism)
 
@@ -101,21 +107,21 @@ def wide_functions(rng: RandomState, _: Path) -> Drawn:
 
 
 def real_views(rng: RandomState, folder: Path) -> Drawn:
-    pool, rows = str(rng.choice(list(views.MODELS))), rng.choice([100, 300, 600, 1000])
+    pool, rows = str(rng.choice(list(layers.MODELS))), rng.choice([100, 300, 600, 1000])
     (dx, dy), models = rng.choice(WIDE, 2), _models(pool, folder)
 
     def task(graph: str) -> Pair:
-        return views.view_task(rng, models, graph, rows, dx, dy)
+        return layers.view_task(rng, models, graph, rows, dx, dy)
 
     return _batch(rng, task, 0, family=pool)
 
 
 def probes(rng: RandomState, _: Path) -> Drawn:
-    return _of_a_pool(rng, "probes", rng.choice([100, 200, 400, 400, 400, 400, 650, 1000]))
+    return _of_a_pool(rng, "probes@2", rng.choice([100, 200, 400, 400, 400, 400, 650, 1000]))
 
 
 def embeddings(rng: RandomState, _: Path) -> Drawn:
-    return _of_a_pool(rng, "embeddings", rng.choice([100, 400, 1000, 1000, 1000, 1000]))
+    return _of_a_pool(rng, "embeddings@2", rng.choice([100, 400, 1000, 1000, 1000, 1000]))
 
 
 REGIONS: dict[Callable[[RandomState, Path], Drawn], int] = {
@@ -133,10 +139,10 @@ REGIONS: dict[Callable[[RandomState, Path], Drawn], int] = {
 }
 
 
-def _of_a_pool(rng: RandomState, name: str, rows: int) -> Drawn:
+def _of_a_pool(rng: RandomState, recipe: str, rows: int) -> Drawn:
     """Some batches lose columns, as when a probe has fewer classes or a model is weaker."""
     pool = str(rng.choice(POOLS))
-    source = TaskSource(f"{name}@{rng.choice([1, 2, 2, 2])}", [pool], seed=rng.randint(2**31))
+    source = TaskSource(recipe, [pool], seed=rng.randint(2**31))
     tasks = source.sample(POOL_TASKS, rows)
     dx, dy = rng.randint(3, source.dim + 1, 2) if rng.rand() < 0.15 else (source.dim, source.dim)
     return Drawn(tasks.x[..., :dx], tasks.y[..., :dy], tasks.meta.assign(recipe=source.recipe))
@@ -147,9 +153,31 @@ def _batch(
 ) -> Drawn:
     pairs = [task(graph) for graph in GRAPHS]
     for at in np.flatnonzero(rng.rand(len(pairs)) < measured_share):
-        pairs[at] = measured(rng, pairs[at][0]), measured(rng, pairs[at][1])
+        pairs[at] = _measured(rng, pairs[at][0]), _measured(rng, pairs[at][1])
     x, y = zip(*pairs, strict=True)
     return Drawn(np.array(x), np.array(y), pd.DataFrame({"graph": GRAPHS} | about))
+
+
+def _measured(rng: RandomState, values: Array) -> Array:
+    """Rounded, counted, skewed, bounded, and with outliers.
+
+    A side is treated so whatever its role, which keeps these marks from passing for a direction.
+    """
+    values = scaled(values)
+    if rng.rand() < 0.25:
+        values = scaled(np.exp(rng.uniform(0.2, 0.9) * values.clip(-5, 5)))
+    if rng.rand() < 0.15:
+        values = np.maximum(values, np.quantile(values, rng.uniform(0.02, 0.4), axis=0))
+    kind = rng.rand()
+    if kind < 0.15:
+        rate = log_uniform(rng, 1, 30) * (values - values.min(axis=0) + 0.1)
+        values = scaled(rng.poisson(rate))
+    elif kind < 0.6:
+        values = scaled(np.round(values / log_uniform(rng, 0.03, 1) + rng.rand()))
+    if rng.rand() < 0.2:
+        is_wild = rng.rand(*values.shape) < log_uniform(rng, 0.001, 0.03) / values.shape[1] ** 0.5
+        values = values + is_wild * log_uniform(rng, 2, 20) * rng.randn(*values.shape)
+    return values
 
 
 def _dimensions(rng: RandomState) -> tuple[int, int]:
@@ -163,5 +191,5 @@ def _embeddings(pool: str) -> Array:
 
 
 @cache
-def _models(pool: str, folder: Path) -> list[views.Layers]:
-    return [views.embedded(pool, model, folder) for model in views.MODELS[pool]]
+def _models(pool: str, folder: Path) -> list[layers.Layers]:
+    return [layers.embedded(pool, model, folder) for model in layers.MODELS[pool]]

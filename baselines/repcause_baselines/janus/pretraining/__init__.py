@@ -1,0 +1,1 @@
+"""Trains the pretrained Janus, and makes the world of tasks on which it learns."""

@@ -1,1 +1,0 @@
-"""The tasks on which the pretrained Janus learns."""
