@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from data.servers import Hub, Server
 from repcause.cli.data import app
-from repcause_datasets.readers import light_tunnel, tuebingen, upstream
+from repcause_datasets.readers.outside import downloads
 from repcause_datasets.store import catalog
 from repcause_datasets.store.hub import pins
 
@@ -44,8 +44,7 @@ def no_way_out(monkeypatch, tmp_path, closed_port, point_hub_at):
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
     point_hub_at(closed_port)
-    for module in (upstream, tuebingen, light_tunnel):
-        monkeypatch.setattr(module, "REPOSITORY", closed_port)
+    monkeypatch.setattr(downloads, "GITHUB", closed_port)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_XET", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
@@ -75,8 +74,7 @@ def hub(point_hub_at):
 @pytest.fixture
 def authors(monkeypatch):
     server = Server()
-    for module in (upstream, tuebingen, light_tunnel):
-        monkeypatch.setattr(module, "REPOSITORY", server.url)
+    monkeypatch.setattr(downloads, "GITHUB", server.url)
     yield server
     server.close()
 

@@ -12,7 +12,7 @@ from pyarrow import csv
 from data.samples import cache_contents
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.managing import loading
-from repcause_datasets.readers import casia, upstream
+from repcause_datasets.readers.outside import casia, paper
 
 ROWS = 453_060
 
@@ -59,7 +59,7 @@ def test_one_command_goes_from_a_full_size_download_to_splits(data, authors, mon
     named, coded = stand_in(casia.COUNTS)
     coded["mouth"] = 7 - coded["mouth"]
     content = Path(save(coded.sample(frac=1, axis=1, random_state=1), header=False)).read_bytes()
-    authors.files[f"/raw/{upstream.COMMIT}/{casia.FILE}"] = content
+    authors.files[f"/{paper.REPOSITORY}/raw/{paper.COMMIT}/{casia.FILE}"] = content
     blob = hashlib.sha1(f"blob {len(content)}\0".encode() + content).hexdigest()
     monkeypatch.setattr(casia, "GIT_BLOB", blob)
 
@@ -75,7 +75,7 @@ def test_one_command_goes_from_a_full_size_download_to_splits(data, authors, mon
 
 
 def test_a_download_that_is_not_the_pinned_file_is_refused(authors):
-    authors.files[f"/raw/{upstream.COMMIT}/{casia.FILE}"] = b"hello\n"
+    authors.files[f"/{paper.REPOSITORY}/raw/{paper.COMMIT}/{casia.FILE}"] = b"hello\n"
     with pytest.raises(DamagedData, match="git blob hash is ce013625030b"):  # as git computes it
         loading.load("casia-attributes")
     assert not cache_contents()

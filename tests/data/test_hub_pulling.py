@@ -13,7 +13,6 @@ from data.servers import Reply
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput, RepcauseError
 from repcause_datasets.files import home
 from repcause_datasets.managing import loading
-from repcause_datasets.readers.outside import READERS, OutsideReader
 from repcause_datasets.store import cache, parquet
 from repcause_datasets.store.hub import client, pins
 
@@ -125,9 +124,9 @@ def test_an_edited_cache_file_is_named_and_pulling_mends_it(hub, published, data
 @pytest.mark.parametrize(("name", "origin"), [("synthetic", "bundle"), ("toy", "upstream")])
 def test_an_unreachable_pin_falls_back(data, list_in_catalog, monkeypatch, name, origin):
     list_in_catalog(
-        "toy", origin="upstream", reader="toys", hash=parquet.content_hash(task_table())
+        "toy", origin="upstream", maker="paper:make", hash=parquet.content_hash(task_table())
     )
-    monkeypatch.setitem(READERS, "toys", OutsideReader(task_table, read=None))
+    monkeypatch.setattr(f"{loading.OUTSIDE}.paper.make", lambda _: task_table())
     pins.record({f"{name}@1": pins.Pin(REPO, "0" * 40, "")})
     printed = data("pull", name)
     assert "No connection" in printed
@@ -137,7 +136,7 @@ def test_an_unreachable_pin_falls_back(data, list_in_catalog, monkeypatch, name,
 
 def test_a_private_pin_of_the_annotations_falls_back_to_upstream(hub, data, move_home, monkeypatch):
     table = parquet.table_from_text(flag_table(20))
-    monkeypatch.setitem(READERS, "casia", OutsideReader(lambda: table, read=None))
+    monkeypatch.setattr(f"{loading.OUTSIDE}.casia.make", lambda _: table)
     data("publish", "--repo", REPO, "casia-attributes", "--private")
     pinned = pins.everything()
     move_home()

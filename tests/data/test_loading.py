@@ -15,7 +15,6 @@ from data.servers import Repo
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput
 from repcause_datasets.files import home
 from repcause_datasets.managing import loading
-from repcause_datasets.readers.outside import READERS
 from repcause_datasets.store import bundle, cache, catalog, parquet
 from repcause_datasets.store.hub import pins
 
@@ -63,9 +62,10 @@ def test_a_by_product_has_the_terms_of_its_build_and_other_names_have_none():
     assert terms == ["Apache-2.0", catalog.NO_LICENCE]
 
 
-def test_every_dataset_of_other_people_names_a_reader():
-    readers = [entry.reader for entry in catalog.entries() if entry.origin == "upstream"]
-    assert set(readers) == set(READERS)
+def test_every_dataset_of_other_people_names_a_maker():
+    for entry in catalog.entries():
+        assert bool(entry.maker) == (entry.origin == "upstream")
+        assert not entry.maker or callable(loading.maker_of(entry))
 
 
 def test_a_bare_name_without_a_catalog_hash_means_the_newest_build():

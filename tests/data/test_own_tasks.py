@@ -1,5 +1,6 @@
 """Tasks that a user brings, and the two real datasets of pairs."""
 
+import hashlib
 import io
 import zipfile
 from pathlib import Path
@@ -11,10 +12,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import repcause
-from repcause_datasets.errors import DamagedData, InvalidInput
+from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput
 from repcause_datasets.managing import loading
-from repcause_datasets.readers import light_tunnel, tuebingen
+from repcause_datasets.readers.outside import downloads, light_tunnel, tuebingen
 from repcause_datasets.readers.tables import read_positions
+from repcause_datasets.readers.task_files import read_folder
 from repcause_datasets.store import bundle, catalog
 
 RNG = np.random.RandomState(0)
@@ -101,7 +103,7 @@ def pair_file(separator, header="", row_name="", gap=None):
 def test_a_pair_as_people_save_it(text):
     (write_folder(Path("pairs")) / "pair0001.txt").write_text(text)
     Path("pairs/pairmeta.txt").write_text("id,from,to,from,to,weight\n1,1,2,3,3,1\n")
-    pairs = tuebingen.read_folder(Path("pairs"))
+    pairs = read_folder(Path("pairs"))
     assert (pairs["x"][0].tolist(), pairs["y"][0].tolist()) == (X[0].tolist(), Y[0].tolist())
 
 
@@ -121,7 +123,7 @@ def test_a_pair_as_people_save_it(text):
 def test_nothing_shifts_a_pairs_columns(text, cause):
     (write_folder(Path("pairs")) / "pair0001.txt").write_text(text)
     with pytest.raises(InvalidInput, match=cause):
-        tuebingen.read_folder(Path("pairs"))
+        read_folder(Path("pairs"))
 
 
 @pytest.mark.parametrize("name", ["rows", "DX"])
@@ -198,7 +200,7 @@ def test_tuebingen_downloads_to_its_hash(data, authors, outside_data):
     with zipfile.ZipFile(archive, "w") as packed:
         for file in (clone / tuebingen.FOLDER).glob("*"):
             packed.write(file, f"loci-{tuebingen.COMMIT}/{file.relative_to(clone)}")
-    authors.files[f"/archive/{tuebingen.COMMIT}.zip"] = archive.getvalue()
+    authors.files[f"/{tuebingen.REPOSITORY}/archive/{tuebingen.COMMIT}.zip"] = archive.getvalue()
     assert catalog.find("tuebingen", "1").hash in data("pull", "tuebingen")
 
 
@@ -206,8 +208,27 @@ def test_the_light_tunnel_downloads_to_its_hash(data, authors, outside_data):
     for name in (light_tunnel.GRAPH_FILE, light_tunnel.MEASUREMENTS_FILE):
         file = f"{light_tunnel.FOLDER}/{name}"
         content = (outside_data / "light-tunnel" / file).read_bytes()
-        authors.files[f"/raw/{light_tunnel.COMMIT}/{file}"] = content
+        authors.files[f"/{light_tunnel.REPOSITORY}/raw/{light_tunnel.COMMIT}/{file}"] = content
     assert catalog.find("light-tunnel", "1").hash in data("pull", "light-tunnel")
+
+
+def test_a_pinned_file_is_checked_named_and_kept(authors):
+    url, sha256 = downloads.file_url("o/r", "c", "a b.csv"), hashlib.sha256(b"1,2").hexdigest()
+    with pytest.raises(DatasetUnavailable, match=r"a%20b.csv: 404.* data import toy"):
+        downloads.pinned_file("toy", url, sha256)
+    authors.files["/o/r/raw/c/a b.csv"] = b"1,3"
+    with pytest.raises(DamagedData, match=r"a%20b\.csv is not the file that toy pins"):
+        downloads.pinned_file("toy", url, sha256)
+    authors.files["/o/r/raw/c/a b.csv"] = b"1,2"
+    downloads.pinned_file("toy", url, sha256).write_bytes(b"edited")
+    assert downloads.pinned_file("toy", url, sha256).read_bytes() == b"1,2"
+    authors.files.clear()
+    kept = downloads.pinned_file("toy", url, sha256)
+    assert downloads.checked_copy("toy", kept, sha256).read_bytes() == b"1,2"
+    with pytest.raises(DamagedData, match=r"b\.csv is not the file that toy pins"):
+        downloads.checked_copy("toy", kept, "0" * 64)
+    with pytest.raises(InvalidInput, match=r"absent\.csv, which is missing"):
+        downloads.checked_copy("toy", Path("absent.csv"), sha256)
 
 
 def test_the_answer_keys_have_the_stated_design():

@@ -8,10 +8,10 @@ import pytest
 from data.samples import cache_contents
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput
 from repcause_datasets.managing import loading
-from repcause_datasets.readers import paper, upstream
+from repcause_datasets.readers.outside import paper
 from repcause_datasets.store import bundle, catalog, parquet
 
-ARCHIVE = f"/archive/{upstream.COMMIT}.zip"
+ARCHIVE = f"/{paper.REPOSITORY}/archive/{paper.COMMIT}.zip"
 LABEL_OF_CASE = [1, 2, 0, 0, 1, 2]
 
 
@@ -33,7 +33,7 @@ def checkout(monkeypatch, list_in_catalog):
     values = np.random.RandomState(0).standard_normal((5, 6, 4, 16)).astype(np.float32)
     configs = [[[family, case] for case in range(6)] for family in range(5)]
     write_checkout(root := Path("clone/repository"), values, [LABEL_OF_CASE] * 5, configs)
-    list_in_catalog("paper", hash=parquet.content_hash(paper.read_checkout(root)))
+    list_in_catalog("paper", hash=parquet.content_hash(paper.make(root)))
     return root, values
 
 
@@ -75,7 +75,7 @@ def test_a_failed_download_is_named_and_works_on_retry(authors, checkout):
     authors.files[ARCHIVE] = Path(shutil.make_archive("archive", "zip", "clone")).read_bytes()
     for change, cause in [
         ({"status": 404}, "404.* repcause data import paper"),
-        ({"sent": 100}, "closed .* early"),
+        ({"sent": 100}, "Connection broken"),
         ({"body": b"<html>"}, "no readable archive"),
     ]:
         authors.fault = lambda method, path, reply, change=change: replace(reply, **change)

@@ -1,6 +1,8 @@
 """Finds a dataset by name, wherever it is, and checks its hash."""
 
 import sys
+from collections.abc import Callable
+from pkgutil import resolve_name
 
 import pandas as pd
 import pyarrow as pa
@@ -22,6 +24,7 @@ from repcause_datasets.terminal import say
 
 # Raised through `sys.audit` with the name, so that `repcause check` sees a fit open a dataset.
 LOAD_EVENT = "repcause.load"
+OUTSIDE = "repcause_datasets.readers.outside"
 
 
 def load(name: str) -> TaskSet | pd.DataFrame:
@@ -141,10 +144,14 @@ def from_origin(entry: Entry) -> Dataset:
     if entry.origin == "recipe":
         return admit(entry, recipes.draw_dataset(entry, entry.version), "What the recipe gave here")
     if entry.origin == "upstream":
-        from repcause_datasets.readers.outside import READERS
-
-        return admit(entry, READERS[entry.reader].download(), "The download")
+        return admit(entry, maker_of(entry)(None), "The download")
     raise DatasetUnavailable(f"{entry.name} is not on this machine. Make it: {entry.command}")
+
+
+def maker_of(entry: Entry) -> Callable[..., pa.Table]:
+    """Only the package's own catalog names makers: nothing from the Hub ever does."""
+    maker: Callable[..., pa.Table] = resolve_name(f"{OUTSIDE}.{entry.maker}")
+    return maker
 
 
 def admit(entry: Entry, table: pa.Table, where: str) -> Dataset:

@@ -11,18 +11,20 @@ import pyarrow as pa
 
 from repcause_datasets.arrow import plain_values
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.readers import tuebingen
-from repcause_datasets.readers.task_checks import MAX_VALUES, checked_tasks
+from repcause_datasets.readers import tables
+from repcause_datasets.readers.task_checks import MAX_COLUMNS, MAX_VALUES, checked_tasks
 from repcause_datasets.store.parquet import read_parquet
+from repcause_datasets.tasks import Array, Relation
 from repcause_datasets.terminal import say
 
 NUMBERED = re.compile(r"([xy])_(\d+)", re.IGNORECASE)
+META_FILE = "pairmeta.txt"
 MAX_BYTES = 8 * MAX_VALUES
 
 
 def read_tasks(path: Path) -> pa.Table:
-    if path.is_dir() or path.name.lower() == tuebingen.META_FILE:
-        columns = tuebingen.read_folder(path)
+    if path.is_dir() or path.name.lower() == META_FILE:
+        columns = read_folder(path)
     elif path.suffix.lower() == ".npz":
         columns = _npz_columns(path)
     elif path.suffix.lower() in (".parquet", ".pq"):
@@ -30,10 +32,55 @@ def read_tasks(path: Path) -> pa.Table:
     else:
         raise InvalidInput(
             f"Cannot take tasks from {path}. Give an .npz or .parquet file with x, y and relation, "
-            f"or a folder with a {tuebingen.META_FILE}. A table of images and their attributes "
+            f"or a folder with a {META_FILE}. A table of images and their attributes "
             "needs a name that ends in -attributes."
         )
     return checked_tasks(columns, str(path))
+
+
+def read_folder(path: Path) -> dict[str, Any]:
+    """x is whichever of cause and effect comes first in a pair's file."""
+    files = _files(path)
+    pairs: dict[str, Any] = {name: [] for name in ("id", "x", "y", "relation", "weight")}
+    for line in tables.read_positions(files[META_FILE], list(range(6)), refuses_index=False):
+        name = pair_name(int(line[0]))
+        cause, effect = _spans(line[1:5], f"{files[META_FILE]}, {name}")
+        file = files.get(f"{name}.txt") or files.get(f"pair{int(line[0])}.txt")
+        if file is None:
+            raise InvalidInput(f"{files[META_FILE]} lists {name}, but {name}.txt is missing.")
+        first, second = sorted([cause, effect])
+        values = tables.read_positions(file, first + second, refuses_index=True)
+        pairs["id"].append(name)
+        pairs["x"].append(values[:, : len(first)])
+        pairs["y"].append(values[:, len(first) :])
+        relation = Relation.X_CAUSES_Y if first is cause else Relation.Y_CAUSES_X
+        pairs["relation"].append(int(relation))
+        pairs["weight"].append(line[5])
+    return pairs
+
+
+def _files(path: Path) -> dict[str, Path]:
+    """By lower-case name. `path` is the folder or its pairmeta.txt."""
+    folder = path if path.is_dir() else path.parent
+    if META_FILE not in (files := {file.name.lower(): file for file in folder.glob("*")}):
+        raise InvalidInput(f"{folder} holds no {META_FILE}.")
+    return files
+
+
+def _spans(bounds: Array, where: str) -> tuple[list[int], list[int]]:
+    """The positions of the cause and the effect, from their first and last columns."""
+    if (bounds % 1 == 0).all() and 1 <= bounds.min() <= bounds.max() <= 2 * MAX_COLUMNS:
+        cause, effect = (list(range(a - 1, b)) for a, b in bounds.astype(int).reshape(2, 2))
+        if cause and effect and not np.intersect1d(cause, effect).size:
+            return cause, effect
+    raise InvalidInput(
+        f"{where}: give the first and last column of the cause, then those of the effect. "
+        "They count from 1 and may not overlap."
+    )
+
+
+def pair_name(number: int) -> str:
+    return f"pair{number:04d}"
 
 
 def _npz_columns(path: Path) -> dict[str, Any]:

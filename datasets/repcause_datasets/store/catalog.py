@@ -56,7 +56,7 @@ class Entry:
     per_graph: int = 0
     task_rows: int = 0
     has_tables: bool = False  # whether its tasks show the label tables in `tables_file`
-    reader: str = ""  # of other people's data: a key of `readers.outside.READERS`
+    maker: str = ""  # of other people's data: MODULE:FUNCTION, in `readers/outside/`
     plan: BuildPlan | None = None  # what `data build NAME@VERSION` follows
     by_product: str = ""  # a dataset that its build can also make, under the same terms
 

@@ -12,8 +12,8 @@ import pandas as pd
 import pyarrow as pa
 
 from repcause_datasets.errors import DamagedData, InvalidInput, unknown
-from repcause_datasets.readers import upstream
 from repcause_datasets.readers.columns import ColumnMap, read_columns, refuse_repeats
+from repcause_datasets.readers.outside import downloads, paper
 from repcause_datasets.store.parquet import table_from_text
 from repcause_datasets.terminal import say
 
@@ -48,8 +48,13 @@ COUNTS = {
 }
 
 
-def read_annotations(path: Path, given: ColumnMap) -> pa.Table:
+def make(path: Path | None, given: ColumnMap | None = None) -> pa.Table:
     """From casia.csv, its folder, or a clone of the authors' repository."""
+    if path is None:
+        url = downloads.file_url(paper.REPOSITORY, paper.COMMIT, FILE)
+        with downloads.unpinned_file("casia-attributes", url) as file:
+            return make(_check_download(file))
+    given = given or ColumnMap()
     if path.is_dir():
         path = path / FILE if (path / FILE).exists() else path / Path(FILE).name
     cells = read_columns(path, given, drops_any_counter=True)
@@ -74,18 +79,16 @@ def read_annotations(path: Path, given: ColumnMap) -> pa.Table:
     return table_from_text(pd.DataFrame({"image": image, "identity": identity, **named}))
 
 
-def download() -> pa.Table:
-    url = f"{upstream.REPOSITORY}/raw/{upstream.COMMIT}/{FILE}"
-    with upstream.downloaded("casia-attributes", url) as file:
-        content = file.read_bytes()
-        found = hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
-        if found != GIT_BLOB:
-            raise DamagedData(
-                f"What {upstream.REPOSITORY} sent is not the pinned {FILE}: its git blob hash is "
-                f"{found[:12]}, not {GIT_BLOB[:12]}. Try again, or import a clone: "
-                "repcause data import casia-attributes PATH"
-            )
-        return read_annotations(file, ColumnMap())
+def _check_download(file: Path) -> Path:
+    content = file.read_bytes()
+    found = hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+    if found != GIT_BLOB:
+        raise DamagedData(
+            f"What GitHub sent is not the pinned {FILE}: its git blob hash is {found[:12]}, not "
+            f"{GIT_BLOB[:12]}. Try again, or import a clone: "
+            "repcause data import casia-attributes PATH"
+        )
+    return file
 
 
 def _locate(path: Path, cells: pd.DataFrame) -> tuple[pd.Series, pd.Series]:

@@ -7,23 +7,29 @@ import pandas as pd
 import pyarrow as pa
 
 from repcause_datasets.errors import DamagedData, InvalidInput
-from repcause_datasets.readers import tables, upstream
+from repcause_datasets.readers import tables
+from repcause_datasets.readers.outside import downloads
 from repcause_datasets.recipe import task_ids
 from repcause_datasets.store.parquet import table_from_tasks
 from repcause_datasets.synthetic.generator import FAMILIES
 from repcause_datasets.tasks import GRAPHS, Array, TaskSet
 
+REPOSITORY = "human-analysis/causal-relations-between-representations"
+COMMIT = "113ecd6f728d6ad83ca474ec85446555cc6db1d4"
 TASKS_A_FAMILY, ROWS, DIM = 600, 100, 8
 GRAPH_OF_CASE = ("G1", "G2", "G3", "G6", "G4", "G5")
 
 
-def read_checkout(path: Path) -> pa.Table:
-    """Read a clone of the authors' repository, its NCINet folder, or NCINet/data."""
+def make(path: Path | None) -> pa.Table:
+    """From a clone of the authors' repository, its NCINet folder, or NCINet/data."""
+    if path is None:
+        with downloads.checked_out("paper", REPOSITORY, COMMIT, "/NCINet/data/val_data_") as clone:
+            return make(clone)
     candidates = (path / "NCINet" / "data", path / "data", path)
     data = next((folder for folder in candidates if any(folder.glob("val_data_*"))), None)
     if data is None:
         raise InvalidInput(
-            f"{path} holds no NCINet/data/val_data_0. Give a clone of {upstream.REPOSITORY}."
+            f"{path} holds no NCINet/data/val_data_0. Give a clone of github.com/{REPOSITORY}."
         )
     values, graphs = [], []
     for index in range(len(FAMILIES)):
@@ -43,12 +49,6 @@ def read_checkout(path: Path) -> pa.Table:
         raise DamagedData(f"The label in {file} disagrees with the config.csv beside it.")
     tasks = TaskSet(pairs[:, :, :DIM], pairs[:, :, DIM:-1], relation, meta)
     return table_from_tasks(tasks, np.float32)
-
-
-def download() -> pa.Table:
-    wanted = "/NCINet/data/val_data_"
-    with upstream.checked_out("paper", upstream.REPOSITORY, upstream.COMMIT, wanted) as folder:
-        return read_checkout(folder)
 
 
 def _read_graphs(file: Path) -> list[str]:

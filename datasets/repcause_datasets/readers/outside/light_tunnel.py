@@ -14,15 +14,20 @@ import pandas as pd
 import pyarrow as pa
 
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.readers import tables, upstream
+from repcause_datasets.readers import tables
+from repcause_datasets.readers.outside import downloads
 from repcause_datasets.readers.task_checks import checked_tasks
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Relation
 
-REPOSITORY = "https://github.com/DMIRLAB-Group/CDFM"
+REPOSITORY = "DMIRLAB-Group/CDFM"
 COMMIT = "996816049ac5d36fc85e3c2b501509cbd8bc3d7f"
 FOLDER, GRAPH_FILE = "tests/data/causal_chamber", "dag.csv"
 MEASUREMENTS_FILE = "task_a1/uniform_reference.csv"
+SHA256 = {
+    GRAPH_FILE: "04af138b9df5e8b60ff8d83db2b3d234259a5e5840b4dba75c08e30f652ef844",
+    MEASUREMENTS_FILE: "dabfabf99e7919941a761335c813063b243f35e0302eb53cfdf69d7c9368719f",
+}
 
 Group = tuple[str, ...]
 # The parts of the device. The small LEDs are left out, as their effects are too weak to see.
@@ -47,20 +52,21 @@ TASKS = {
 }
 
 
-def read_checkout(path: Path) -> pa.Table:
-    folder = next((f for f in (path / FOLDER, path) if (f / GRAPH_FILE).is_file()), None)
-    if folder is None:
-        raise InvalidInput(f"{path} holds no {FOLDER}/{GRAPH_FILE}. Give a clone of {REPOSITORY}.")
+def make(path: Path | None) -> pa.Table:
+    """From a clone of the repository, or from its folder that holds the graph."""
+    if path is None:
+        return _tasks(_downloaded(GRAPH_FILE), _downloaded(MEASUREMENTS_FILE))
+    folder = path / FOLDER if (path / FOLDER).is_dir() else path
+    if not (folder / GRAPH_FILE).is_file():
+        raise InvalidInput(
+            f"{path} holds no {FOLDER}/{GRAPH_FILE}. Give a clone of github.com/{REPOSITORY}."
+        )
     return _tasks(folder / GRAPH_FILE, folder / MEASUREMENTS_FILE)
 
 
-def download() -> pa.Table:
-    folder = f"{REPOSITORY}/raw/{COMMIT}/{FOLDER}"
-    with (
-        upstream.downloaded("light-tunnel", f"{folder}/{GRAPH_FILE}") as graph,
-        upstream.downloaded("light-tunnel", f"{folder}/{MEASUREMENTS_FILE}") as measurements,
-    ):
-        return _tasks(graph, measurements)
+def _downloaded(file: str) -> Path:
+    url = downloads.file_url(REPOSITORY, COMMIT, f"{FOLDER}/{file}")
+    return downloads.pinned_file("light-tunnel", url, SHA256[file])
 
 
 def pairs_by_structure(edges: set[tuple[str, str]]) -> dict[str, list[tuple[Group, Group]]]:
@@ -89,7 +95,11 @@ def _parents(group: Group, edges: set[tuple[str, str]]) -> set[str]:
 
 def _tasks(graph_file: Path, measurements_file: Path) -> pa.Table:
     edges = set(_named_columns(graph_file, ["source", "target"]).itertuples(False, None))
-    measured = _named_columns(measurements_file, VARIABLES).apply(pd.to_numeric, errors="coerce")
+    cells = _named_columns(measurements_file, VARIABLES)
+    try:
+        measured = cells.map(float)  # exact, which pandas' own parser is only in some versions
+    except ValueError as error:
+        raise InvalidInput(f"{measurements_file}: {error}.") from error
     rng, tasks = stream("light tunnel"), list[dict[str, object]]()
     for structure, pairs in pairs_by_structure(edges).items():
         for chosen in rng.permutation(len(pairs))[:PAIRS_A_STRUCTURE]:
