@@ -13,7 +13,12 @@ from repcause_datasets.errors import CannotWrite
 
 def home() -> Path:
     """The cache folder; `REPCAUSE_HOME` moves it."""
-    return Path(os.environ.get("REPCAUSE_HOME") or user_cache_path("repcause")).expanduser()
+    return typed_path(os.environ.get("REPCAUSE_HOME") or user_cache_path("repcause"))
+
+
+def typed_path(path: str | Path) -> Path:
+    """With ~ expanded as a shell would: `Path.expanduser` fails on a file named ~draft.npz."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 @contextmanager

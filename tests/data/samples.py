@@ -11,8 +11,8 @@ from repcause_datasets.store import parquet
 COLOURS = {"red": (220, 30, 30), "green": (30, 220, 30), "blue": (30, 30, 220)}
 
 
-def task_table(seed=0):
-    return parquet.table_from_tasks(TaskSource(dim=3, seed=seed).sample(6, rows=5), np.float16)
+def task_table(seed=0, rows=5):
+    return parquet.table_from_tasks(TaskSource(dim=3, seed=seed).sample(6, rows), np.float16)
 
 
 def flag_table(n=600):

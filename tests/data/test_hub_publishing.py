@@ -43,13 +43,9 @@ def test_one_command_publishes_every_version_and_they_come_back_the_same(
     monkeypatch.setattr(catalog, "entries", lambda: small)
     data("publish", "--repo", REPO)
     shipped, repo = [entry for entry in small if entry.is_shipped], hub.repos[REPO]
-    _, *commits = repo.commits
-    commit_of = dict(zip("12", commits, strict=True))
-    tags = {f"{e.name}-v{e.version}": commit_of[e.version] for e in shipped}
-    assert repo.refs == tags | {"main": commit_of["2"]}
-    assert pins.everything() == {
-        e.label: pins.Pin(REPO, commit_of[e.version], e.hash) for e in shipped
-    }
+    _, commit = repo.commits
+    assert repo.refs == {f"{e.name}-v{e.version}": commit for e in shipped} | {"main": commit}
+    assert pins.everything() == {e.label: pins.Pin(REPO, commit, e.hash) for e in shipped}
 
     move_home()
     data("pull", "--repo", REPO)
@@ -64,26 +60,31 @@ import json, os, sys
 sys.addaudithook(lambda e, a: e == "socket.getaddrinfo" and a[0] != "127.0.0.1" and os._exit(9))
 from datasets import load_dataset
 
-tasks = load_dataset("owner/name", "toy", revision="toy-v1")["test"]
-table = load_dataset("owner/name", "flags-attributes", revision="toy-v1")["data"]
-x = tasks.with_format("numpy")[:]["x"]
-print(json.dumps([tasks.column_names, tasks.features["relation"].names, x.tolist(), table[0]]))
+for config in sys.argv[1:]:
+    (rows,) = load_dataset("owner/name", config, revision=config).values()
+    names = getattr(rows.features.get("relation"), "names", None)
+    print(json.dumps([names, rows.to_dict()]))
 """
 
 
-def test_load_dataset_reads_version_1_after_version_2(hub, data, freeze):
+def test_load_dataset_gives_each_version_online_and_offline(hub, data, freeze, monkeypatch):
     first = freeze("1", seed=1)
-    cache.keep("flags-attributes", parquet.table_from_text(flag_table(20)))
+    flags = cache.keep("flags-attributes", parquet.table_from_text(flag_table(20)))
     data("publish", "--repo", REPO, "toy", "flags-attributes", "--have-permission")
-    freeze("2", seed=2)
+    second = freeze("2", seed=2)
     data("publish", "--repo", REPO, "toy@2")
 
-    printed = subprocess.check_output([sys.executable, "-c", READ_WITHOUT_REPCAUSE])
-    columns, relations, x, row = json.loads(printed)
-    assert columns == ["id", "x", "y", "relation", "family", "graph"]
-    assert relations == ["none", "x_causes_y", "y_causes_x"]
-    assert x == parquet.column_array(first.table, "x").tolist()
-    assert row == flag_table(20).iloc[0].to_dict()
+    relations = ["none", "x_causes_y", "y_causes_x"]
+    right = [[relations, first.table.to_pydict()], [relations, second.table.to_pydict()]]
+    configs = ["toy-v1", "toy-v2", f"flags-attributes-{flags.version}"]
+    for is_offline in "01":
+        monkeypatch.setenv("HF_HUB_OFFLINE", is_offline)
+        hub.requests.clear()
+        printed = subprocess.check_output([sys.executable, "-c", READ_WITHOUT_REPCAUSE, *configs])
+        found = list(map(json.loads, printed.splitlines()))
+        assert found == [*right, [None, flags.table.to_pydict()]]
+        assert list(found[0][1]) == ["id", "x", "y", "relation", "family", "graph"]
+    assert not hub.requests
 
 
 def test_version_1_loads_unchanged_after_version_2_online_and_offline(
@@ -123,13 +124,13 @@ def test_other_content_under_a_published_version_is_refused(hub, data, freeze):
     assert len(hub.repos[REPO].commits) == 2
 
 
-def test_a_publish_that_stops_between_two_versions_goes_on(hub, data, freeze):
+def test_a_publish_that_stops_between_two_tags_goes_on(hub, data, freeze):
     freeze("1", seed=1), freeze("2", seed=2)
 
-    def after_the_first(method, path, reply):
-        return "/batch" in path and "toy-v1" in hub.repos[REPO].refs and Reply(403)
+    def at_the_first_tag(method, path, reply):
+        return "/tag/" in path and Reply(403)
 
-    hub.fault = after_the_first
+    hub.fault = at_the_first_tag
     with pytest.raises(DatasetUnavailable):
         data("publish", "--repo", REPO, "toy@2", "toy@1")
     hub.fault = None
@@ -170,17 +171,17 @@ def test_the_card_links_the_code_and_gives_each_pools_terms(data, tmp_path, monk
 
 
 def test_a_moved_tag_is_refused_and_a_deleted_one_restored(hub, data, freeze):
-    first = freeze("1", seed=1)
+    freeze("1", seed=1)
     data("publish", "--repo", REPO, "toy")
-    freeze("2", seed=2)
+    second = freeze("2", seed=2)
     data("publish", "--repo", REPO, "toy@2")
     repo = hub.repos[REPO]
-    repo.refs["toy-v1"] = repo.refs["toy-v2"]
-    with pytest.raises(InvalidInput, match=r"toy-v1 .* has been moved"):
-        data("publish", "--repo", REPO, "toy")
-    del repo.refs["toy-v1"]
-    data("publish", "--repo", REPO, "toy")
-    assert json.loads(repo.files("toy-v1")["repcause.json"])["releases"][-1]["hash"] == first.hash
+    repo.refs["toy-v2"] = repo.refs["toy-v1"]
+    with pytest.raises(InvalidInput, match=r"toy-v2 .* has been moved"):
+        data("publish", "--repo", REPO, "toy@2")
+    del repo.refs["toy-v2"]
+    data("publish", "--repo", REPO, "toy@2")
+    assert json.loads(repo.files("toy-v2")["repcause.json"])["releases"][-1]["hash"] == second.hash
 
 
 @pytest.mark.parametrize(
@@ -242,7 +243,8 @@ def test_a_dry_run_writes_the_tree_that_is_then_committed(hub, data, freeze, tmp
         assert len(written) == 3
         assert written.items() <= hub.repos[REPO].files().items()
     with pytest.raises(InvalidInput, match="new or empty folder"):
-        data("publish", "--repo", REPO, "toy", "--dry-run", tmp_path)
+        data("publish", "--repo", REPO, "toy", "--dry-run", folder)
+    assert written == {str(f.relative_to(folder)): f.read_bytes() for f in folder.rglob("*.*")}
 
 
 def test_the_card_covers_configs_terms_and_faces_and_keeps_text_as_text(data, freeze, tmp_path):
@@ -252,7 +254,7 @@ def test_the_card_covers_configs_terms_and_faces_and_keeps_text_as_text(data, fr
     _, header, body = (tmp_path / "tree/README.md").read_text().split("---\n", 2)
     assert yaml.safe_load(header)["license"] == "other"
     assert yaml.safe_load(header)["configs"][0] == {
-        "config_name": "toy",
+        "config_name": "toy-v1",
         "data_files": [{"split": "test", "path": "data/toy/1.parquet"}],
     }
     for part in ("## Limits", "## Citation", "intended use", "Licence: none stated", "Lan Wang"):

@@ -61,11 +61,10 @@ def test_load_pulls_the_pinned_commit_once(hub, published, data):
     }
 
 
-@pytest.mark.parametrize("by", ["pin", "tag"])
+@pytest.mark.parametrize("by", ["pin", "repo"])
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_is_named_keeps_the_cache_and_passes(hub, published, data, monkeypatch, fault, by):
-    if by == "tag":
-        (home() / "pins.json").unlink()
+    command = ["pull", "toy", *(["--repo", REPO] if by == "repo" else [])]
     spoil, cause = FAULTS[fault]
     before, hub.fault = cache_contents(), lambda method, path, reply: spoil(reply)
     with monkeypatch.context() as patch:
@@ -73,10 +72,10 @@ def test_a_fault_is_named_keeps_the_cache_and_passes(hub, published, data, monke
         patch.setattr(client, "TIMEOUT_SECONDS", seconds)
         patch.setattr("huggingface_hub.constants.HF_HUB_DOWNLOAD_TIMEOUT", seconds)
         with pytest.raises(RepcauseError, match=cause):
-            data("pull", "toy", "--repo", REPO)
+            data(*command)
     assert cache_contents() == before
     hub.fault = None
-    assert published.hash in data("pull", "toy", "--repo", REPO)
+    assert published.hash in data(*command)
 
 
 def test_no_network(hub, published, data, point_hub_at, closed_port, monkeypatch):
@@ -100,13 +99,24 @@ def test_wrong_bytes_never_enter_the_cache(hub, published, data, tmp_path):
         assert cache_contents() == before
 
 
-def test_a_moved_tag_is_named_and_a_pin_ignores_it(hub, published, data, move_home):
+def test_a_moved_tag_changes_no_pull(hub, published, data, move_home):
     hub.repos[REPO].refs["toy-v1"] = "0" * 40
-    assert published.hash in data("pull", "toy", "--repo", REPO)
+    assert published.hash in data("pull", "toy")
     move_home()
-    with pytest.raises(DatasetUnavailable, match="toy-v1 may have been moved"):
-        data("pull", "toy", "--repo", REPO)
-    assert not cache_contents()
+    assert published.hash in data("pull", "toy", "--repo", REPO)
+
+
+def test_a_repository_can_name_no_maker_and_no_sidecar(hub, own_table, data, move_home):
+    files = hub.repos[REPO].files()
+    listed = json.loads(files["repcause.json"])
+    listed["releases"][0] |= {"origin": "upstream", "maker": "paper:make"}
+    files["repcause.json"] = json.dumps(listed).encode()
+    (entry,) = loading.offered(REPO, [])
+    assert (entry.label, entry.origin, entry.maker) == (own_table.label, "build", "")
+    listed["releases"][0]["name"] = "._flags-attributes"
+    files["repcause.json"] = json.dumps(listed).encode()
+    with pytest.raises(DamagedData, match=r"repcause\.json"):
+        data("pull", "--repo", REPO)
 
 
 def test_an_edited_cache_file_is_named_and_pulling_mends_it(hub, published, data):
@@ -187,7 +197,7 @@ def test_a_file_past_the_limit_is_refused_before_it_is_fetched(hub, published, d
     monkeypatch.setattr(client, "MAX_DOWNLOAD_BYTES", 100)
     hub.requests.clear()
     with pytest.raises(DatasetUnavailable, match="over 100 bytes"):
-        data("pull", "toy", "--repo", REPO)
+        data("pull", "toy")
     assert [method for method, _ in hub.requests] == ["HEAD"]
 
 

@@ -140,6 +140,41 @@ def test_export_and_conversion_keep_the_values(data):
         data("export", "mine", "mine.csv")
 
 
+@pytest.mark.parametrize("name", ["out.npz", "out.parquet"])
+def test_an_export_replaces_only_an_unchanged_export(data, name):
+    file, first = Path(name), cache.keep("mine", task_table())
+    data("export", "mine", file)
+    before, _ = file.read_bytes(), cache.keep("mine", task_table(seed=1))
+    data("export", "mine", file)
+    assert file.read_bytes() != before
+    for content in (b"", b"my notes", before + b"edited"):
+        file.write_bytes(content)
+        with pytest.raises(InvalidInput, match="Choose another name"):
+            data("export", first.label, file)
+        assert file.read_bytes() == content
+
+
+def test_a_tilde_means_the_users_home(data, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(user := tmp_path / "user"))
+    monkeypatch.setenv("REPCAUSE_HOME", "~/cache")
+    cache.keep("mine", task_table(rows=10))
+    data("export", "mine", "~/mine.npz")
+    data("import", "again", "~/mine.npz")
+    data("publish", "--repo", "owner/name", "mine", "--private", "--dry-run", "~/tree")
+    assert len(loading.load("again")) == 6
+    assert {file.name for file in user.iterdir()} == {"cache", "mine.npz", "tree"}
+    data("export", "mine", "~draft.npz")
+    assert {file.name for file in Path().glob("~*")} == {"~draft.npz"}
+
+
+def test_the_files_that_macos_adds_change_nothing(data):
+    shutil.copytree(FORMATS / "1/home", home(), dirs_exist_ok=True)
+    before = data("list"), loading.versions()
+    for file in list(home().rglob("*.*")):
+        file.with_name(f"._{file.name}").write_bytes(b"\0\5\26\7Mac OS X")
+    assert (data("list"), loading.versions()) == before
+
+
 def test_splits_export_one_label_table_a_split(data):
     data("export", "shapes-splits", "splits.npz")
     with np.load("splits.npz") as columns:

@@ -28,6 +28,8 @@ def write_folder(folder, separator=" "):
     """Pair 1 has its cause first; pair 2 its effect, a counter as its cause, and a spare column."""
     folder.mkdir(parents=True)
     (folder / "pairmeta.txt").write_text("0001 1 2 3 3 0.5\n0002 2 2 1 1 1\n")
+    for name in ("._pairmeta.txt", "._pair0001.txt"):  # as macOS adds them
+        (folder / name).write_bytes(b"\0\5\26\7Mac OS X")
     np.savetxt(folder / "pair0001.txt", np.hstack([X[0], Y[0]]), delimiter=separator)
     spare = np.column_stack([np.arange(12), Y[1], np.full(12, np.nan)])
     np.savetxt(folder / "pair0002.txt", spare, delimiter=separator)
@@ -42,7 +44,7 @@ def test_the_same_tasks_get_one_hash_in_every_form(data):
     pd.DataFrame(TASKS | {"x": X.tolist(), "y": Y.tolist()}).to_parquet("d.parquet")
     for file in ("a.npz", "b.npz", "c.npz", "d.parquet"):
         assert "4 tasks (1 none, 2 X→Y, 1 Y→X)" in data("import", "mine", file)
-    assert len(loading.versions("mine")) == 1
+    assert len(loading.versions()["mine"]) == 1
     np.testing.assert_array_equal(repcause.load("mine").x, X.astype(np.float32))
 
 
@@ -57,7 +59,7 @@ def test_parquets_own_types_are_read_as_what_they_stand_for(data):
     coded.cast_column("relation", classes).to_parquet("c.parquet")
     for file in ("a.npz", "b.parquet", "c.parquet"):
         data("import", "mine", file)
-    assert len(loading.versions("mine")) == 1
+    assert len(loading.versions()["mine"]) == 1
 
 
 @pytest.mark.parametrize("kind", [list, pd.Categorical])

@@ -8,7 +8,8 @@ from typer import Argument, Option, Typer
 
 from repcause.cli import data_build, embed
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, RepcauseError
-from repcause_datasets.managing import inventory, loading, pulling
+from repcause_datasets.files import typed_path
+from repcause_datasets.managing import inventory, loading
 from repcause_datasets.store import catalog, exporting
 from repcause_datasets.store.hub import pins
 from repcause_datasets.terminal import say
@@ -44,7 +45,7 @@ def list_() -> None:
 @app.command()
 def show(name: DatasetName) -> None:
     """One dataset in full. Nothing is downloaded."""
-    entry = catalog.describe(*loading.resolve(name))
+    entry = loading.entry_of(name)
     pin = pins.everything().get(entry.label)
     facts = {
         "dataset": entry.label,
@@ -74,10 +75,12 @@ def pull(
     repo: Annotated[str | None, Option(help="OWNER/NAME on the Hub, in place of the pin.")] = None,
 ) -> None:
     """Fetch datasets into the cache, checking each one's hash first."""
-    entries, failed = pulling.wanted(names or [], repo), []
+    offered = loading.offered(repo, names or []) if repo else {}
+    entries = offered or dict.fromkeys(map(loading.entry_of, names or [])) or loading.pullable()
+    failed = []
     for entry in entries:
         try:
-            dataset = pulling.pull(entry, repo)
+            dataset = loading.pull(entry, offered.get(entry))
         except RepcauseError as error:
             # With one source for them all, the next would only wait and fail likewise.
             if repo or len(entries) == 1:
@@ -100,7 +103,7 @@ def export(
     name: DatasetName, path: Annotated[Path, Argument(help="A .parquet or .npz file.")]
 ) -> None:
     """Write a dataset to a file that needs no repcause to read."""
-    dataset = loading.fetch(name)
+    dataset, path = loading.fetch(name), typed_path(path)
     exporting.export(dataset.table, path)
     print(f"Wrote {dataset.label} to {path}")
 
@@ -108,7 +111,7 @@ def export(
 @app.command()
 def verify(names: DatasetNames = None) -> None:
     """Check the hash of everything on this machine."""
-    entries = [catalog.describe(*loading.resolve(name)) for name in names or []]
+    entries = [loading.entry_of(name) for name in names or []]
     for entry in entries:
         if not loading.is_at_hand(entry.label):
             raise DatasetUnavailable(f"{entry.label} is {inventory.whereabouts(entry)}")
@@ -135,13 +138,13 @@ def publish(
 ) -> None:
     """Upload datasets and their card, tag each version, and pin its commit."""
     from repcause_datasets.managing import publishing
-    from repcause_datasets.store.hub import manifest
+    from repcause_datasets.store.hub.client import tag_of
 
     request = publishing.Publication(repo, names or [], private, have_permission)
     if dry_run:
-        print(*publishing.rehearse(request, dry_run), sep="\n")
+        print(*publishing.rehearse(request, typed_path(dry_run)), sep="\n")
         return
     pinned, file = publishing.publish(request)
     for label, pin in pinned.items():
-        print(f"{label} is in {repo} at {pin.commit}, tag {manifest.tag_of(*label.split('@'))}")
+        print(f"{label} is in {repo} at {pin.commit}, tag {tag_of(label)}")
     print(f"Pinned in {file}" + (". Commit that file." if file == pins.SHIPPED else ""))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from repcause_datasets.errors import InvalidInput
+from repcause_datasets.files import typed_path
 from repcause_datasets.managing import loading
 from repcause_datasets.readers.attributes import read_attributes
 from repcause_datasets.readers.columns import parse_map
@@ -15,6 +16,7 @@ from repcause_datasets.store.catalog import Entry
 
 def import_dataset(name: str, path: Path, mapping: Iterable[str] = ()) -> Dataset:
     cache.check_name(name)
+    path = typed_path(path)
     if not path.exists():
         raise InvalidInput(f"{path} is missing.")
     listed = catalog.find(name, catalog.BARE_VERSION)

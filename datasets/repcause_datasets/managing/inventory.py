@@ -17,8 +17,8 @@ from repcause_datasets.tasks import GRAPHS, RELATION_TITLES
 def all_entries() -> list[Entry]:
     """Every version; one that has no hash gives way to the user's own copies."""
     entries = []
-    for name in loading.names():
-        found = [catalog.describe(name, version) for version in loading.versions(name)]
+    for name, versions in loading.versions().items():
+        found = [catalog.describe(name, version) for version in versions]
         entries += [entry for entry in found if entry.hash] or found
     return entries
 
@@ -33,7 +33,7 @@ def whereabouts(entry: Entry) -> str:
     """Where a load would get it."""
     if entry.origin == "bundle":
         return "bundled"
-    if cache.path_of(entry.name, entry.version).exists():
+    if cache.holds(entry):
         return "in the cache"
     if entry.origin == "recipe":
         return "drawn from its recipe on first use"
@@ -87,5 +87,5 @@ def _checks(entry: Entry) -> Iterator[tuple[str, Callable[[], object]]]:
         yield "bundle", partial(bundle.read_bundle, entry)
     if entry.key_hash:
         yield "answer key", partial(bundle.catalog_key, entry)
-    if entry.hash and cache.path_of(entry.name, entry.version).exists():
+    if entry.hash and cache.holds(entry):
         yield "cache", partial(cache.read, entry.name, entry.version, entry.hash)

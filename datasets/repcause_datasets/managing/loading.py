@@ -1,7 +1,7 @@
-"""Finds a dataset by name, wherever it is, and checks its hash."""
+"""Finds a dataset by name, fetches it from wherever it is, and checks its hash."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pkgutil import resolve_name
 
 import pandas as pd
@@ -19,6 +19,7 @@ from repcause_datasets.store import bundle, cache, catalog, parquet
 from repcause_datasets.store.cache import LOCAL, Dataset
 from repcause_datasets.store.catalog import BARE_VERSION, Entry
 from repcause_datasets.store.hub import pins
+from repcause_datasets.store.hub.pins import Pin
 from repcause_datasets.tasks import TaskSet
 from repcause_datasets.terminal import say
 
@@ -41,24 +42,24 @@ def load(name: str) -> TaskSet | pd.DataFrame:
 def mention_newer_version(spec: str) -> None:
     """For a name as a user typed it."""
     for entry in catalog.newest():
-        if entry.name == spec.strip().lower() and entry.version != BARE_VERSION:
+        if entry.name == spec.strip().lower() and entry.version != BARE_VERSION and entry.key_hash:
             say(f"{entry.name} means version 1. The leaderboard ranks {entry.label}.")
 
 
+def versions() -> dict[str, list[str]]:
+    """By name: the catalog's, then the user's own and the pinned ones, both newest first."""
+    found = [(entry.name, entry.version) for entry in catalog.entries()]
+    found += [(name, each) for name, own in sorted(cache.local_versions().items()) for each in own]
+    pinned = (label.partition("@") for label in reversed(pins.everything()))
+    found += [(name, version) for name, _, version in pinned if version.startswith(LOCAL)]
+    by_name: dict[str, list[str]] = {}
+    for name, version in dict.fromkeys(found):
+        by_name.setdefault(name, []).append(version)
+    return by_name
+
+
 def names() -> list[str]:
-    """The catalog's datasets, then the user's and the pinned ones."""
-    listed = (entry.name for entry in catalog.entries())
-    pinned = (label.partition("@")[0] for label in pins.everything())
-    return list(dict.fromkeys([*listed, *sorted(cache.local_versions()), *pinned]))
-
-
-def versions(name: str) -> list[str]:
-    """The catalog's, then those known only by their hash, newest first."""
-    listed = [entry.version for entry in catalog.entries() if entry.name == name]
-    others = cache.local_versions().get(name, []) + pins.versions(name)
-    return list(
-        dict.fromkeys(listed + [version for version in others if version.startswith(LOCAL)])
-    )
+    return list(versions())
 
 
 def resolve(spec: str) -> tuple[str, str]:
@@ -67,10 +68,10 @@ def resolve(spec: str) -> tuple[str, str]:
     A bare name is version 1 or, where the catalog has no hash for it, the user's newest build
     and failing that the newest pin.
     """
+    if entry := catalog.frozen_named(spec):
+        return entry.name, entry.version
     name, _, version = spec.strip().lower().partition("@")
-    if (entry := catalog.find(name, version or BARE_VERSION)) and entry.hash:
-        return name, entry.version
-    if not (known := versions(name)):
+    if not (known := versions().get(name)):
         listed = [entry.short_label for entry in catalog.entries()]
         raise unknown("dataset", name, dict.fromkeys([*listed, *names()]))
     if not version:
@@ -82,22 +83,68 @@ def resolve(spec: str) -> tuple[str, str]:
     return name, version
 
 
+def entry_of(spec: str) -> Entry:
+    return catalog.describe(*resolve(spec))
+
+
 def is_at_hand(spec: str) -> bool:
     """Whether `fetch` needs neither a network nor a build."""
-    name, version = resolve(spec)
-    return catalog.describe(name, version).is_shipped or cache.path_of(name, version).exists()
+    entry = entry_of(spec)
+    return entry.is_shipped or cache.holds(entry)
 
 
 def fetch(spec: str) -> Dataset:
     """From the bundle or the cache; failing those, from its recipe, the Hub or upstream."""
     if developed := _developed(spec):
         return development_draw(developed)
-    entry = catalog.describe(*resolve(spec))
+    entry = entry_of(spec)
     if entry.origin == "bundle":
         return bundle.read_bundle(entry)
-    if entry.hash and cache.path_of(entry.name, entry.version).exists():
+    if entry.hash and cache.holds(entry):
         return cache.read(entry.name, entry.version, entry.hash)
-    return from_origin(entry) if entry.origin == "recipe" else from_pin_or_origin(entry)
+    return from_origin(entry) if entry.origin == "recipe" else _from_pin_or_origin(entry)
+
+
+def pullable() -> list[Entry]:
+    """All that can be had without a build."""
+    entries = dict.fromkeys(map(entry_of, [*catalog.every_version(), *names()]))
+    # What has no licence is pinned to a private repository, which most users cannot read.
+    pinned = [e for e in entries if e.is_shareable and e.label in pins.everything()]
+    return [entry for entry in entries if entry.origin != "build" or entry in pinned]
+
+
+def offered(repo: str, specs: Sequence[str]) -> dict[Entry, Pin]:
+    """What `specs` name in a repository, or all that it holds, pinned to its latest commit."""
+    from repcause_datasets.store.hub.client import Repository
+
+    repository = Repository(repo)
+    commit = repository.commit_of("main")
+    found = {
+        catalog.describe(release.name, release.version): Pin(repo, commit, release.hash)
+        for release in repository.releases(commit)
+        if release.version.startswith(LOCAL) or catalog.frozen_named(release.label)
+    }
+    if not found:
+        raise DatasetUnavailable(f"{repo} holds no dataset that this release of repcause knows.")
+    known = {entry.name: entry for entry in found} | {entry.label: entry for entry in found}
+    labels = [e.label if (e := catalog.frozen_named(s)) else s.strip().lower() for s in specs]
+    if absent := [label for label in labels if label not in known]:
+        raise unknown(f"dataset in {repo}:", absent[0], [entry.label for entry in found])
+    return {known[label]: found[known[label]] for label in labels} or found
+
+
+def pull(entry: Entry, pin: Pin | None = None) -> Dataset:
+    """Fill or mend the cache: from `pin` alone, if it is given."""
+    if entry.hash and cache.holds(entry):
+        try:
+            cached = cache.read(entry.name, entry.version, entry.hash)
+            say(f"{entry.label} is already in the cache; nothing was fetched.")
+            return cached
+        except DamagedData:
+            say(f"The cached {entry.label} is damaged or was edited. Fetching it again.")
+    dataset = _from_hub(entry, pin) if pin else _from_pin_or_origin(entry)
+    # A bundled dataset's copy is still the damaged one if the Hub gave none.
+    return cache.store(dataset) if entry.origin == "bundle" and cache.holds(entry) else dataset
 
 
 def development_draw(entry: Entry) -> Dataset:
@@ -123,13 +170,20 @@ def _developed(spec: str) -> Entry | None:
     return entry
 
 
-def from_pin_or_origin(entry: Entry) -> Dataset:
+def _from_hub(entry: Entry, pin: Pin) -> Dataset:
+    """Nothing enters the cache before its hash is checked."""
+    from repcause_datasets.store.hub.client import Repository
+
+    assert entry.hash
+    dataset = Repository(pin.repo).dataset(entry.name, entry.version, entry.hash, pin.commit)
+    return cache.store(dataset)
+
+
+def _from_pin_or_origin(entry: Entry) -> Dataset:
     if not (entry.hash and (pin := pins.everything().get(entry.label))):
         return from_origin(entry)
-    from repcause_datasets.store.hub import download
-
     try:
-        return download.at_commit(pin.repo, pin.commit, entry.name, entry.version, entry.hash)
+        return _from_hub(entry, pin)
     except (DatasetUnavailable, DamagedData) as error:
         if entry.origin == "build":
             hint = f" To make your own: {entry.command}" if entry.kind else ""

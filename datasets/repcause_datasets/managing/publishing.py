@@ -1,13 +1,13 @@
-"""Publishes datasets, tags each version, and pins its commit."""
+"""Publishes datasets with their card, tags each version, and pins its commit."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from huggingface_hub import DatasetCardData
+from jinja2 import Environment, PackageLoader
 
 from repcause_datasets.arrow import with_features
 from repcause_datasets.errors import InvalidInput
@@ -19,14 +19,13 @@ from repcause_datasets.representations.pools import POOLS
 from repcause_datasets.store import catalog, exporting, parquet
 from repcause_datasets.store.addresses import own_repository
 from repcause_datasets.store.cache import Dataset
-from repcause_datasets.store.hub import manifest, pins
-from repcause_datasets.store.hub.card import write_card
-from repcause_datasets.store.hub.client import NotOnHub, Repository
-from repcause_datasets.store.hub.manifest import Release, tag_of
+from repcause_datasets.store.hub import client, pins
+from repcause_datasets.store.hub.client import NotOnHub, Release, Repository, data_file, tag_of
 from repcause_datasets.store.hub.pins import Pin
-from repcause_datasets.tasks import RELATION_NAMES
+from repcause_datasets.tasks import GRAPHS, RELATION_NAMES
 from repcause_datasets.terminal import say
 
+FACE_WORDS = re.compile(r"casia|celeba|face|lfw|gender|\bsex\b|race|ethnic|smiling", re.IGNORECASE)
 NO_ADDRESS = (
     "The card cannot link to the code and the leaderboard, as this installation has no Repository "
     "under [project.urls] in pyproject.toml."
@@ -54,24 +53,21 @@ def publish(wanted: Publication) -> tuple[dict[str, Pin], Path]:
         is_private = repository.is_private()
     datasets = _allowed(wanted, datasets, is_private)
     head = repository.commit_of("main")
-    earlier = manifest.read(repository, head)
-    if not earlier:
+    if not (earlier := repository.releases(head)):
         _refuse_foreign_card(repository, head)
-    _refuse_changes(datasets, earlier)
-    commits = {dataset.label: _tagged_commit(repository, dataset) for dataset in datasets}
-    new = [dataset for dataset in datasets if not commits[dataset.label]]
-    for batch in _one_version_each(new):
-        if (releases := _merged(earlier, batch)) != earlier:
-            with TemporaryDirectory() as folder:
-                _write_tree(Path(folder), wanted.repo, batch, releases)
-                message = f"Publish {', '.join(dataset.label for dataset in batch)}"
-                head, earlier = repository.commit(Path(folder), message, parent=head), releases
-        for dataset in batch:
-            repository.tag(tag_of(dataset.name, dataset.version), head)
-            commits[dataset.label] = head
-    if not new:
+    new = _unpublished(datasets, earlier)
+    tagged = {dataset.label: _tagged_commit(repository, dataset) for dataset in datasets}
+    if new:
+        with TemporaryDirectory() as folder:
+            files = _write_tree(Path(folder), wanted.repo, new, earlier)
+            message = f"Publish {', '.join(dataset.label for dataset in new)}"
+            head = repository.commit(Path(folder), files, message, parent=head)
+    if all(tagged.values()):
         say(f"{wanted.repo} already holds all of these; nothing was changed.")
-    pinned = {d.label: Pin(wanted.repo, commits[d.label] or head, d.hash) for d in datasets}
+    for label, commit in tagged.items():
+        if not commit:
+            repository.tag(tag_of(label), head)
+    pinned = {d.label: Pin(wanted.repo, tagged[d.label] or head, d.hash) for d in datasets}
     if is_private:
         for dataset in filter(_is_shareable, datasets):
             if (old := pins.everything().get(dataset.label)) and old.repo != wanted.repo:
@@ -88,17 +84,12 @@ def rehearse(wanted: Publication, folder: Path) -> list[Path]:
     is_private, earlier = wanted.private, []
     if any(pin.repo == wanted.repo for pin in pins.everything().values()):
         is_private = repository.is_private()
-        earlier = manifest.read(repository, repository.commit_of("main"))
+        earlier = repository.releases(repository.commit_of("main"))
     datasets = _allowed(wanted, _gather(wanted.names), is_private)
-    _refuse_changes(datasets, earlier)
-    published = {release.label for release in earlier}
-    new = [dataset for dataset in datasets if dataset.label not in published]
-    _write_tree(folder, wanted.repo, new, reduce(_merged, _one_version_each(new), earlier))
-    return sorted(file for file in folder.rglob("*") if file.is_file())
+    return _write_tree(folder, wanted.repo, _unpublished(datasets, earlier), earlier)
 
 
 def _gather(names: Sequence[str]) -> list[Dataset]:
-    """The versions of one dataset come oldest first."""
     if not own_repository():
         say(NO_ADDRESS)
     if not names:
@@ -106,18 +97,7 @@ def _gather(names: Sequence[str]) -> list[Dataset]:
         names = [name for name in listed if loading.is_at_hand(name)]
         if absent := [name for name in listed if name not in names]:
             say(f"Not on this machine, and so not published: {', '.join(absent)}.")
-    datasets = {dataset.label: dataset for dataset in map(loading.fetch, names)}
-    return sorted(datasets.values(), key=lambda d: int(d.version) if d.version.isdecimal() else inf)
-
-
-def _one_version_each(datasets: list[Dataset]) -> list[list[Dataset]]:
-    """At a commit, a name means one version. So each later one needs another commit for its tag."""
-    batches: dict[int, list[Dataset]] = defaultdict(list)
-    earlier: Counter[str] = Counter()
-    for dataset in datasets:
-        batches[earlier[dataset.name]].append(dataset)
-        earlier[dataset.name] += 1
-    return list(batches.values())
+    return list({dataset.label: dataset for dataset in map(loading.fetch, names)}.values())
 
 
 def _allowed(wanted: Publication, datasets: list[Dataset], is_private: bool) -> list[Dataset]:
@@ -156,7 +136,7 @@ def _refuse_foreign_card(repository: Repository, commit: str) -> None:
         )
 
 
-def _refuse_changes(datasets: list[Dataset], earlier: list[Release]) -> None:
+def _unpublished(datasets: list[Dataset], earlier: list[Release]) -> list[Dataset]:
     hashes = {release.label: release.hash for release in earlier}
     for dataset in datasets:
         if (there := hashes.get(dataset.label, dataset.hash)) != dataset.hash:
@@ -164,26 +144,22 @@ def _refuse_changes(datasets: list[Dataset], earlier: list[Release]) -> None:
                 f"{dataset.label} is already published with different content (hash {there[:12]}, "
                 f"here {dataset.hash[:12]}). A version never changes: publish a new one."
             )
+    return [dataset for dataset in datasets if dataset.label not in hashes]
 
 
 def _tagged_commit(repository: Repository, dataset: Dataset) -> str | None:
-    tag = tag_of(dataset.name, dataset.version)
+    tag = tag_of(dataset.label)
     try:
         commit = repository.commit_of(tag)
     except NotOnHub:
         return None
-    there = {release.name: release.hash for release in manifest.read(repository, commit)}
-    if there.get(dataset.name) != dataset.hash:
+    there = {release.label: release.hash for release in repository.releases(commit)}
+    if there.get(dataset.label) != dataset.hash:
         raise InvalidInput(
             f"The tag {tag} in {repository.name} has been moved: {commit[:12]} does not serve "
             f"{dataset.label}. Delete the tag on the Hub, then publish again."
         )
     return commit
-
-
-def _merged(earlier: list[Release], new: list[Dataset]) -> list[Release]:
-    labels = {dataset.label for dataset in new}
-    return [release for release in earlier if release.label not in labels] + [*map(_release, new)]
 
 
 def _release(dataset: Dataset) -> Release:
@@ -200,15 +176,59 @@ def _release(dataset: Dataset) -> Release:
     )
 
 
-def _pools_behind(releases: list[Release]) -> list[tuple[str, ...]]:
-    recipes = [recipe_named(catalog.describe(r.name, r.version).recipe) for r in releases]
-    names = {name for recipe in recipes if isinstance(recipe, Embedded) for name in recipe.families}
-    return [(n, p.items, p.credit, p.licence, p.model) for n, p in POOLS.items() if n in names]
-
-
-def _write_tree(folder: Path, repo: str, new: list[Dataset], releases: list[Release]) -> None:
-    for dataset in new:
-        file = folder / manifest.data_file(dataset.name, dataset.version)
+def _write_tree(folder: Path, repo: str, new: list[Dataset], earlier: list[Release]) -> list[Path]:
+    files = [folder / data_file(dataset.label) for dataset in new]
+    for dataset, file in zip(new, files, strict=True):
         parquet.write_parquet(with_features(dataset.table, RELATION_NAMES), file)
-    write_text(folder / manifest.FILE, manifest.dump(releases))
-    write_text(folder / "README.md", write_card(repo, releases, _pools_behind(releases)))
+    manifest = client.Manifest(format=client.FORMAT, releases=[*earlier, *map(_release, new)])
+    write_text(listing := folder / client.MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+    write_text(card := folder / "README.md", _card(repo, manifest.releases))
+    return [card, listing, *files]
+
+
+def _card(repo: str, releases: list[Release]) -> str:
+    """Written from the manifest, so that it covers earlier releases too."""
+    is_all_mit = all(release.licence == "MIT" for release in releases)
+    header = DatasetCardData(
+        pretty_name="repcause",
+        license="mit" if is_all_mit else "other",
+        license_name=None if is_all_mit else "one-for-each-config",
+        license_link=None if is_all_mit else f"https://huggingface.co/datasets/{repo}#configs",
+        tags=["causal-discovery", "representation-learning"],
+        configs=[_config(release) for release in releases],
+    )
+    recipes = [recipe_named(catalog.describe(r.name, r.version).recipe) for r in releases]
+    pools = {name for recipe in recipes if isinstance(recipe, Embedded) for name in recipe.families}
+    loader = PackageLoader("repcause_datasets", "store/hub")
+    templates = Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
+    templates.filters["plain"] = _plain
+    return templates.get_template("card.md").render(
+        header=header.to_yaml(),
+        repo=repo,
+        address=own_repository(),
+        releases=releases,
+        example=next(filter(_holds_tasks, releases), releases[0]),
+        pools={name: pool for name, pool in POOLS.items() if name in pools},
+        has_faces=any(FACE_WORDS.search(f"{r.name} {r.credit} {r.features}") for r in releases),
+        graphs=GRAPHS,
+        find=catalog.find,
+        holds_tasks=_holds_tasks,
+        tag_of=tag_of,
+        data_file=data_file,
+    )
+
+
+def _config(release: Release) -> dict[str, object]:
+    """One for each version: offline, `load_dataset` goes by the config and ignores the revision."""
+    split = "test" if _holds_tasks(release) else "data"
+    files = [{"split": split, "path": data_file(release.label)}]
+    return {"config_name": tag_of(release.label), "data_files": files}
+
+
+def _holds_tasks(release: Release) -> bool:
+    return release.features.get("x", "").endswith("]")
+
+
+def _plain(text: str) -> str:
+    """Markdown that shows as exactly this text, on one line."""
+    return re.sub(r"[\\`*_\[\]<>|&#~$!]", r"\\\g<0>", " ".join(text.split()))

@@ -49,6 +49,10 @@ def path_of(name: str, version: str) -> Path:
     return home() / "datasets" / f"{name}@{version}.parquet"
 
 
+def holds(entry: catalog.Entry) -> bool:
+    return bool(entry.hash) and path_of(entry.name, entry.version).exists()
+
+
 def check_name(name: str) -> None:
     if not NAME.fullmatch(name):
         raise InvalidInput(
@@ -103,7 +107,7 @@ def verified(name: str, version: str, table: pa.Table, expected: str, where: str
 
 def local_versions() -> dict[str, list[str]]:
     """The versions that the user built or imported, by name, newest first."""
-    files = (home() / "datasets").glob(f"*@{LOCAL}*.parquet")
+    files = (home() / "datasets").glob(f"[!.]*@{LOCAL}*.parquet")  # macOS adds ._NAME beside NAME
     versions: dict[str, list[str]] = {}
     for file in sorted(files, key=lambda file: file.stat().st_mtime_ns, reverse=True):
         name, _, version = file.stem.partition("@")

@@ -128,6 +128,13 @@ def find(name: str, version: str) -> Entry | None:
     return next((e for e in entries() if (e.name, e.version) == (name, version)), None)
 
 
+def frozen_named(spec: str) -> Entry | None:
+    """The version with a hash that NAME or NAME@VERSION means, as a user types it."""
+    name, _, version = spec.strip().lower().partition("@")
+    entry = find(name, version or BARE_VERSION)
+    return entry if entry and entry.hash else None
+
+
 def is_dev(version: str) -> bool:
     return DEV in version.split("-")
 

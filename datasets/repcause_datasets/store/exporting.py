@@ -1,14 +1,17 @@
 """A dataset in other people's formats: Parquet and .npz."""
 
+import hashlib
+import os
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from repcause_datasets.arrow import Array, column_array, is_ragged
-from repcause_datasets.errors import InvalidInput
-from repcause_datasets.files import atomic
+from repcause_datasets.errors import CannotWrite, InvalidInput
+from repcause_datasets.files import atomic, home, write_text
 from repcause_datasets.store import parquet
 
 
@@ -26,12 +29,23 @@ def column_types(table: pa.Table) -> dict[str, str]:
 
 
 def export(table: pa.Table, path: Path) -> None:
-    if path.suffix.lower() == ".parquet":
-        parquet.write_parquet(table, path)
-    elif path.suffix.lower() == ".npz":
-        _write_npz(table, path)
-    else:
+    """It replaces only an earlier export that nobody has changed."""
+    writers = {".parquet": parquet.write_parquet, ".npz": _write_npz}
+    if not (write := writers.get(path.suffix.lower())):
         raise InvalidInput(f"Cannot tell a format from {path}: end it with .parquet or .npz.")
+    if os.path.lexists(path) and not (path.is_file() and _receipt(path).exists()):
+        raise InvalidInput(
+            f"{path} exists, and is not as an export left it. Choose another name, or delete it."
+        )
+    write(table, path.resolve())
+    with suppress(CannotWrite):  # a read-only cache is no reason to fail
+        write_text(_receipt(path), "")
+
+
+def _receipt(path: Path) -> Path:
+    """The empty file that says that an export wrote exactly these bytes."""
+    with path.open("rb") as file:
+        return home() / "exports" / hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _write_npz(table: pa.Table, path: Path) -> None:

@@ -76,7 +76,7 @@ def checked_out(dataset: str, repository: str, commit: str, wanted: str) -> Iter
                 archive.extractall(folder, [name for name in archive.namelist() if wanted in name])
         except zipfile.BadZipFile as error:
             raise DamagedData(f"{url} is no readable archive: {error}.") from error
-        yield next(Path(folder).iterdir(), Path(folder))
+        yield next(Path(folder).glob("[!.]*"), Path(folder))
 
 
 def _download(dataset: str, url: str, target: str) -> None:

@@ -1,18 +1,23 @@
-"""Every call to the Hub, and the one place where its errors become ours."""
+"""A repository on the Hub: what it holds, every call to it, and its errors in our words."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from huggingface_hub import CommitOperationAdd, HfApi, errors, get_session, get_token, hf_hub_url
 from huggingface_hub.utils import hf_raise_for_status, validate_repo_id
+from pydantic import BaseModel, Field
 
-from repcause_datasets.errors import DatasetUnavailable, InvalidInput, RepcauseError
+from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput, RepcauseError
+from repcause_datasets.store import cache
+from repcause_datasets.store.parquet import read_parquet
 
+MANIFEST, FORMAT = "repcause.json", 1
 TIMEOUT_SECONDS = 20.0
 UPLOAD_TIMEOUT_SECONDS = 45.0  # the Hub may think for a while before it accepts a commit
 MAX_DOWNLOAD_BYTES = 4 * 10**9
@@ -23,11 +28,49 @@ class NotOnHub(DatasetUnavailable):
     """A repository, revision or file that does not exist, as far as this user can see."""
 
 
+class Release(BaseModel, frozen=True):
+    """One published version. Of what the Hub says, only its name and version are ever acted on."""
+
+    name: Annotated[str, Field(pattern=f"^{cache.NAME.pattern}$")]
+    version: Annotated[str, Field(pattern=r"^(\d+|local-[0-9a-f]{12})$")]
+    hash: str
+    rows: int
+    features: dict[str, str]
+    summary: str
+    licence: str
+    credit: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}@{self.version}"
+
+
+class Manifest(BaseModel):
+    """`repcause.json`: every version that a repository holds, oldest first."""
+
+    format: int
+    releases: list[Release]
+
+
+def data_file(label: str) -> str:
+    return f"data/{label.replace('@', '/')}.parquet"
+
+
+def tag_of(label: str) -> str:
+    """It also names the version's config."""
+    name, version = label.split("@")
+    return f"{name}-v{version}" if version.isdecimal() else f"{name}-{version}"
+
+
 class Repository:
     """A dataset repository; a method's weights are downloaded from one of the kind "model"."""
 
     def __init__(self, name: str, kind: str = "dataset") -> None:
-        check_name(name)
+        try:
+            validate_repo_id(name)
+            _owner, _repository = name.split("/")
+        except ValueError:
+            raise InvalidInput(f"--repo takes OWNER/NAME, not {_without_token(name)!r}.") from None
         self.name, self._kind, self._api = name, kind, HfApi()
 
     def commit_of(self, revision: str) -> str:
@@ -36,12 +79,34 @@ class Repository:
     def is_private(self) -> bool:
         return bool(self._info("main").private)
 
+    def releases(self, commit: str) -> list[Release]:
+        """There are none in a repository that nothing was published to."""
+        try:
+            stored = json.loads(self.download(MANIFEST, commit))
+            if stored["format"] > FORMAT:
+                raise DamagedData(f"{self.name} needs a newer release. Upgrade repcause.")
+            return Manifest.model_validate(stored).releases
+        except NotOnHub:
+            return []
+        except (ValueError, LookupError, TypeError) as error:
+            raise DamagedData(f"{MANIFEST} in {self.name} is damaged or truncated.") from error
+
+    def dataset(self, name: str, version: str, expected: str, commit: str) -> cache.Dataset:
+        path = data_file(f"{name}@{version}")
+        where = f"{path} from {self.name}"
+        with self._downloaded(path, commit) as file:
+            try:
+                table = read_parquet(file)
+            except DamagedData as error:
+                raise DamagedData(f"{where} is truncated or is not Parquet. Try again.") from error
+        return cache.verified(name, version, table, expected, where)
+
     def download(self, path: str, commit: str) -> bytes:
-        with self.downloaded(path, commit) as file:
+        with self._downloaded(path, commit) as file:
             return file.read_bytes()
 
     @contextmanager
-    def downloaded(self, path: str, commit: str) -> Iterator[Path]:
+    def _downloaded(self, path: str, commit: str) -> Iterator[Path]:
         """Yield a temporary copy. It is always fetched, as the library never checks its cache."""
         where: dict[str, Any] = {"repo_type": self._kind, "revision": commit}
         with TemporaryDirectory() as folder:
@@ -62,9 +127,8 @@ class Repository:
         with self._calling(), _impatient_session():
             self._api.create_repo(self.name, repo_type="dataset", private=private, exist_ok=True)
 
-    def commit(self, folder: Path, message: str, parent: str) -> str:
-        """Add every file in `folder` at once; this fails if anyone has committed since `parent`."""
-        files = [file for file in sorted(folder.rglob("*")) if file.is_file()]
+    def commit(self, folder: Path, files: Sequence[Path], message: str, parent: str) -> str:
+        """Add these files of `folder` at once. It fails if anyone has committed since `parent`."""
         additions = [CommitOperationAdd(f.relative_to(folder).as_posix(), f) for f in files]
         with self._calling(), _impatient_session():
             made = self._api.create_commit(
@@ -157,14 +221,6 @@ class Repository:
             f"An HTML page came in place of data from {self.name}. "
             "Is a proxy or a network's sign-in page in the way?"
         )
-
-
-def check_name(name: str) -> None:
-    try:
-        validate_repo_id(name)
-        _owner, _repository = name.split("/")
-    except ValueError:
-        raise InvalidInput(f"--repo takes OWNER/NAME, not {_without_token(name)!r}.") from None
 
 
 @contextmanager

@@ -25,12 +25,6 @@ def everything() -> dict[str, Pin]:
     return _read(SHIPPED) | _read(home() / SHIPPED.name)
 
 
-def versions(name: str) -> list[str]:
-    """Newest first."""
-    labels = (label.partition("@") for label in reversed(everything()))
-    return [version for pinned, _, version in labels if pinned == name]
-
-
 def record(new: dict[str, Pin]) -> Path:
     """Into the package's file when run within its checkout, else into `REPCAUSE_HOME`."""
     root = SHIPPED.resolve().parents[4]  # above datasets/repcause_datasets/store/hub
