@@ -10,6 +10,7 @@ from plugins import submission
 from repcause.cli.study import NAMES
 from repcause.plugins.finding import find
 from repcause.studies import STUDIES
+from repcause.studies.report import Findings, check_folder
 
 TINY = ["--train", 200, "--test", 200, "--size", 16, "--method", "constant"]
 
@@ -155,3 +156,19 @@ def test_each_adversary_weight_gets_a_row_of_its_own(command, tmp_path, monkeypa
     assert list(table.index) == [2, 0.5]
     assert table.loc[2, "Average"] == pytest.approx(100 / 3)
     assert table.loc[0.5, "Average"] > 50
+
+
+@pytest.mark.parametrize("name", ["study.md", "study.csv", "study.svg"])
+@pytest.mark.parametrize("has_run", [False, True])
+def test_a_study_replaces_only_its_own_files(command, tmp_path, name, has_run):
+    if has_run:
+        Findings("", pd.DataFrame({"a": [1]}), [], "<svg/>").write(tmp_path, "epochs", False)
+        check_folder(tmp_path, "epochs")
+    Path(name).write_text("mine\n")
+    ran = command("study", "epochs", *TINY, "--out", ".")
+    assert (ran.status, name in ran.err, Path(name).read_text()) == (1, True, "mine\n")
+    assert not Path("runs").exists()
+
+
+def test_a_study_of_an_earlier_release_may_run_again():
+    check_folder(Path(__file__).parents[1] / "docs/studies/epochs", "epochs")

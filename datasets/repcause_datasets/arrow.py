@@ -21,9 +21,9 @@ def task_table(x: Array, y: Array, relation: Array, meta: pd.DataFrame) -> pa.Ta
 
 def column_array(table: pa.Table, name: str) -> Array:
     """A column with one more axis for each level of lists; ragged, one matrix for each cell."""
+    if is_ragged(table[name].type):
+        return ragged([matrix for chunk in table[name].chunks for matrix in _matrices(chunk)])
     values = table[name].combine_chunks()
-    if is_ragged(values.type):
-        return _matrices(values)
     shape = [len(values)]
     while pa.types.is_fixed_size_list(values.type):
         shape.append(values.type.list_size)
@@ -70,10 +70,11 @@ def with_features(table: pa.Table, relations: Sequence[str]) -> pa.Table:
 
 def _nested(values: Array) -> pa.Array:
     if values.dtype == object:
-        rows, widths = np.transpose([matrix.shape for matrix in values])
+        rows, widths = np.array([matrix.shape for matrix in values], np.int32).T
         nested = pa.array(np.concatenate([matrix.ravel() for matrix in values]))
         for lengths in (widths.repeat(rows), rows):
-            nested = pa.ListArray.from_arrays(np.append(0, lengths.cumsum()), nested)
+            offsets = np.insert(lengths, 0, 0)
+            nested = pa.ListArray.from_arrays(offsets.cumsum(out=offsets), nested)
         return nested
     nested = pa.array(values.ravel())
     for size in reversed(values.shape[1:]):
@@ -81,8 +82,8 @@ def _nested(values: Array) -> pa.Array:
     return nested
 
 
-def _matrices(cells: pa.Array) -> Array:
-    rows = cells.value_lengths().to_numpy()
-    ends = np.append(0, cells.flatten().value_lengths().to_numpy().cumsum())[rows.cumsum()]
-    parts = np.split(cells.flatten().flatten().to_numpy(), ends[:-1])
-    return ragged([part.reshape(count, -1) for part, count in zip(parts, rows, strict=True)])
+def _matrices(cells: pa.Array) -> list[Array]:
+    """Views of Arrow's own memory."""
+    numbers = cells.values.values.to_numpy()
+    edges, rows = cells.values.offsets.to_numpy()[cells.offsets], cells.value_lengths().to_numpy()
+    return [numbers[edges[n] : edges[n + 1]].reshape(count, -1) for n, count in enumerate(rows)]

@@ -36,6 +36,7 @@ GRAPHS = {
 }
 RELATION_NAMES = tuple(relation.name.lower() for relation in Relation)
 RELATION_TITLES = ("none", "X→Y", "Y→X")
+VALUES_AT_ONCE = 2**22  # so that copies in double precision stay small
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,8 +86,17 @@ def concatenate(parts: Sequence[TaskSet]) -> TaskSet:
 
 def standardise(values: Array) -> Array:
     """Give every column of (..., m, d) mean 0 and variance 1; a constant column becomes zeros."""
+    done, axis = np.empty_like(values, np.float32, subok=False), 0 if values.ndim > 2 else -1
+    count = max(1, min(values.size // VALUES_AT_ONCE, values.shape[axis]))
+    pieces = (np.array_split(each, count, axis) for each in (values, done))
+    for piece, place in zip(*pieces, strict=True):
+        place[:] = _standardised(piece)
+    return done
+
+
+def _standardised(values: Array) -> Array:
     # Subtracting a row first makes a constant column exactly zero, whatever its size.
     centred = np.subtract(values, values[..., :1, :], dtype=np.float64)
     centred -= centred.mean(axis=-2, keepdims=True)
     spread = np.sqrt((centred**2).sum(axis=-2, keepdims=True) / max(values.shape[-2] - 1, 1))
-    return (centred / np.where(spread > 0, spread, 1.0)).astype(np.float32)
+    return np.divide(centred, np.where(spread > 0, spread, 1.0), out=centred)

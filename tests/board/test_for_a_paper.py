@@ -9,6 +9,7 @@ import pytest
 
 import repcause
 from plugins import claim, submission
+from repcause.board.pages.latex_text import SIGNS, as_latex
 
 HOSTILE = r"\input{/x} % $a_b^c$ & #~ <|> [*] é中"
 
@@ -31,7 +32,7 @@ def test_predictions_stand_beside_the_truth_and_give_the_score(board):
 
 def test_predictions_on_pairs_keep_the_users_columns_and_answer_with_an_arrow(tmp_path):
     x, y = np.random.RandomState(0).randn(2, 3, 30, 1)
-    meta = pd.DataFrame({"site": list("abc"), "seed": [7, 8, 9]})
+    meta = pd.DataFrame({"site": list("abb"), "seed": [7, 8, 8]})
     leans = "return np.tile([0.7, 0.2, 0.1], (len(x), 1))"
     method, tasks = submission(tmp_path, predict=leans), repcause.TaskSet(x, y, [1, 1, 2], meta)
     repcause.evaluate(method, dataset=tasks, seeds=1, out=tmp_path / "out")
@@ -39,7 +40,7 @@ def test_predictions_on_pairs_keep_the_users_columns_and_answer_with_an_arrow(tm
     assert answers[["site", "predicted", "correct", "seed"]].to_numpy().tolist() == [
         ["a", 1, 1, 0],
         ["b", 1, 1, 0],
-        ["c", 1, 0, 0],
+        ["b", 1, 0, 0],
     ]
 
 
@@ -152,15 +153,31 @@ def test_a_wrong_choice_is_named(command, board, arguments, message):
     assert (ran.status, message in ran.err) == (1, True)
 
 
+@pytest.mark.parametrize(
+    ("text", "latex"),
+    [
+        ("α≥0.5 王", r"$\alpha$$\geq$0.5 {[}U+738B]"),
+        ("5 µm², Ω", r"5 $\mu$m\textsuperscript{2}, $\Omega$"),
+        ("Łódź e\u0301 ά x₁", r"\L{}\'{o}d\'{z} \'{e} $\acute{\alpha}$ x\textsubscript{1}"),
+    ],
+)
+def test_letters_and_signs_reach_latex_as_themselves(text, latex):
+    assert as_latex(text) == latex
+
+
 @pytest.mark.extra
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex and booktabs")
 def test_the_latex_compiles_and_users_text_stays_text(command, board, published, tmp_path):
-    method, (x, y) = submission(tmp_path), np.random.RandomState(0).randn(2, 2, 30, 1)
-    tasks = repcause.TaskSet(x, y, [1, 0], pd.DataFrame({"site": [HOSTILE, "plain"]}))
+    method, (x, y) = submission(tmp_path), np.random.RandomState(0).randn(2, 3, 30, 1)
+    tasks = repcause.TaskSet(x, y, [1, 0, 0], pd.DataFrame({"site": [HOSTILE, "α", "α"]}))
     repcause.evaluate(method, dataset=tasks, seeds=1, out=board, settings={"level": HOSTILE})
     tables = command("leaderboard", "--latex").out
     assert (tables.isascii(), r"\input" in tables, tables.count(r"\toprule")) == (True, False, 5)
     assert (r"$^\dagger$" in tables, "provisional row" in tables) == (True, True)
+    assert r"site: $\alpha$" in tables
+    every = [*SIGNS, *map(chr, range(0xA0, 0x500)), *map(chr, range(0x1E00, 0x2300))]
+    every += [sign + accent for sign in [*SIGNS, *"aé² "] for accent in "\u0301\u0323\u0328"]
+    tables += "".join(rf"\par\textbf{{{as_latex(sign)}}}" + "\n" for sign in every)
     tables += command("leaderboard", published, "--latex").out.replace("tab:", "tab:all-")
     head = r"\documentclass{article}\usepackage{booktabs,graphicx}\extrafloats{99}\begin{document}"
     Path("paper.tex").write_text(f"{head}\n{tables}\\end{{document}}")
@@ -171,3 +188,4 @@ def test_the_latex_compiles_and_users_text_stays_text(command, board, published,
     )
     assert ran.returncode == 0, ran.stdout[-800:]
     assert not re.search("Overfull|multiply", ran.stdout)
+    assert "Missing character" not in Path("paper.log").read_text("latin-1")

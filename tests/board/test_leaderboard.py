@@ -75,15 +75,6 @@ def test_check_notices_an_edited_record_and_changes_nothing(command, board, name
     assert (board / name).read_text() == "bent"
 
 
-def test_a_users_own_page_under_one_of_our_names_is_kept(command, board):
-    own = [board / "index.html", board / "pages/notes.md"]
-    for file in own:
-        file.write_text("mine")
-    assert "index.html is not a page of the leaderboard" in command("leaderboard").err
-    assert [file.read_text() for file in own] == ["mine", "mine"]
-    assert command("leaderboard", "--check").status == 0
-
-
 def set_column(name, value):
     return lambda t: t.set_column(t.column_names.index(name), name, pa.array([value] * len(t)))
 

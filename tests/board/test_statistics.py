@@ -16,6 +16,7 @@ from repcause.board.marking import decision_curves
 from repcause.board.scores import contests
 from repcause.intervals import interval
 from repcause_datasets.store import bundle, catalog
+from repcause_datasets.tasks import standardise
 
 
 def estimate(bootstrap, correct, weights):
@@ -175,3 +176,22 @@ def test_the_decision_curve_on_values_worked_by_hand():
     correct, confidence = np.array([[1, 0, 1, 0]]), np.array([[9, 5, 5, 1]])
     curve = decision_curves(correct, confidence, np.array([1, 2, 1, 4]))
     np.testing.assert_allclose(curve, [[1, 2 / 4, 2 / 4, 2 / 8]])
+
+
+def test_resampling_in_pieces_gives_the_same_draws(monkeypatch):
+    marks = np.random.RandomState(0).randint(2, size=(1, 41)).astype(float)
+
+    def draws():
+        bootstrap = TaskBootstrap(np.arange(41), np.arange(41) // 20, np.random.RandomState(1))
+        return bootstrap.estimates([(marks, np.ones(41))])[0].draws
+
+    whole = draws()
+    monkeypatch.setattr("repcause.board.bootstrap.COUNTS_AT_ONCE", 1000)
+    np.testing.assert_allclose(draws(), whole, atol=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(7, 20, 3), (20, 12), (1, 200, 1)])
+def test_standardising_in_pieces_gives_the_same_values(monkeypatch, shape):
+    whole = standardise(values := np.random.RandomState(0).randn(*shape))
+    monkeypatch.setattr("repcause_datasets.tasks.VALUES_AT_ONCE", 50)
+    np.testing.assert_array_equal(standardise(values), whole)

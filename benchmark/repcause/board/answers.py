@@ -1,6 +1,7 @@
 """A method's stored answers, each beside the truth and what is known of its task."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from repcause.storing.result_files import read_provenances
 from repcause.storing.results import PROBABILITY_COLUMNS
 from repcause.tracks.pairs import NOTE
 from repcause_datasets.errors import InvalidInput, unknown
+from repcause_datasets.store import cache, catalog, parquet
 from repcause_datasets.tasks import Relation
 
 # What a question needs only in order to be asked or resampled.
@@ -24,7 +26,7 @@ def collect_rows(folder: str | Path, *names: str | Path) -> tuple[Board, list[st
     """The board of these methods alone, and their labels. A submission's folder names its row."""
     if not all(isinstance(name, str | Path) for name in names):
         raise InvalidInput("Give a method as the name of its row, as scores.csv has it.")
-    out = OutputFolder(Path(folder).expanduser())
+    out = OutputFolder(Path(folder))
     by_row: dict[Path, list[Path]] = {}
     for file in out.require_results():
         by_row.setdefault(file.parent, []).append(file)
@@ -47,8 +49,17 @@ def label_among(labels: list[str], name: str) -> str:
 
 def read_predictions(method: str | Path, folder: str | Path) -> pd.DataFrame:
     board, (label,) = collect_rows(folder, method)
-    frames = [answers_on(table, label) for table in board.tables]
+    frames = [answers_on(_with_metadata(table), label) for table in board.tables]
     return pd.concat(frames, ignore_index=True)
+
+
+def _with_metadata(table: Table) -> Table:
+    """A folder's key lacks most columns of a user's dataset, but this machine may have them."""
+    _, name, version, is_quick = table.key
+    if not (version.startswith(catalog.LOCAL) and cache.path_of(name, version).exists()):
+        return table
+    key = parquet.answer_key(cache.read(name, version, version.removeprefix(catalog.LOCAL)).table)
+    return replace(table, questions=table.track.questions(key.to_pandas(), is_quick))
 
 
 def answers_on(table: Table, label: str) -> pd.DataFrame:

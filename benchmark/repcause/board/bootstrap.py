@@ -14,6 +14,7 @@ from repcause_datasets.tasks import Array
 DRAWS = 2000
 # With fewer independent units, a paired interval misses the truth too often to be used.
 LEAST_UNITS = 16
+COUNTS_AT_ONCE = 2**21
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,20 +54,25 @@ class TaskBootstrap:
     def __init__(self, unit: Array, stratum: Array, rng: RandomState, draws: int = DRAWS) -> None:
         self._unit, names = pd.factorize(unit)
         stratum_of_unit = pd.Series(stratum).groupby(self._unit).first()
-        self._excess = np.zeros((draws, len(names)))
+        # How often each draw takes each unit: about once, so a byte holds it.
+        self._counts = np.ones((draws, len(names)), np.uint8)
+        self._size_of_stratum = np.ones(len(names))
+        count = min(draws, 1 + self._counts.size // COUNTS_AT_ONCE)
+        self._pieces = np.array_split(self._counts, count)
         for members in stratum_of_unit.groupby(stratum_of_unit).indices.values():
             if (size := len(members)) > 1:
-                # Drawing one unit fewer than there are removes the bootstrap's narrowness.
-                counts = rng.multinomial(size - 1, np.full(size, 1 / size), draws)
-                self._excess[:, members] = counts * size / (size - 1) - 1
-        self._excess *= widening(len(names) - stratum_of_unit.nunique())
+                self._size_of_stratum[members] = size
+                for piece in self._pieces:
+                    # Drawing one unit fewer than there are removes the bootstrap's narrowness.
+                    piece[:, members] = rng.multinomial(size - 1, [1 / size] * size, len(piece))
+        self._widening = widening(len(names) - stratum_of_unit.nunique())
 
     def estimates(self, slices: Sequence[tuple[Array, Array]]) -> list[Estimate]:
         """Weighted means of (seeds, questions) marks, which are given for those with a weight.
 
         Several share one pass over the draws.
         """
-        values, by_seed, shares = [], [], np.zeros((len(slices), self._excess.shape[1]))
+        values, by_seed, shares = [], [], np.zeros((len(slices), self._counts.shape[1]))
         for by_unit, (marks, weights) in zip(shares, slices, strict=True):
             inside = weights > 0
             each = weights[inside]
@@ -75,7 +81,9 @@ class TaskBootstrap:
             excess = (marks.mean(axis=0) - values[-1]) * (each / each.sum())
             by_unit[:] = np.bincount(self._unit[inside], excess, len(by_unit))
         units = [self._effective_units(weights) for _, weights in slices]
-        return list(map(Estimate, values, shares @ self._excess.T, by_seed, units))
+        scale = self._size_of_stratum / np.maximum(self._size_of_stratum - 1, 1)
+        deviations = np.hstack([shares @ (piece * scale - 1).T for piece in self._pieces])
+        return list(map(Estimate, values, self._widening * deviations, by_seed, units))
 
     def _effective_units(self, weights: Array) -> float:
         by_unit = np.bincount(self._unit, weights)

@@ -11,15 +11,15 @@ from repcause.board.pages.figures import TASK_FIGURE, figure_path, render_figure
 from repcause.board.pages.front import front_page, outside_links
 from repcause.board.pages.markdown import render_pages
 from repcause.board.pages.website import render_site
-from repcause.storing.folder import GENERATED, OutputFolder
+from repcause.storing.folder import GENERATED, OutputFolder, is_generated
 from repcause.tracks import TRACKS
 from repcause_datasets.errors import RepcauseError
 from repcause_datasets.files import write_text
-from repcause_datasets.terminal import say
 
 
 def rebuild(out: OutputFolder, repository: str = "") -> Document:
     """With a repository's address, the links to code and docs lead there."""
+    out.require_ours()
     with out.locked():
         with ThreadPoolExecutor(1) as pool:  # Matplotlib loads while the tables are scored
             of_the_task = pool.submit(task_figure)
@@ -28,13 +28,12 @@ def rebuild(out: OutputFolder, repository: str = "") -> Document:
         figures[TASK_FIGURE] = of_the_task.result()
         if overview.overall:
             figures[COST_FIGURE] = cost_figure(overview.overall)
+        figures = {name: figure + GENERATED for name, figure in figures.items()}
         files = _texts(overview, figures) | figures
+        out.require_ours()  # again, as scoring takes a while
         for name, text in files.items():
-            if _is_ours(out, name):
-                write_text(out.root / name, text)
-            else:
-                say(f"{out.root / name} is not a page of the leaderboard, so it stays as it is.")
-        for path in _stale(out, files):
+            write_text(out.root / name, text)
+        for path in filter(is_generated, _left_over(out, files)):
             path.unlink()
     return overview.document
 
@@ -48,7 +47,8 @@ def require_up_to_date(out: OutputFolder, repository: str = "") -> None:
     figures = {name: _read(out, name) for name in names}
     files = figures | _texts(overview, figures)
     wrong = [name for name, text in files.items() if not text or _read(out, name) != text]
-    if paths := [out.root / name for name in wrong if _is_ours(out, name)] + _stale(out, files):
+    stale = [path for path in _left_over(out, files) if out.holds_records or is_generated(path)]
+    if paths := [out.root / name for name in wrong] + stale:
         raise RepcauseError(f"{paths[0]} is out of date. Run: repcause leaderboard {out.root}")
 
 
@@ -66,15 +66,8 @@ def _read(out: OutputFolder, name: str) -> str:
     return path.read_text("utf-8", "replace") if path.exists() else ""
 
 
-def _is_ours(out: OutputFolder, name: str) -> bool:
-    """Outside a folder of records, a user may keep a page of their own under one of our names."""
-    if out.holds_records or not name.startswith(("pages/", "index.html")):
-        return True
-    return not (text := _read(out, name)) or GENERATED in text
-
-
-def _stale(out: OutputFolder, files: dict[str, str]) -> list[Path]:
-    patterns = ["pages/*.md", COST_FIGURE, *(f"figures/{track.label}-*.svg" for track in TRACKS)]
-    found = (path for pattern in patterns for path in out.root.glob(pattern))
-    names = (path.relative_to(out.root).as_posix() for path in found)
-    return [out.root / name for name in names if name not in files and _is_ours(out, name)]
+def _left_over(out: OutputFolder, files: dict[str, str]) -> list[Path]:
+    """The files with names like ours that a rebuild no longer writes."""
+    figures = (f"figures/{track.label}-*.svg" for track in TRACKS)
+    found = (p for each in ("pages/[!.]*.md", COST_FIGURE, *figures) for p in out.root.glob(each))
+    return [path for path in found if path.relative_to(out.root).as_posix() not in files]

@@ -18,6 +18,7 @@ from repcause.storing.records import failed_seeds
 from repcause.storing.result_files import read_provenances, read_results
 from repcause.storing.results import Provenance, Result, TableKey, kindred
 from repcause.tracks import TRACKS, track_named
+from repcause.tracks.pairs import publishable
 from repcause.tracks.track import Track
 from repcause_datasets.errors import DamagedData
 from repcause_datasets.store import bundle, catalog, parquet
@@ -183,7 +184,8 @@ def _table(out: OutputFolder, key: TableKey, rows: dict[str, Row]) -> Table:
     for path, of in (each for row in rows.values() for each in row.files[key].items()):
         if (claim := (of.dataset_hash, of.key_hash)) not in answer_keys:
             answer_keys[claim] = path, _answer_key(out, of, path)
-    (first, answer_key), *others = answer_keys.values()
+    by_dataset = {dataset_hash: found for (dataset_hash, _), found in answer_keys.items()}
+    (first, answer_key), *others = by_dataset.values()
     if others:
         raise DamagedData(f"{first} and {others[0][0]} conflict: their datasets' hashes differ.")
     track = _track(of, path)
@@ -214,7 +216,8 @@ def _answer_key(out: OutputFolder, of: Provenance, path: Path) -> pd.DataFrame:
     if entry and entry.key_hash:
         return bundle.catalog_key(entry)
     file = out.key_file(of.dataset_hash)
-    key = parquet.read_parquet(file) if file.exists() else None
-    if key is None or parquet.content_hash(key) != of.key_hash:
-        raise DamagedData(f"{path} has the wrong dataset hash, or its answer key {file} is lost.")
-    return key.to_pandas()
+    if file.exists():
+        key = parquet.read_parquet(file)
+        if of.key_hash in map(parquet.content_hash, (key, publishable(key))):
+            return key.to_pandas()
+    raise DamagedData(f"{path} has the wrong dataset hash, or its answer key {file} is lost.")

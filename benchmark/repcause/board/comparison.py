@@ -86,8 +86,7 @@ def as_frame(comparisons: Sequence[Comparison]) -> pd.DataFrame:
 
 
 def _on_table(view: Standings, scorer: Scorer, labels: list[str]) -> Comparison:
-    measured = {label: estimates for label, _, estimates in scorer.measured()}
-    first, second = (measured[label] for label in labels)
+    first, second = (scorer.estimates[label] for label in labels)
     differences = [
         Difference(part.name, scorer.metric_of(part), part.title, first[part], second[part])
         for part in first

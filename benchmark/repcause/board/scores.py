@@ -31,7 +31,7 @@ BLIND_CONTROLS = ("constant", "marginals", "dependence")
 # Sums of floats differ in their last digits between machines; the files must not.
 DIGITS = 6
 # They share one pass over the resamples. More would only take memory.
-METHODS_AT_ONCE = 16
+METHODS_AT_ONCE, ANSWERS_AT_ONCE = 16, 200_000
 
 # For accuracy and for direction, the average of each method that lacks no result.
 Averages = dict[str, dict[str, Estimate]]
@@ -55,20 +55,22 @@ class Scorer:
         self.slices = table.track.slices(questions) + table.track.quoted_slices(questions)
         has_arrow = questions["relation"] != Relation.NONE
         self.arrows = Slice(AVERAGE, "Direction alone", (questions["weight"] * has_arrow).values)
-        units, strata = (questions[name].to_numpy() for name in ("unit", "stratum"))
-        self.bootstrap = TaskBootstrap(units, strata, stream("bootstrap", table.dataset))
+        self.estimates: dict[str, dict[Slice, Estimate]] = {}  # of the methods that it has scored
 
     def metric_of(self, part: Slice) -> str:
         return DIRECTION if part is self.arrows else ACCURACY
 
-    def measured(self) -> Iterator[tuple[str, Marks, dict[Slice, Estimate]]]:
+    def _measured(self) -> Iterator[tuple[str, Marks, dict[Slice, Estimate]]]:
         """Each method, with an estimate for every slice that one of its seeds answered whole."""
-        labels = list(self.table.rows)
-        for start in range(0, len(labels), METHODS_AT_ONCE):
-            batch = {m: self.table.marks(m) for m in labels[start : start + METHODS_AT_ONCE]}
+        labels, questions = list(self.table.rows), self.table.questions
+        units, strata = (questions[name].to_numpy() for name in ("unit", "stratum"))
+        bootstrap = TaskBootstrap(units, strata, stream("bootstrap", self.table.dataset))
+        step = min(METHODS_AT_ONCE, max(1, ANSWERS_AT_ONCE // len(questions)))
+        for start in range(0, len(labels), step):
+            batch = {label: self.table.marks(label) for label in labels[start : start + step]}
             answered = {label: self._answered(marks) for label, marks in batch.items()}
             estimates = iter(
-                self.bootstrap.estimates(
+                bootstrap.estimates(
                     [(right, s.weights) for own in answered.values() for s, right in own.items()]
                 )
             )
@@ -79,7 +81,8 @@ class Scorer:
     def scores_and_averages(self) -> tuple[list[Score], Averages]:
         scores: list[Score] = []
         averages: Averages = {ACCURACY: {}, DIRECTION: {}}
-        for label, marks, own in self.measured():
+        for label, marks, own in self._measured():
+            self.estimates[label] = own
             for part, estimate in own.items():
                 scores += self._of_slice(label, marks, part, estimate)
                 if part.name == AVERAGE and marks.is_complete:

@@ -51,7 +51,7 @@ def leaderboard(
     if (dataset or method or metric) and not latex:
         raise InvalidInput("--dataset, --method and --metric choose the table of --latex.")
     address = "" if repository is None else checked_repository(repository)
-    out = OutputFolder(folder)
+    out = OutputFolder(folder := folder.expanduser())
     out.require_results()
     if latex:
         choices = map(split_commas, (dataset, method, metric))

@@ -78,6 +78,7 @@ def study(
         "tables": tables,
     }
     given = {option: value for option, value in options.items() if value not in (None, [])}
+    given |= {name: path.expanduser() for name, path in given.items() if isinstance(path, Path)}
     chosen, folder = by_name[name], (out or Path("runs", "studies", name)).expanduser()
     chosen.refuse_others(given)
     check_folder(folder, name)

@@ -13,6 +13,7 @@ from repcause.plugins.about import Settings
 from repcause.running.fit import Fit
 from repcause.storing.results import TableKey
 from repcause.tracks import TRACKS, track_for
+from repcause.tracks.pairs import publishable
 from repcause.tracks.suites import SUITES
 from repcause.tracks.track import Track
 from repcause_datasets.arrow import column_array
@@ -45,7 +46,10 @@ class Exam:
 
     @cached_property
     def key(self) -> pa.Table:
-        return parquet.answer_key(self.dataset.table)
+        """The catalog's keys are bundled whole. Any other goes into a folder of results."""
+        key = parquet.answer_key(self.dataset.table)
+        entry = catalog.find(self.dataset.name, self.dataset.version)
+        return key if entry and entry.key_hash else publishable(key)
 
     @cached_property
     def key_hash(self) -> str:
@@ -109,25 +113,13 @@ class Exam:
         }
 
     def inputs(self, batch: pd.DataFrame) -> tuple[Array, Array]:
-        """Tasks that are cut to a number of rows are standardised anew, once for all seeds."""
-        if self.is_disclosed or not batch["rows"].iloc[0]:
-            return self._shown(batch)
-        in_order = batch.sort_index()
-        if (key := tuple(in_order.index)) not in self._standardised:
-            self._standardised[key] = [standardise(side) for side in self._shown(in_order)]
-        x, y = (side[in_order.index.get_indexer(batch.index)] for side in self._standardised[key])
-        return x, y
-
-    @cached_property
-    def _standardised(self) -> dict[tuple[int, ...], list[Array]]:
-        return {}
-
-    def _shown(self, batch: pd.DataFrame) -> tuple[Array, Array]:
+        """Tasks that are cut to a number of rows are standardised anew."""
         rows, shown = batch["rows"].iloc[0], []
         for task, start, is_swapped in batch[["task", "start", "is_swapped"]].itertuples(False):
             sides = [side[task][start : start + rows or None] for side in self.arrays]
             shown.append(sides[::-1] if is_swapped else sides)
-        x, y = (np.stack(side) for side in zip(*shown, strict=True))
+        stacked = map(np.stack, zip(*shown, strict=True))
+        x, y = map(standardise, stacked) if rows and not self.is_disclosed else stacked
         return x, y
 
 

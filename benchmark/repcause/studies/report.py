@@ -10,11 +10,16 @@ import pandas as pd
 from repcause.board.pages import markdown
 from repcause.board.pages.figures import draw
 from repcause.board.pages.parts import Grid
+from repcause.storing.folder import GENERATED, is_generated, refuse_to_replace
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import write_text
+from repcause_datasets.seeds import digest
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+FIGURE_LINK = "![](study.svg)"
+TABLE_MARK = "<!-- The header of study.csv has the hash"  # pages of earlier releases lack it
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,23 +33,35 @@ class Findings:
     def write(self, folder: Path, name: str, quick: bool) -> None:
         sentences = [self.about, "Methods had short training." if quick else "", self.note]
         about = markdown.escape(" ".join(sentences))
-        blocks = [_heading(name), about, "![](study.svg)", *map(markdown.table, self.grids)]
-        write_text(folder / "study.md", "\n\n".join(blocks) + "\n")
-        write_text(
-            folder / "study.csv", self.table.round(6).to_csv(index=False, lineterminator="\n")
-        )
-        write_text(folder / "study.svg", self.figure)
+        table = self.table.round(6).to_csv(index=False, lineterminator="\n")
+        blocks = [_heading(name), about, FIGURE_LINK, *map(markdown.table, self.grids)]
+        write_text(folder / "study.md", "\n\n".join([*blocks, _mark_of(table)]) + "\n")
+        write_text(folder / "study.csv", table)
+        write_text(folder / "study.svg", self.figure + GENERATED)
 
 
 def check_folder(folder: Path, name: str) -> None:
-    """A study replaces only its own page."""
-    page = folder / "study.md"
-    if page.is_file() and not page.read_bytes().startswith(_heading(name).encode()):
+    """A study replaces only its own files. A table can bear no mark, so its page has that."""
+    page, table, figure = (folder / f"study.{suffix}" for suffix in ("md", "csv", "svg"))
+    text = _read(page)
+    has_page = text.startswith(f"{_heading(name)}\n") and FIGURE_LINK in text
+    if text and not has_page:
         raise InvalidInput(f"{page} is not of the {name} study. Choose another --out.")
+    has_table = has_page and (TABLE_MARK not in text or _mark_of(_read(table)) in text)
+    is_ours = {page: has_page, table: has_table, figure: is_generated(figure)}
+    refuse_to_replace(path for path in is_ours if not is_ours[path])
+
+
+def _read(path: Path) -> str:
+    return path.read_text("utf-8", "replace") if path.is_file() else ""
 
 
 def _heading(name: str) -> str:
     return f"# Study: {name}"
+
+
+def _mark_of(table: str) -> str:
+    return f"{TABLE_MARK} {digest(table.splitlines()[:1])[:12]} -->"
 
 
 def bar_figure(shares: pd.DataFrame, title: str, measure: str) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from repcause.plugins.about import checked_name
 from repcause.plugins.finding import require_free_name
 from repcause_datasets.errors import InvalidInput
+from repcause_datasets.files import writing
 
 TEMPLATE = Path(__file__).with_name("template")
 
@@ -13,9 +14,10 @@ TEMPLATE = Path(__file__).with_name("template")
 def create_submission(name: str) -> Path:
     require_free_name(checked_name(name))
     folder = Path("submissions", name)
-    if folder.exists():
+    if folder.exists() or folder.is_symlink():
         raise InvalidInput(f"{folder} exists already. Choose another name.")
-    folder.mkdir(parents=True)
-    for template in TEMPLATE.glob("*.txt"):
-        shutil.copyfile(template, folder / template.stem)
+    with writing(folder):
+        folder.mkdir(parents=True)
+        for template in TEMPLATE.glob("[!.]*.txt"):
+            shutil.copyfile(template, folder / template.stem)
     return folder

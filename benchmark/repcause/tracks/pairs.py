@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from repcause.tracks.track import AVERAGE, Quote, Slice, Track, slices_by
 from repcause_datasets.recipe import Recipe
@@ -71,10 +72,32 @@ class Pairs(Track):
 
     def slicings(self, questions: pd.DataFrame) -> list[list[Slice]]:
         notes = [name for name in questions if name.startswith(NOTE)]
-        by_note = [
-            _by_note(questions, n) for n in notes if 1 < questions[n].nunique() <= MAX_SLICES
-        ]
+        by_note = [_by_note(questions, name) for name in notes if _is_shown(questions[name])]
         return [_by_width(questions), *by_note]
+
+
+def publishable(key: pa.Table) -> pa.Table:
+    """What scoring needs of an answer key. Only pairs have columns that a user chose.
+
+    Groups are numbered as they first appear, which tells nothing of their names. A column with a
+    value for each task names the tasks, so its slices get numbers too, in the same order.
+    """
+    if "group" not in key.column_names:
+        return key
+    kept = {}
+    for name in key.column_names:
+        column = key[name].to_pandas()
+        if name == "group":
+            kept[name] = pa.array(pd.factorize(column)[0])
+        elif name in OWN_COLUMNS or (_is_shown(column) and not column.is_unique):
+            kept[name] = key[name]
+        elif _is_shown(column):
+            kept[name] = pa.array(np.unique(column, return_inverse=True)[1] + 1)
+    return pa.table(kept)
+
+
+def _is_shown(column: pd.Series) -> bool:
+    return bool(1 < column.nunique() <= MAX_SLICES)
 
 
 def _by_width(questions: pd.DataFrame) -> list[Slice]:

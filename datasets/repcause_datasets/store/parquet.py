@@ -79,7 +79,7 @@ def holds_tasks(table: pa.Table) -> bool:
 
 
 def answer_key(table: pa.Table) -> pa.Table:
-    """All that scoring needs of a table of tasks: everything but the arrays."""
+    """Everything but the arrays."""
     return table.drop_columns(ARRAY_COLUMNS)
 
 

@@ -1,33 +1,11 @@
 """A grid as a LaTeX table. It needs only the packages booktabs and graphicx."""
 
-import re
-import unicodedata
 from string import Template
 
+from repcause.board.pages.latex_text import as_latex
 from repcause.board.pages.parts import Cell, Grid
 
 PREAMBLE = "% \\usepackage{booktabs,graphicx}\n"
-SIGNS = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\texttt{\char34}",
-    "[": "{[}",  # after a row's end, these two would be taken for its options
-    "*": "{*}",
-    "–": "--",
-    "±": r"$\pm$",
-    "×": r"$\times$",
-    "→": r"$\to$",
-    "←": r"$\leftarrow$",
-    "⊥": r"$\perp$",
-    "†": r"$^\dagger$",
-    "°": r"$^\circ$",
-    "ß": r"\ss{}",
-}
-ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 MOST_COLUMNS_IN_LINE = 4
 STACKED = Template(r"\begin{tabular}[t]{@{}l@{}}$above\\[-3pt]{\scriptsize $below}\end{tabular}")
 TABLE = r"""\begin{{table}}[tbp]
@@ -56,12 +34,12 @@ def latex_table(grid: Grid, caption: str, label: str, notes: str) -> str:
     if grid.footer:
         lines.insert(len(grid.rows), r"\midrule")
     return TABLE.format(
-        caption=_escape(caption),
+        caption=as_latex(caption),
         label=label,
         columns="l" * len(header),
         header=_line(header, is_stacked=True),
         rows="\n".join(lines),
-        notes=_escape(notes),
+        notes=as_latex(notes),
     )
 
 
@@ -70,27 +48,12 @@ def _line(cells: list[Cell], is_stacked: bool) -> str:
 
 
 def _cell(cell: Cell, is_stacked: bool) -> str:
-    text, aside = _escape(cell.text), _escape(cell.aside)
+    text, aside = as_latex(cell.text), as_latex(cell.aside)
     if cell.value is not None:
         text, aside = text.replace("-", "$-$"), aside.replace("-", "$-$")
-    text = (rf"\textbf{{{text}}}" if cell.is_bold else text) + _escape(cell.mark + cell.spread)
+    text = (rf"\textbf{{{text}}}" if cell.is_bold else text) + as_latex(cell.mark + cell.spread)
     if not aside:
         return text
     if is_stacked and not cell.division:
         return STACKED.substitute(above=text, below=aside)
     return rf"{text} {{\scriptsize ({aside})}}"
-
-
-def _escape(text: str) -> str:
-    return "".join(map(_sign, re.sub(r"\s+", " ", text)))
-
-
-def _sign(sign: str) -> str:
-    """A sign that plain LaTeX cannot set is shown as its code point."""
-    if sign in SIGNS or (sign.isascii() and sign.isprintable()):
-        return SIGNS.get(sign, sign)
-    parts = unicodedata.normalize("NFD", sign)
-    letter, accent = parts[0], parts[1:]
-    if letter.isascii() and letter.isalpha() and accent in ACCENTS:
-        return f"\\{ACCENTS[accent]}{{{letter}}}"
-    return f"{{[}}U+{ord(sign):04X}]"
