@@ -10,13 +10,15 @@ import pytest
 
 import repcause
 from plugins import LEARNED, results_in, submission
+from repcause.board.collect import collect
 from repcause.board.document import read_document
+from repcause.board.reproduced import mark_reproduced
 from repcause.storing.folder import GENERATED, OutputFolder, is_generated
 from repcause_datasets.store.parquet import content_hash
 
 REPOSITORY = Path(__file__).parents[2]
 NAMES = [
-    *("README.md", "scores.csv", "index.html", "reproduced.toml", ".lock", "pages/methods.md"),
+    *("README.md", "scores.csv", "index.html", ".lock", "pages/methods.md"),
     *("pages/lofo.md", "figures/task.svg", "figures/lofo-synthetic-1.svg"),
 ]
 
@@ -44,6 +46,16 @@ def test_each_file_among_ours_is_judged_on_its_own(command, board, name):
     before = contents(board)
     assert f"did not write leaderboard/{name}," in command("leaderboard").err
     assert contents(board) == before
+
+
+def test_a_mark_replaces_only_earlier_marks(board):
+    out = OutputFolder(board)
+    for label, row in collect(out).rows.items():
+        mark_reproduced(out, label, row)
+    assert set(read_document(out).status.values()) == {"reproduced"}
+    write(board / "reproduced.toml")
+    with pytest.raises(repcause.RepcauseError, match=r"did not write .*reproduced\.toml"):
+        mark_reproduced(out, label, row)
 
 
 def test_scores_that_a_user_saved_are_theirs(tmp_path):

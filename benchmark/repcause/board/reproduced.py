@@ -35,7 +35,7 @@ def is_reproduced(
 
 
 def mark_reproduced(out: OutputFolder, label: str, row: Row, table: TableKey | None = None) -> None:
-    out.require_ours()
+    out.require_ours(FILE)
     marks = read_reproduced(out) | {_key(label, table): _fingerprints(row, table)[0]}
     lines = (f"{json.dumps(key)} = {json.dumps(marks[key])}\n" for key in sorted(marks))
     write_text(out.root / FILE, "".join(lines))

@@ -26,7 +26,7 @@ OPENINGS = {
     ".md": re.escape(GENERATED),
     ".html": rf"<!doctype html>\n{re.escape(GENERATED)}",
     ".csv": "method,division,track,dataset,version,slice,metric,value,low,high,seeds\n",
-    ".toml": r'(".+" = "[0-9a-f]{64}"\n)+\Z',
+    ".toml": r'(".+" = "[0-9a-f]{64}"\n?)+\Z',
     # A figure ends with the mark. Older ones are Matplotlib's, of our width, without its credit.
     ".svg": r'(?s)<\?xml.{,400} width="612pt".{,600}StillImage"/>\s*<dc:format>[^>]*>\s*</cc:Work>',
     "": r"\Z",  # the lock is empty
@@ -46,7 +46,7 @@ def refuse_to_replace(paths: Iterable[Path]) -> None:
     """Raise if any of these, which are not ours, exists."""
     if found := [str(path) for path in paths if path.exists() or path.is_symlink()]:
         raise InvalidInput(
-            f"repcause did not write {', '.join(found)}, and will not replace what is yours. "
+            f"repcause did not write {', '.join(found)}, which would be overwritten. "
             "Choose another folder, or move that away."
         )
 
@@ -97,10 +97,10 @@ class OutputFolder:
         with FileLock(self.root.absolute() / ".lock", is_singleton=True):
             yield
 
-    def require_ours(self) -> None:
+    def require_ours(self, *also: str) -> None:
         """Refuse a folder in which someone else's file has a name that we may write."""
         labels = [track.label for track in TRACKS]
-        names = ["README.md", "index.html", "scores.csv", "reproduced.toml", ".lock"]
+        names = ["README.md", "index.html", "scores.csv", ".lock", *also]
         names += [f"pages/{page}.md" for page in (*PAGES, *labels)]
         paths = [self.root / name for name in (*names, "figures/task.svg", "figures/cost.svg")]
         paths += [path for label in labels for path in self.root.glob(f"figures/{label}-*-*.svg")]
