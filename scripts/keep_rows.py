@@ -80,7 +80,7 @@ def main() -> None:
     options = parser.parse_args()
     if others := set(options.names) - own_modules().keys():
         sys.exit(f"{min(others)} is no built-in method.")
-    out = OutputFolder(options.leaderboard)
+    out = OutputFolder(options.leaderboard.expanduser())
     out.require_results()
     records = [Record(out, find(name)) for name in options.names or own_modules()]
     outdated = [record for record in records if not record.is_current]

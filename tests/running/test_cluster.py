@@ -78,6 +78,16 @@ def test_a_worker_refuses_an_installed_method_whose_source_differs(cluster, edit
     assert ("differs from the one that the run started with" in outcome.failure) == is_refused
 
 
+def test_workers_that_share_a_gpu_get_one_job_at_a_time():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
+    with LocalCluster(n_workers=2, threads_per_worker=2, processes=False, **options) as local:
+        with dask_cluster(local.scheduler_address, "cpu") as (_, slots):
+            assert slots == 4
+        with dask_cluster(local.scheduler_address, "cuda") as (run_job, slots):
+            assert slots == 1
+            assert run_job(Job(find("constant"), TRIAL_FIT).files("cuda"), 60, bool).failure == ""
+
+
 class Client:
     """A cluster whose results take a while to fetch, as they do far away."""
 

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,7 +17,10 @@ import repcause
 from plugins import FIVE_JOBS, LEARNED, LEARNED_FIT, ONE_JOB, claim, results_in, submission
 from repcause.board.build import rebuild
 from repcause.board.document import read_document
+from repcause.plugins.finding import find
 from repcause.running import isolation
+from repcause.running.fit import TRIAL_FIT
+from repcause.running.job import Job
 from repcause.running.runner import Clock
 from repcause.running.worker import LOG_BYTES
 from repcause.storing.result_files import read_results
@@ -34,6 +38,19 @@ with multiprocessing.get_context("{}").Pool(1) as pool:
 def test_a_method_may_use_a_process_pool(command, tmp_path, start):
     method = submission(tmp_path, fit=USES_A_POOL.format(start))
     assert command("run", method, *ONE_JOB, "--timeout", 60).status == 0
+
+
+def test_a_long_temporary_folder_leaves_room_for_sockets(tmp_path, monkeypatch):
+    (long := tmp_path / ("long" * 30)).mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(long))
+    method = submission(
+        tmp_path, fit=USES_A_POOL.format("forkserver") + "print(os.environ['TMPDIR'])"
+    )
+    with closing(isolation.Launchers(is_blindfolded=False)) as launchers:
+        outcome = launchers.run(Job(find(method), TRIAL_FIT).files("cpu"), 60, bool)
+    assert outcome.failure == ""
+    assert not list(long.iterdir())
+    assert not Path(outcome.log.splitlines()[0]).parent.is_symlink()
 
 
 def test_no_job_sees_what_an_earlier_one_did_to_its_process(command, tmp_path):
@@ -69,7 +86,7 @@ def test_a_log_takes_no_disk_while_its_job_runs(command, tmp_path):
     """
     assert command("run", submission(tmp_path, fit=fit), *ONE_JOB).status == 0
     log = next(Path("runs").rglob("*.log")).read_text()
-    assert (len(log), log[-8:]) == (LOG_BYTES, "the end\n")
+    assert (len(log.partition("\n")[2]), log[-8:]) == (LOG_BYTES, "the end\n")
 
 
 def test_a_killed_run_leaves_no_job_folder(tmp_path):
@@ -88,7 +105,7 @@ def test_a_killed_run_leaves_no_job_folder(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--set", "level=0.01,1"], "level takes one number"),
+        (["--set", "level=0.01,1"], "is no number, list or truth value"),
         (["--set", "level=1", "--set", "level=2"], "gives level twice"),
         (["--device", "cuda:99"], "cannot be used"),
     ],

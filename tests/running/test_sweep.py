@@ -4,7 +4,9 @@ import pytest
 from plugins import claim, submission
 from repcause.board.document import read_document
 from repcause.board.published import published_like, side_by_side
-from repcause.cli.options import parse_sweep
+from repcause.cli.options import parse_settings, parse_sweep
+from repcause.plugins.loader import construct
+from repcause_datasets.errors import InvalidInput
 
 ON_DEV = ["--dev", "--quick", "--dataset", "synthetic"]
 
@@ -23,6 +25,49 @@ def test_a_sweep_sets_its_rows_side_by_side_and_apart_from_published_ones(comman
 def test_the_values_of_a_sweep():
     given = ["a=0.1, 1e-3,", "b=[1,2],[3]", "c=rbf,None", "a=2"]
     assert parse_sweep(given) == {"a": [0.1, 0.001, 2], "b": [[1, 2], [3]], "c": ["rbf", None]}
+
+
+class Typed:
+    def __init__(
+        self, n=1, on=True, sizes=(1,), kernel="rbf", free=None, gamma: float | str = 1
+    ): ...
+
+
+def received(pair):
+    (key,) = settings = parse_settings([pair])
+    return construct(Typed, settings, {})[1][key]
+
+
+@pytest.mark.parametrize(
+    ("pair", "value"),
+    [
+        ("sizes=[False, None]", [False, None]),
+        ("sizes={'a': [1]}", {"a": [1]}),
+        ("sizes=(1, 2)", (1, 2)),
+        ("on=False", False),
+        ("n='auto'", "auto"),
+        ("kernel=3d", "3d"),
+        ("free=2024/best.pt", "2024/best.pt"),
+        ("gamma=scale", "scale"),
+    ],
+)
+def test_a_value_is_read_as_json_or_python_writes_it(pair, value):
+    assert received(pair) == value
+
+
+@pytest.mark.parametrize(
+    "pair",
+    ["sizes=[1,2", "sizes=[a,b]", "sizes=1,2", "on=no", "n=1e-3x", "n=", "free=0,5", "kernel='a"],
+)
+def test_a_value_that_does_not_parse_is_refused_by_name(pair):
+    with pytest.raises(InvalidInput, match=pair.partition("=")[0]):
+        received(pair)
+
+
+def test_a_sweep_reads_each_value_as_set_does(command, tmp_path):
+    assert parse_sweep(["a=[True, 1],(2, 3),'b,c'"]) == {"a": [[True, 1], (2, 3), "b,c"]}
+    ran = command("run", submission(tmp_path), *ON_DEV, "--sweep", "level=1o,2")
+    assert (ran.status, "'1o' is no number" in ran.err, "Running" in ran.err) == (1, True, False)
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def _mention_what_overall_lacks(request: "Request", report: "Report") -> None:
     for spec in request.methods or installed_names():
         plugin = find(spec, request.settings)
         row = report.document.rows.get(plugin.label)
-        if row and (lack := lacks_for_overall(str(spec), plugin, row, report.out)):
+        if row and (lack := lacks_for_overall(plugin, row, report.out)):
             say(f"{plugin.label}: {lack}")
 
 

@@ -1,11 +1,14 @@
 """Options that several commands share."""
 
+import ast
 import json
 import re
+from contextlib import suppress
 from typing import Annotated
 
 from typer import Option
 
+from repcause.plugins.loader import Unquoted
 from repcause_datasets.errors import InvalidInput
 
 SetOption = Annotated[
@@ -20,15 +23,17 @@ MapOption = Annotated[
     list[str] | None, Option("--map", help="NAME=COLUMN, or NAME:CODE=CLASS. May be repeated.")
 ]
 LITERALS = {"true": True, "false": False, "null": None, "none": None}
+# A text in quotes, or one character.
+PIECES = re.compile(r""""(?:\\.|[^"])*"|'(?:\\.|[^'])*'|.""", re.DOTALL)
 
 
 def parse_settings(pairs: list[str] | None) -> dict[str, object]:
     settings: dict[str, object] = {}
     for pair in pairs or []:
         key, text = _split(pair, "--set takes KEY=VALUE")
-        if key in settings and settings[key] != _value(text):
+        if key in settings and settings[key] != _value(key, text):
             raise InvalidInput(f"--set gives {key} twice. To try both, use --dev --sweep.")
-        settings[key] = _value(text)
+        settings[key] = _value(key, text)
     return settings
 
 
@@ -37,10 +42,7 @@ def parse_sweep(pairs: list[str] | None) -> dict[str, list[object]]:
     sweep: dict[str, list[object]] = {}
     for pair in pairs or []:
         key, text = _split(pair, "--sweep takes KEY=V1,V2")
-        try:
-            values = json.loads(f"[{text}]")  # so that a value may itself be a list
-        except ValueError:
-            values = [_value(part) for part in split_commas([text])]
+        values = [_value(key, part) for part in _listed(text)]
         if not values:
             raise InvalidInput(f"--sweep gives {key} no value.")
         sweep.setdefault(key, []).extend(values)
@@ -54,14 +56,32 @@ def _split(pair: str, usage: str) -> tuple[str, str]:
     return key, text
 
 
-def _value(text: str) -> object:
-    """JSON, or a number or truth value as Python writes it; anything else is text."""
+def _listed(text: str) -> list[str]:
+    """Split at the commas outside brackets and quotes."""
+    parts, depth = [""], 0
+    for piece in PIECES.findall(text):
+        depth += (piece in "[({") - (piece in "])}")
+        if piece == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += piece
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _value(key: str, text: str) -> object:
+    """As JSON or Python writes it. Whether a bare word is text, the method's default decides."""
     for parse in (json.loads, float):
-        try:
+        with suppress(ValueError):
             return parse(text)
-        except ValueError:
-            continue
-    return LITERALS.get(text.lower(), text)
+    if not text.startswith(tuple("[({\"'")):
+        return LITERALS.get(text.lower(), Unquoted(text))
+    try:
+        return ast.literal_eval(text)
+    except (SyntaxError, TypeError, ValueError) as error:
+        raise InvalidInput(
+            f"{key}={text} is neither JSON nor a Python value. Close every bracket, and put text "
+            f"""in double quotes, which the shell must not remove: '{key}=["a", "b"]'."""
+        ) from error
 
 
 def split_commas(values: list[str] | None) -> list[str]:

@@ -52,7 +52,9 @@ def audit(
     """Check a submission as its pull request is checked: run it again, and on new tasks."""
     from repcause.submitting.audit import Audit
 
-    checks = Audit(method, parse_settings(settings), OutputFolder(leaderboard), timeout)
+    checks = Audit(
+        method, parse_settings(settings), OutputFolder(leaderboard.expanduser()), timeout
+    )
     _report(checks.plugin.label, checks.findings(reproduce))
 
 

@@ -4,9 +4,10 @@ import ast
 import hashlib
 import importlib.util
 import os
+import sysconfig
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from repcause.plugins.logic import logic_hash, logic_of, parsed
@@ -15,6 +16,7 @@ from repcause_datasets.seeds import digest
 
 METADATA_FILE = "submission.toml"
 MAX_MEGABYTES = 200
+OWN_PACKAGES = ("repcause", "repcause_baselines", "repcause_datasets")
 # A subclass's answers depend on this file too. The logic with the hash below is the first
 # release's, so it adds nothing to a method's hashes, and the results of that release stay current.
 SCORE_METHOD = Path(__file__).parents[1] / "score_method.py"
@@ -32,6 +34,11 @@ WEIGHT_SUFFIXES = (
     ".safetensors",
 )
 DATA_SUFFIXES = (*WEIGHT_SUFFIXES, ".csv", ".json", ".parquet", ".tsv", ".txt", ".yaml", ".yml")
+_STANDARD_AND_OWN = [sysconfig.get_path("stdlib")] + [
+    folder
+    for spec in filter(None, map(importlib.util.find_spec, OWN_PACKAGES))
+    for folder in spec.submodule_search_locations or []
+]
 
 
 @dataclass(frozen=True)
@@ -95,6 +102,14 @@ def locate(module: str) -> tuple[Path, Path]:
         for file in _candidates(root.joinpath(*module.split("."))):
             return root, file
     raise InvalidInput(f"The module {module} is not installed here.")
+
+
+@cache  # a process has thousands of modules
+def is_installed(file: str) -> bool:
+    """Whether it is part of Python, of an installed package or of repcause."""
+    path = Path(file)
+    is_packaged = bool({"site-packages", "dist-packages"} & set(path.parts))
+    return is_packaged or any(map(path.is_relative_to, _STANDARD_AND_OWN))
 
 
 def _walk(folder: Path) -> Iterator[Path]:

@@ -1,9 +1,10 @@
 """From what the user typed (a name, a folder, file.py:Class or an object) to a plugin."""
 
 import json
+import shlex
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
@@ -18,6 +19,7 @@ from repcause.plugins.code import (
     script_files,
 )
 from repcause.plugins.live import class_of, packed, shown_settings
+from repcause.plugins.loader import Unquoted
 from repcause.plugins.weights import fetch_weights
 from repcause.protocol import MethodSpec
 from repcause_datasets.errors import InvalidInput, unknown
@@ -37,6 +39,8 @@ class Plugin:
     about: About
     about_file: Path | None
     overrides: Settings
+    unquoted: dict[str, Unquoted] = field(default_factory=dict)  # among the overrides
+    spec: str = ""  # as it was typed
 
     @property
     def settings(self) -> Settings:
@@ -57,6 +61,12 @@ class Plugin:
         """The name of its row, which shows the settings that the user changed."""
         changed = ", ".join(f"{k}={json.dumps(v)}" for k, v in sorted(self.overrides.items()))
         return f"{self.name}({changed})" if changed else self.name
+
+    @property
+    def typed(self) -> str:
+        """What names its row in a command."""
+        changes = (f"--set={key}={json.dumps(value)}" for key, value in self.overrides.items())
+        return shlex.join([self.spec or self.name, *changes])
 
 
 def _entry_points() -> EntryPoints:
@@ -90,7 +100,8 @@ def find(spec: MethodSpec, overrides: Mapping[str, object] | None = None) -> Plu
     files = code.files | {weights.file: fetch_weights(weights) for weights in about.weights}
     code = Code(code.module, code.class_name or about.class_name, files, code.installed)
     changed = {k: v for k, v in _as_json(overrides).items() if about.settings.get(k, ...) != v}
-    return Plugin(checked_name(name), code, about, about_file, changed)
+    unquoted = {k: v for k, v in (overrides or {}).items() if isinstance(v, Unquoted)}
+    return Plugin(checked_name(name), code, about, about_file, changed, unquoted, str(spec))
 
 
 def _live(method: object, overrides: Settings) -> Plugin:

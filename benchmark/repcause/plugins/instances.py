@@ -18,7 +18,7 @@ def build_method(spec: MethodSpec, settings: Mapping[str, object]) -> CausalMeth
     chosen: Mapping[str, object]
     if isinstance(spec, str | Path):
         plugin = find(spec, changed)
-        cls, chosen = import_class(plugin.code), plugin.settings
+        cls, chosen = import_class(plugin.code), plugin.settings | plugin.unquoted
     elif isinstance(spec, type):
         cls, chosen = class_of(spec), changed
     else:

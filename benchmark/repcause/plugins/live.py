@@ -10,10 +10,9 @@ import io
 import json
 import re
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -22,13 +21,12 @@ import cloudpickle
 import numpy as np
 
 from repcause.plugins.about import Settings
-from repcause.plugins.code import MAX_MEGABYTES, Code, installed_code
+from repcause.plugins.code import MAX_MEGABYTES, Code, installed_code, is_installed
 from repcause.plugins.copies import FOLDER_PREFIX, field_of
 from repcause.plugins.logic import logic_hash
 from repcause.protocol import CausalMethod
 from repcause_datasets.errors import InvalidInput
 
-OWN_PACKAGES = ("repcause", "repcause_baselines", "repcause_datasets")
 UNPACK = """
 import pickle
 from pathlib import Path
@@ -140,17 +138,9 @@ def _own_modules_by_value() -> Iterator[None]:
 def _is_loose(name: str) -> bool:
     """Whether a loaded module is Python code that is neither installed nor ours."""
     module = sys.modules.get(name)
-    if not isinstance(module, ModuleType) or name.partition(".")[0] in OWN_PACKAGES:
+    if not isinstance(module, ModuleType) or not (file := _file_of(module)).endswith(".py"):
         return False
-    return _is_loose_file(_file_of(module)) and module.__name__ == name
-
-
-@cache  # a notebook has thousands of modules
-def _is_loose_file(name: str) -> bool:
-    file = Path(name)
-    is_installed = {"site-packages", "dist-packages"} & set(file.parts)
-    is_standard = file.is_relative_to(sysconfig.get_path("stdlib"))
-    return file.suffix == ".py" and not (is_installed or is_standard)
+    return not is_installed(file) and module.__name__ == name
 
 
 def _file_of(module: object) -> str:

@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import re
+import sys
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
@@ -12,7 +13,11 @@ from repcause.plugins.copies import Copy
 from repcause.protocol import CausalMethod
 from repcause_datasets.errors import InvalidInput, unknown
 
-SEVERAL_NUMBERS = re.compile(r"[-+.\de]+([,; ]+[-+.\de]+)+")
+LIKE_A_NUMBER = re.compile(r"[-+]?\.?\d[-+.,;:/% \dex]*[a-zA-Z]?")
+
+
+class Unquoted(str):
+    """What was typed for a setting and is no value of another type: text, or else a mistake."""
 
 
 def import_class(code: Code) -> type:
@@ -20,6 +25,12 @@ def import_class(code: Code) -> type:
         return _method_class(importlib.import_module(code.module), code)
     copy = Copy(code)
     return copy.bind(_method_class(copy.module, code))
+
+
+def instance_in(cls: type) -> object:
+    """The caller's own instance, if this is the class that `live.packed` put around one."""
+    module = vars(sys.modules.get(cls.__module__, sys))
+    return module.get("given") if cls.__name__ == "Method" and "pickle" in module else None
 
 
 def _method_class(module: ModuleType, code: Code) -> type:
@@ -57,7 +68,8 @@ def construct(
     resolved = declared | given
     if unset := [name for name, value in resolved.items() if value is inspect.Parameter.empty]:
         raise InvalidInput(f"Every setting of {cls.__name__} needs a default: {', '.join(unset)}.")
-    return cls(**given), resolved
+    plain = {name: str(v) if isinstance(v, Unquoted) else v for name, v in given.items()}
+    return cls(**plain), resolved
 
 
 def checked_defaults(cls: type, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -71,7 +83,20 @@ def checked_defaults(cls: type, settings: Mapping[str, Any]) -> dict[str, Any]:
             if not declared:
                 raise InvalidInput(f"{cls.__name__} takes no settings, so it has no {name!r}.")
             raise unknown("setting", name, declared)
-    for name, value in settings.items():
-        if type(declared.get(name)) in (int, float) and SEVERAL_NUMBERS.fullmatch(str(value)):
-            raise InvalidInput(f"{name} takes one number, with a decimal point, not {value!r}.")
+    for parameter in parameters:
+        text = settings.get(parameter.name)
+        if isinstance(text, Unquoted) and not _may_be_text(parameter, text):
+            raise InvalidInput(
+                f"{parameter.name} has the default {parameter.default!r}, and {text!r} is no "
+                "number, list or truth value. If you mean text, quote it: "
+                f"{parameter.name}='\"{text}\"'"
+            )
     return declared
+
+
+def _may_be_text(parameter: inspect.Parameter, text: str) -> bool:
+    if re.match(r"(?!.*\[str).*\b(str|Path|Literal)\b", str(parameter.annotation)):
+        return True
+    if parameter.default is None:
+        return parameter.annotation is parameter.empty and not LIKE_A_NUMBER.fullmatch(text)
+    return not isinstance(parameter.default, int | float | list | tuple | dict)

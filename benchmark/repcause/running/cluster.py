@@ -1,6 +1,9 @@
 """Runs jobs on the workers of a Dask cluster."""
 
 import itertools
+import os
+import socket
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -23,7 +26,7 @@ RunJob = Callable[[JobFiles, float, Callable[[], bool]], Outcome]
 
 
 @contextmanager
-def dask_cluster(address: str) -> Iterator[tuple[RunJob, int]]:
+def dask_cluster(address: str, device: str = "cpu") -> Iterator[tuple[RunJob, int]]:
     """What runs a job there, and for how many at a time there is room."""
     try:
         from distributed import Client
@@ -40,15 +43,50 @@ def dask_cluster(address: str) -> Iterator[tuple[RunJob, int]]:
     with client, warnings.catch_warnings():
         # Arrays travel with their job on purpose: the scheduler can then rerun it anywhere.
         warnings.filterwarnings("ignore", "Sending large graph")
-        yield partial(_run_on_cluster, client), sum(client.nthreads().values())
+        if device == "cpu":
+            yield partial(_run_on_cluster, client), sum(client.nthreads().values())
+        else:
+            workers = {gpu: worker for worker, gpu in client.run(_visible_gpu).items()}
+            yield _in_turns(client, list(workers.values())), len(workers)
+
+
+def _visible_gpu() -> tuple[str, str]:
+    return socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]
+
+
+def _in_turns(client: Any, workers: list[str]) -> RunJob:
+    """Each job goes to the least busy of these workers, which have a GPU each."""
+    load, lock = dict.fromkeys(workers, 0), threading.Lock()
+
+    def run(files: JobFiles, timeout: float, cancelled: Callable[[], bool]) -> Outcome:
+        with lock:
+            load[worker := min(load, key=load.__getitem__)] += 1
+        try:
+            return _run_on_cluster(client, files, timeout, cancelled, [worker])
+        finally:
+            with lock:
+                load[worker] -= 1
+
+    return run
 
 
 def _run_on_cluster(
-    client: Any, files: JobFiles, timeout: float, cancelled: Callable[[], bool]
+    client: Any,
+    files: JobFiles,
+    timeout: float,
+    cancelled: Callable[[], bool],
+    workers: list[str] | None = None,
 ) -> Outcome:
     """Waits by polling: a timeout on `result` would cancel a fetch that is merely slow."""
     try:
-        future = client.submit(_run_on_worker, files, timeout, pure=False)
+        future = client.submit(
+            _run_on_worker,
+            files,
+            timeout,
+            pure=False,
+            workers=workers,
+            allow_other_workers=bool(workers),
+        )
         staffed_at = time.monotonic()
         for poll in itertools.count(1):
             if future.done():

@@ -1,44 +1,111 @@
 """Completes the rows of an output folder: it runs the jobs that they lack, and stores each."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from repcause.running.exams import Exam
 from repcause.running.exchange import Outcome
-from repcause.running.job import Job
+from repcause.running.fit import TRIAL_FIT
+from repcause.running.job import Job, sealed_state
 from repcause.running.planning import plan
 from repcause.running.runner import Runner
 from repcause.storing.folder import OutputFolder
 from repcause.storing.records import Record
+from repcause.storing.sealing import unseal
+from repcause.tracks.track import TIMEOUT_SECONDS
 from repcause_datasets.errors import RepcauseError
 from repcause_datasets.files import write_text
 from repcause_datasets.store import catalog
 from repcause_datasets.terminal import say
+
+ATTEMPTS = 3  # at a row whose files, modules or variables change while it runs
+LOG_HEADING = "# The output of a job of repcause\n"
 
 
 def complete(
     records: Sequence[Record], exams: Sequence[Exam], seeds: int, runner: Runner
 ) -> list[str]:
     """The records share one folder. Returns the method's label for each job that failed."""
-    out, jobs = records[0].out, []
+    out = records[0].out
     out.prepare()
     for exam in exams:
         entry = catalog.find(exam.dataset.name, exam.dataset.version)
         if entry is None or entry.key_hash is None:
             out.save_key(exam.dataset.hash, exam.key)
     for record in records:
-        with out.locked():
+        record.require_room(exam.table for exam in exams)
+        _look_outside(record, exams, runner)
+    failed: list[str] = []
+    for attempt in range(ATTEMPTS):
+        jobs = _jobs_left(records, exams, seeds, runner.device)
+        failed += _run_and_store(records, jobs, seeds, runner, is_repeat=attempt > 0)
+        ran = {job.plugin.label for job in jobs} - set(failed)
+        for record in records:
+            if record.plugin.label in ran or record.plugin.label in failed:
+                _look_outside(record, exams, runner)
+                record.move_out_stale()
+        records = [r for r in records if r.changes and r.plugin.label in ran]
+        if not records:
+            return failed
+        news = "; ".join(f"{r.plugin.label} reads {_in_words(r.changes)}" for r in records)
+        say(f"{news}, which changed during the run. Answers from before that do not count.")
+    raise RepcauseError(f"{news}, which keeps changing. Run again once it stays as it is.")
+
+
+def _look_outside(record: Record, exams: Sequence[Exam], runner: Runner) -> None:
+    """A job does the looking, as only that sees the folders and variables that jobs see."""
+    shelved = (r for exam in exams for r in record.superseded(exam.table, exam.dataset.hash, []))
+    known = [*record.provenances(), *(result.provenance for result in shelved)]
+    subjects = {stored: _unsealed(stored) for of in known for stored in of.readings}
+    states: dict[str, str] = {}
+    if asked := list(filter(None, subjects.values())):
+        job = Job(record.plugin, TRIAL_FIT, purpose="readings", subjects=asked)
+        (outcome,) = replace(runner, device="cpu", timeout=TIMEOUT_SECONDS).outcomes([job])
+        if outcome.failure:
+            raise RepcauseError(f"Cannot check what {record.plugin.label} read: {outcome.failure}")
+        states = outcome.readings
+    for stored, plain in subjects.items():
+        record.present[stored] = sealed_state(states[plain]) if plain else "unknown"
+
+
+def _unsealed(stored: str) -> str | None:
+    return stored if stored.startswith("[") else unseal(stored)
+
+
+def _in_words(subjects: set[str]) -> str:
+    plain = (json.loads(_unsealed(stored) or '["file"]') for stored in subjects)
+    return ", ".join(sorted({"the " + " ".join(parts[:2]) for parts in plain})[:3])
+
+
+def _jobs_left(
+    records: Sequence[Record], exams: Sequence[Exam], seeds: int, device: str
+) -> list[Job]:
+    jobs = []
+    for record in records:
+        with record.out.locked():
             missing, recalled = plan(record, exams, seeds)
         if recalled or record.is_sound:
             record.save(recalled)  # which also brings its files and its metadata up to date
-        _mention_what_is_kept(record, runner.device)
+        _mention_what_is_kept(record, device)
+        record.changes.clear()
         jobs += missing
+    return jobs
+
+
+def _run_and_store(
+    records: Sequence[Record], jobs: list[Job], seeds: int, runner: Runner, is_repeat: bool
+) -> list[str]:
+    out = records[0].out
     by_label = {record.plugin.label: record for record in records}
     # Only the results that a row holds now are replaced, and not those of a run that starts later.
     replaceable = {label: record.other_variants() for label, record in by_label.items()}
 
     def keep(job: Job, outcome: Outcome) -> str:
         record = by_label[job.plugin.label]
+        for own_output in outcome.doubtful if is_repeat else []:  # no edit comes twice like that
+            outcome.readings.pop(own_output, None)
         if outcome.failure:
             for exam in job.exams:
                 record.note_failure(*exam.place(job.fit))
@@ -59,13 +126,15 @@ def complete(
 def keep_log(out: OutputFolder, job: Job, outcome: Outcome) -> str:
     """Returns the line that points to the log of a failure."""
     log = out.log_file(job.plugin.label, job.fit.name)
+    while log.exists() and not log.read_bytes().startswith(LOG_HEADING.encode()):
+        log = log.with_suffix(".new.log")
     if outcome.failure:
         ending = f"{job.plugin.label} {job.fit.name} failed: {outcome.failure}"
-        write_text(log, f"{outcome.log}\n{ending}\n")
+        write_text(log, f"{LOG_HEADING}{outcome.log}\n{ending}\n")
         return f"\n    log: {log}"
     log.unlink(missing_ok=True)
     if outcome.log:
-        write_text(log, outcome.log)
+        write_text(log, LOG_HEADING + outcome.log)
     return ""
 
 

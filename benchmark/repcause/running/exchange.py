@@ -1,6 +1,7 @@
 """What passes between a run and a job's process, as JSON and arrays: never as a pickle."""
 
 import json
+import shutil
 import traceback
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
@@ -37,6 +38,9 @@ class Outcome:
     # What the method reached for beyond its source.
     trespasses: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    # The state of each thing that it read from outside, and those that it may have written itself.
+    readings: dict[str, str] = field(default_factory=dict)
+    doubtful: list[str] = field(default_factory=list)
 
 
 def log_failure(error: Exception) -> str:
@@ -60,6 +64,13 @@ def write_job(files: JobFiles, folder: Path) -> None:
             (folder / name).write_bytes(content)
         else:
             np.save(folder / name, content)
+
+
+def remove_scratch(folder: Path) -> None:
+    """It may be a short link to the real one."""
+    shutil.rmtree(folder.resolve(), ignore_errors=True)
+    if folder.is_symlink():
+        folder.unlink()
 
 
 def read_job(folder: Path) -> dict[str, Any]:

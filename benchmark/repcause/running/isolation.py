@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -17,7 +16,14 @@ from tempfile import TemporaryDirectory, gettempdir, mkdtemp
 
 from repcause.plugins.copies import FOLDER_PREFIX
 from repcause.running.blindfold import package_without_secrets
-from repcause.running.exchange import CANNOT_WRITE, JobFiles, Outcome, read_outcome, write_job
+from repcause.running.exchange import (
+    CANNOT_WRITE,
+    JobFiles,
+    Outcome,
+    read_outcome,
+    remove_scratch,
+    write_job,
+)
 from repcause_datasets.errors import RepcauseError
 from repcause_datasets.files import writing
 
@@ -37,6 +43,8 @@ ENVIRONMENT = dict.fromkeys(THREAD_LIMITS, "1") | {
 }
 # The system libraries of macOS do not survive a fork, so there a job starts Python anew.
 STARTS_AFRESH = sys.platform == "darwin"
+# A socket's path may have 103 bytes on macOS, and a process pool adds 44 to a launcher's folder.
+MAX_SCRATCH_BYTES = 55
 
 
 def require_posix() -> None:
@@ -81,11 +89,16 @@ class _Launcher:
             self.scratch = Path(mkdtemp(prefix="repcause-job-"))
             if is_blindfolded:
                 self.environment["PYTHONPATH"] = package_without_secrets(self.scratch)
+        self.link = self.scratch
+        if len(os.fsencode(self.scratch)) > MAX_SCRATCH_BYTES:
+            with suppress(OSError):  # only a method with sockets needs it
+                (link := Path("/tmp", self.scratch.name)).symlink_to(self.scratch)
+                self.link = link
         self.connection, theirs = Pipe()
         module = [sys.executable, "-P", "-m", "repcause.running.launcher"]
         with theirs:
             self.process = subprocess.Popen(
-                [*module, str(theirs.fileno()), self.scratch],
+                [*module, str(theirs.fileno()), self.link],
                 env=os.environ | self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -95,7 +108,7 @@ class _Launcher:
 
     def run(self, files: JobFiles, timeout: float, cancelled: Callable[[], bool]) -> Outcome:
         started = time.monotonic()
-        with TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as name:
+        with TemporaryDirectory(dir=self.link, ignore_cleanup_errors=True) as name:
             with writing(folder := Path(name), "TMPDIR"):
                 write_job(files, folder)
             try:
@@ -134,7 +147,7 @@ class _Launcher:
     def close(self) -> None:
         self.connection.close()
         self.process.wait()
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        remove_scratch(self.link)
 
 
 def _cause_of_death(status: int) -> str:

@@ -1,5 +1,6 @@
 """A job is one fit of a method, and its answers to every exam that asks that fit."""
 
+import json
 import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,9 @@ from repcause.running.blindfold import CHECKOUT
 from repcause.running.exams import Exam
 from repcause.running.exchange import JobFiles, Outcome, pack_job
 from repcause.running.fit import Fit
+from repcause.running.readings import ABSENT, INSTALLED, USUAL_PATH, subject, texts_in
 from repcause.storing.results import Provenance, Result
+from repcause.storing.sealing import seal, tag
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +26,11 @@ class Job:
     fit: Fit
     exams: Sequence[Exam] = ()
     quick: bool = False
-    # In place of answering, it may test the method's contract, or only try its settings.
-    purpose: Literal["answers", "contract", "settings"] = "answers"
+    # In place of answering, it may test the method's contract, only try its settings, or look up
+    # the state of `subjects`.
+    purpose: Literal["answers", "contract", "settings", "readings"] = "answers"
+    subjects: Sequence[str] = ()
+    out: str = ""  # the folder that its results go to
 
     def files(self, device: str, hidden: Sequence[Path] = ()) -> JobFiles:
         return pack_job(
@@ -33,7 +39,10 @@ class Job:
             [exam.inputs(batch) for exam in self.exams for batch in exam.batches(self.fit)],
             settings=self.plugin.settings,
             offered={"device": device, "quick": self.quick},
+            unquoted=list(self.plugin.unquoted),
             purpose=self.purpose,
+            subjects=self.subjects,
+            out=self.out,
             hidden=list(map(str, hidden)),
         )
 
@@ -41,7 +50,7 @@ class Job:
         """One for each exam, with the answers back in the order of its questions."""
         narrowed = [number in outcome.reduced for number in range(len(outcome.probabilities))]
         answers = zip(outcome.probabilities, outcome.predict_cpu_seconds, narrowed, strict=True)
-        plugin = self.plugin
+        plugin, readings = self.plugin, _sealed(outcome)
         for exam in self.exams:
             batches = exam.batches(self.fit)
             answered, seconds, reduced = zip(*(next(answers) for _ in batches), strict=True)
@@ -70,10 +79,27 @@ class Job:
                 trespasses=outcome.trespasses,
                 reduced=any(reduced),
                 division=plugin.about.division,
+                readings=readings,
             )
             asked = np.concatenate([batch.index for batch in batches])
             ids = exam.questions["id"].iloc[np.sort(asked)].tolist()
             yield Result.of(provenance, ids, np.concatenate(answered)[asked.argsort()])
+
+
+def sealed_state(state: str) -> str:
+    return state if state in (ABSENT, INSTALLED) else tag(state)
+
+
+def _sealed(outcome: Outcome) -> dict[str, str]:
+    """What gives nothing away stays plain, so that it can be checked on any machine."""
+    shown = {subject("path", text) for text in texts_in(outcome.resolved_settings)}
+
+    def is_plain(of: str) -> bool:
+        kind, *rest = json.loads(of)
+        return of in shown or kind.startswith("variable") or rest[1:] == [USUAL_PATH]
+
+    readings = sorted(outcome.readings.items())
+    return {of if is_plain(of) else seal(of): sealed_state(state) for of, state in readings}
 
 
 def jobs_for(plugin: Plugin, wanted: Sequence[tuple[Exam, Fit]]) -> list[Job]:

@@ -6,7 +6,6 @@ removes its folder: `python -m repcause.running.launcher CONNECTION FOLDER`.
 
 import json
 import os
-import shutil
 import signal
 import sys
 import tempfile
@@ -17,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from repcause.running import worker
+from repcause.running.exchange import remove_scratch
 
 POLL_SECONDS = 0.01
 
@@ -33,7 +33,7 @@ def serve(connection: Connection, scratch: str) -> dict[str, Any] | None:
                 return dict(order)
             os.close(inlet)
             _watch(job, output, connection)
-    shutil.rmtree(scratch, ignore_errors=True)
+    remove_scratch(Path(scratch))
     return None
 
 

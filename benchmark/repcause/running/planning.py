@@ -1,6 +1,7 @@
 """Works out which jobs a row lacks. Nothing here changes a file."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from repcause.plugins.finding import Plugin
 from repcause.running.exams import Exam
@@ -22,11 +23,14 @@ def plan(record: Record, exams: Sequence[Exam], seeds: int) -> tuple[list[Job], 
         fits = [fit for each, fit in missing if each is exam]
         keys = [exam.cache_key(fit, plugin.code.hash, plugin.settings) for fit in fits]
         for result in record.superseded(exam.table, exam.dataset.hash, keys):
-            recalled |= {
-                (exam, fit): result for fit in fits if _answers(result.provenance, exam, fit)
-            }
+            if record.still_holds(result.provenance):
+                recalled |= {
+                    (exam, fit): result for fit in fits if _answers(result.provenance, exam, fit)
+                }
     jobs = jobs_for(plugin, [each for each in missing if each not in recalled])
-    return jobs, list(recalled.values())
+    return [replace(job, out=str(record.out.root.resolve())) for job in jobs], list(
+        recalled.values()
+    )
 
 
 def _exams_for(plugin: Plugin, exams: Sequence[Exam]) -> list[Exam]:
@@ -49,8 +53,7 @@ def _answers(of: Provenance, exam: Exam, fit: Fit) -> bool:
 
 
 def _missing(record: Record, wanted: list[tuple[Exam, Fit]]) -> list[tuple[Exam, Fit]]:
-    label, files = record.plugin.label, record.files()
-    stored = [of for held in files.values() for of in held]
+    label, stored = record.plugin.label, record.provenances()
     usable = {of.place: of for of in record.usable()}
     missing = [
         (exam, fit)
@@ -59,9 +62,12 @@ def _missing(record: Record, wanted: list[tuple[Exam, Fit]]) -> list[tuple[Exam,
     ]
     places = {exam.place(fit) for exam, fit in missing}
     outdated = sum(of.place not in usable or of.place in places for of in stored)
-    outdated += sum(not held for held in files.values())
+    for damage in record.damage():
+        say(damage)
     if outdated and record.is_protected:
         say(f"{label}: {outdated} recorded results are outdated; --refresh replaces them.")
+        return []
+    if record.is_protected and record.damage():
         return []
     if outdated and missing:
         say(f"{label}: {outdated} results are outdated, and make way for new ones.")

@@ -23,7 +23,7 @@ from repcause.storing.folder import OutputFolder
 from repcause.storing.records import Record
 from repcause.storing.results import MAX_SEEDS
 from repcause.tracks.track import SEEDS
-from repcause_datasets.errors import InvalidInput
+from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.tasks import TaskSet
 
 MAX_VARIANTS = 100
@@ -96,15 +96,17 @@ def execute(request: Request, plugins: Sequence[Plugin] = (), exams: Sequence[Ex
     records = [Record(out, plugin, request.refresh) for plugin in plugins]
     seeds = request.seeds or (1 if request.quick or request.dev else SEEDS)
     failed = complete(records, exams, seeds, request.runner)
+    if damage := [line for record in records for line in record.damage()]:
+        raise DamagedData("\n".join(["Finished jobs are kept, but no page is built yet.", *damage]))
     document = rebuild(out) if out.result_files() else Document([], {}, {})
     labels = {record.plugin.label for record in records if record.is_current}
     return Report(_asked_for(document, exams), labels, failed, out)
 
 
 def _refuse_unknown_settings(plugins: Sequence[Plugin], runner: Runner) -> None:
-    """Only a job may import a method. One is enough, as a sweep's rows share their keys."""
-    one_each = {plugin.name: plugin for plugin in plugins}.values()
-    trials = [Job(plugin, TRIAL_FIT, purpose="settings") for plugin in one_each]
+    """Only a job may import a method. A sweep's rows share their keys, but not their mistakes."""
+    kinds = {(plugin.name, *plugin.unquoted.items()): plugin for plugin in plugins}.values()
+    trials = [Job(plugin, TRIAL_FIT, purpose="settings") for plugin in kinds]
     for job, outcome in zip(trials, runner.outcomes(trials), strict=True):
         if outcome.fails_every_job:
             raise InvalidInput(f"{job.plugin.name}: {outcome.failure}")

@@ -88,7 +88,7 @@ class Runner:
     def _machines(self) -> Iterator[tuple[RunJob, int]]:
         """What runs a job, and for how many at a time there is room."""
         if self.scheduler is not None:
-            with dask_cluster(self.scheduler) as cluster:
+            with dask_cluster(self.scheduler, self.device) as cluster:
                 yield cluster
             return
         slots = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

@@ -1,5 +1,6 @@
 """The process of one job: `python -m repcause.running.worker FOLDER`."""
 
+import inspect
 import os
 import platform
 import random
@@ -12,14 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from repcause.plugins.code import Code, installed_code
-from repcause.plugins.loader import checked_defaults, construct, import_class
+from repcause.plugins.code import OWN_PACKAGES, Code, installed_code
+from repcause.plugins.loader import Unquoted, checked_defaults, construct, import_class, instance_in
 from repcause.plugins.logic import logic_hash
 from repcause.protocol import CausalMethod
 from repcause.running.blindfold import forbid_reading
 from repcause.running.contract import answer, examine
 from repcause.running.exchange import CANNOT_WRITE, Outcome, log_failure, read_job, write_outcome
 from repcause.running.fit import Fit
+from repcause.running.readings import ABSENT, Observer, texts_in
 from repcause.running.watch import Watch
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.tasks import Array
@@ -40,10 +42,16 @@ def work(
     purpose: str,
     code: Code,
     settings: dict[str, Any],
+    unquoted: list[str],
     offered: dict[str, Any],
     fit: Fit,
     inputs: list[tuple[Array, Array]],
+    subjects: list[str],
+    observer: Observer,
 ) -> Outcome:
+    if purpose == "readings":
+        return Outcome(readings={of: observer.outside.state(of) for of in subjects})
+    settings |= {name: Unquoted(settings[name]) for name in unquoted}
     if code.installed and not _is_installed_alike(code):
         raise InvalidInput(
             f"The source of {code.module} on {platform.node()} differs from the one that the "
@@ -54,14 +62,46 @@ def work(
         outcome = _try_settings(code, settings)
     elif purpose == "contract":
         outcome = Outcome(findings=examine(lambda: make(import_class(code))[0], fit, watch))
-    else:
+    elif code.module.partition(".")[0] in OWN_PACKAGES and code.installed:
         outcome = _predict(code, make, fit, inputs)
+    else:
+        observer.package = code.module.partition(".")[0] if code.installed else ""
+        observer.note_settings(list(settings.values()))
+        observer.start()
+        outcome = _predict(
+            code, partial(_observed, make, settings | offered, observer), fit, inputs
+        )
+        outcome.readings, outcome.doubtful = observer.finish()
+        outcome.resolved_settings = _without_secrets(outcome, settings | offered)
     outcome.trespasses = sorted(watch.trespasses)
     outcome.libraries = {"python": platform.python_version()} | {
         package: version(package) for module, package in LIBRARIES.items() if module in sys.modules
     }
     outcome.hardware = _hardware(outcome.resolved_settings.get("device", "cpu"))
     return outcome
+
+
+def _observed(
+    make: Maker, given: dict[str, Any], observer: Observer, cls: type
+) -> tuple[CausalMethod, dict[str, Any]]:
+    """Its defaults may name files too, and so may the attributes of a caller's instance."""
+    parameters = inspect.signature(cls).parameters
+    observer.note_settings([p.default for name, p in parameters.items() if name not in given])
+    if (instance := instance_in(cls)) is not None:
+        names = inspect.signature(type(instance)).parameters
+        observer.note_settings([getattr(instance, name, None) for name in names])
+    return make(cls)
+
+
+def _without_secrets(outcome: Outcome, given: dict[str, Any]) -> dict[str, Any]:
+    """A default may be made of a variable's value, or of the user's home folder."""
+    readings = outcome.readings.items()
+    read_a_value = any(of.startswith('["variable"') and state != ABSENT for of, state in readings)
+    return {
+        name: value
+        for name, value in outcome.resolved_settings.items()
+        if name in given or not (read_a_value or any(map(os.path.isabs, texts_in(value))))
+    }
 
 
 def _try_settings(code: Code, settings: dict[str, Any]) -> Outcome:
@@ -126,7 +166,8 @@ def main(folder: Path) -> None:
         job = read_job(folder)
         if hidden := job.pop("hidden"):
             forbid_reading(hidden, folder)
-        outcome = work(**job)
+        observer = Observer(folder, job.pop("out"))
+        outcome = work(**job, observer=observer)
     except Exception as error:
         outcome = Outcome(log_failure(error))
     try:

@@ -1,10 +1,10 @@
 """One method's row of an output folder, and every change that a run makes to it."""
 
+import hashlib
 import json
-import shutil
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,13 +12,21 @@ from pydantic import TypeAdapter, ValidationError
 
 from repcause.plugins.finding import Plugin
 from repcause.storing.folder import ABOUT_FILE, OutputFolder
-from repcause.storing.result_files import read_results, write_results
+from repcause.storing.result_files import (
+    is_foreign,
+    mending_command,
+    read_results,
+    table_of,
+    write_results,
+)
 from repcause.storing.results import MAX_SEEDS, Provenance, Result, TableKey, kindred, table_name
-from repcause_datasets.errors import DamagedData
+from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.files import atomic, write_text
 from repcause_datasets.seeds import digest
+from repcause_datasets.terminal import say
 
 STUB_MARK = "# This method came without metadata. You may fill it in here."
+ABOUT_STAMP = ".method.sha256"  # of the metadata as a run wrote it
 FAILED = ".failed"
 # The variant that failed, and then its table, fold and seed.
 FAILURE_NOTE = TypeAdapter(tuple[str, tuple[str, str, str, bool, str, int]])
@@ -29,6 +37,9 @@ class Record:
     out: OutputFolder
     plugin: Plugin
     refresh: bool = False
+    # What is known of the present state of the things that its results read from outside.
+    present: dict[str, str] = field(default_factory=dict)
+    changes: set[str] = field(default_factory=set)  # those of them that have outdated a result
 
     @property
     def folder(self) -> Path:
@@ -41,7 +52,7 @@ class Record:
     @property
     def is_current(self) -> bool:
         """Whether all that it holds, if anything, is of this code and these settings."""
-        return not self.other_variants()
+        return len(self.usable()) == len(self.provenances())
 
     @property
     def is_sound(self) -> bool:
@@ -59,12 +70,32 @@ class Record:
 
     def usable(self) -> list[Provenance]:
         own = self.variants()
-        return [of for of in self.provenances() if of.variants & own]
+        return [of for of in self.provenances() if of.variants & own and self.still_holds(of)]
+
+    def still_holds(self, of: Provenance) -> bool:
+        return not self._changed_since(of)
+
+    def _changed_since(self, of: Provenance) -> set[str]:
+        return {what for what, then in of.readings.items() if self.present.get(what, then) != then}
 
     def files(self) -> dict[Path, list[Provenance]]:
         """A damaged file holds nothing."""
         paths = sorted(self.folder.glob("[!.]*.parquet"))
-        return {path: _provenances(path) for path in paths}
+        files = {path: _provenances(path) for path in paths if table_of(path)}
+        return {path: held for path, held in files.items() if held or not is_foreign(path)}
+
+    def damage(self) -> list[str]:
+        return [
+            f"{path} is damaged. Delete it, or compute it again: "
+            + mending_command(path, self.plugin.typed)
+            for path, held in self.files().items()
+            if not held
+        ]
+
+    def require_room(self, tables: Iterable[TableKey]) -> None:
+        for path in map(self._file, tables):
+            if path.exists() and is_foreign(path):
+                raise InvalidInput(f"{path} is no result, and would be replaced by one. Move it.")
 
     def provenances(self) -> list[Provenance]:
         return [of for held in self.files().values() for of in held]
@@ -82,9 +113,9 @@ class Record:
     def save(self, results: Sequence[Result] = ()) -> None:
         """Add results, move out those that they outdate, and bring the others up to date."""
         with self.out.locked():
-            if not self.is_current:
-                self._forget_copied_metadata()
             self._describe()
+            for result in results:
+                self.present.update(result.provenance.readings)
             datasets = {r.provenance.table: r.provenance.dataset_hash for r in results}
             own, files = self.variants(), self._files_to_rewrite(datasets)
             old = [result for path in files for result in read_results(path)]
@@ -92,11 +123,16 @@ class Record:
             for result in [*old, *results]:
                 of = result.provenance
                 is_of_its_data = datasets.get(of.table, of.dataset_hash) == of.dataset_hash
-                if of.variants & own and is_of_its_data:
+                self.changes.update(self._changed_since(of) if of.variants & own else ())
+                if of.variants & own and is_of_its_data and self.still_holds(of):
                     kept[of.place] = result
             # In this order, a run that is stopped here loses nothing.
             self.supersede([r for r in old if kept.get(r.provenance.place) is not r])
             self._rewrite(files, kept.values())
+
+    def move_out_stale(self) -> None:
+        if not self.other_variants() and not self.is_current:
+            self.save()
 
     def vouch(self) -> None:
         """Have all its results hold for this code, once a rerun has shown that they do."""
@@ -113,11 +149,12 @@ class Record:
         """Those of these tables, and of any table that is not stored as it would be today."""
         files, own, stale = self.files(), self.variants(), set(tables)
         for path, held in files.items():
-            if not held:
+            if not held and table_of(path) in tables:
                 self.out.superseded.mkdir(exist_ok=True)
-                path.replace(self.out.superseded / f"damaged-{path.name}")
+                path.replace(self.out.superseded / f"damaged-{self.folder.name}-{path.name}")
             for of in held:
-                if not of.variants & own or of != self._stamped(of) or path != self._file(of.table):
+                is_usable = of.variants & own and self.still_holds(of)
+                if not is_usable or of != self._stamped(of) or path != self._file(of.table):
                     stale.add(of.table)
         return [path for path, held in files.items() if any(of.table in stale for of in held)]
 
@@ -150,7 +187,9 @@ class Record:
             by_file[self._shelf(of.variant, of.table, of.dataset_hash)].append(result)
         for path, moved in by_file.items():
             earlier = read_results(path) if _provenances(path) else []
-            by_job = {result.provenance.cache_key: result for result in [*earlier, *moved]}
+            by_job = {
+                digest(r.provenance.cache_key, r.provenance.readings): r for r in [*earlier, *moved]
+            }
             write_results(list(by_job.values()), path)
 
     def _file(self, table: TableKey) -> Path:
@@ -162,28 +201,50 @@ class Record:
     def _failure_file(self, table: TableKey, fold: str, seed: int) -> Path:
         return self.folder / f"{table_name(table)}-{fold}-seed{seed}{FAILED}"
 
-    def _forget_copied_metadata(self) -> None:
-        """It may be another method's of the same name. What the user wrote in a stub stays."""
-        copy = self.folder / ABOUT_FILE
-        if copy.exists() and (
-            self.plugin.about_file or STUB_MARK.encode() not in copy.read_bytes()
-        ):
-            copy.unlink()
-
     def _describe(self) -> None:
-        """Copy the method's metadata into the row, unless the copy is the newer of the two."""
+        """Copy the method's metadata into the row. A file that the user wrote or edited stays."""
         source, copy = self.plugin.about_file, self.folder / ABOUT_FILE
-        if source and (not copy.exists() or source.stat().st_mtime > copy.stat().st_mtime):
-            with atomic(copy) as scratch:
-                shutil.copyfile(source, scratch)
-        elif not copy.exists():
-            division = f'division = "{self.plugin.about.division}"'
-            write_text(copy, f'{STUB_MARK}\n{division}\nauthors = []\nselection = ""\n')
+        division = f'division = "{self.plugin.about.division}"'
+        stub = f'{STUB_MARK}\n{division}\nauthors = []\nselection = ""\n'
+        wanted = source.read_bytes() if source else stub.encode()
+        stamp = self.folder / ABOUT_STAMP
+        if copy.exists():
+            found = copy.read_bytes()
+            if found == wanted:
+                if stamp.exists():
+                    write_text(stamp, _sha256(found))
+                return
+            if not self._may_replace(found):
+                return
+            if not stamp.exists():  # so it is not sure that a run wrote it
+                with atomic(self.out.superseded / f"{_sha256(found)}.toml") as scratch:
+                    scratch.write_bytes(found)
+        with atomic(copy) as scratch:
+            scratch.write_bytes(wanted)
+        write_text(stamp, _sha256(wanted))
+
+    def _may_replace(self, found: bytes) -> bool:
+        """With other code in the row, the copy may be of another method of the same name."""
+        source, stamp = self.plugin.about_file, self.folder / ABOUT_STAMP
+        if not stamp.exists() and not self.files():
+            write_text(stamp, "")  # the file was there before any run
+        if stamp.exists() and stamp.read_text() != _sha256(found):
+            if source:
+                say(f"{self.folder / ABOUT_FILE} is your own. Delete it to get {source}.")
+            return False
+        if not source:
+            return bool(self.other_variants()) and STUB_MARK.encode() not in found
+        is_newer = source.stat().st_mtime > (self.folder / ABOUT_FILE).stat().st_mtime
+        return is_newer or bool(self.other_variants())
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def failed_seeds(row: Path, variants: set[str]) -> dict[TableKey, list[int]]:
     seeds = defaultdict(list)
-    for path in row.glob(f"*{FAILED}"):
+    for path in row.glob(f"[!.]*@*-seed*{FAILED}"):
         try:
             variant, place = FAILURE_NOTE.validate_json(path.read_bytes())
         except ValidationError as error:

@@ -1,7 +1,10 @@
 """A Parquet file holds one method's results on one table; in format 1, one result alone."""
 
 import json
-from collections.abc import Sequence
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +15,7 @@ from pydantic import ValidationError
 
 from repcause.plugins.about import explain
 from repcause.protocol import SUM_TOLERANCE
-from repcause.storing.results import PROBABILITY_COLUMNS, Provenance, Result
+from repcause.storing.results import PROBABILITY_COLUMNS, Provenance, Result, TableKey
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.files import atomic
 from repcause_datasets.store.parquet import opened
@@ -20,6 +23,49 @@ from repcause_datasets.tasks import Array, Relation
 
 FORMAT = 2
 METADATA_KEY = b"repcause"
+FILE_NAME = re.compile(
+    r"(?P<track>\w[^-]*)-(?P<dataset>.+)@(?P<version>local-[0-9a-f]+|[^-]+?(?P<dev>-dev)?)"
+    r"(?P<quick>-quick)?(-.+-seed\d+)?\.parquet"
+)
+
+
+def table_of(path: Path) -> TableKey | None:
+    """By its name, which is all that a damaged file has left. None if no run names a file so."""
+    if name := FILE_NAME.fullmatch(path.name):
+        return name["track"], name["dataset"], name["version"], bool(name["quick"])
+    return None
+
+
+def is_foreign(path: Path) -> bool:
+    """Whether it is a whole Parquet file that another program wrote."""
+    try:
+        with opened(path) as file:
+            return METADATA_KEY not in (file.metadata.metadata or {})
+    except DamagedData:
+        return False
+
+
+def mending_command(path: Path, method: str = "") -> str:
+    """What computes a row's file again."""
+    name, out = FILE_NAME.fullmatch(path.name), path.parent.parent.parent
+    assert name is not None
+    version = name["version"].removesuffix("-dev")
+    options = ["--dataset", name["dataset"] + ("" if "local" in version else f"@{version}")]
+    options += [f"--{flag}" for flag in ("dev", "quick") if name[flag]]
+    options += ["--out", str(out), *(["--refresh"] if (out / "RECORDS").exists() else [])]
+    row, has_settings, _ = path.parent.name.partition("+")
+    method = method or row + (" --set KEY=VALUE" if has_settings else "")
+    return f"repcause run {method} {shlex.join(options)}"
+
+
+@contextmanager
+def _with_remedy(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except DamagedData as error:
+        if table_of(path) and path.parent.parent.name == "results":
+            raise DamagedData(f"{error} `{mending_command(path)}` computes it again.") from error
+        raise
 
 
 def write_results(results: Sequence[Result], path: Path) -> None:
@@ -68,9 +114,10 @@ def _metadata(results: Sequence[Result]) -> str:
 
 def read_provenances(path: Path) -> list[Provenance]:
     """Without reading, or checking, the answers."""
-    with opened(path) as file:
-        metadata = file.metadata.metadata
-    return _provenances(metadata, path)
+    with _with_remedy(path):
+        with opened(path) as file:
+            metadata = file.metadata.metadata
+        return _provenances(metadata, path)
 
 
 def _provenances(metadata: dict[bytes, bytes], path: Path) -> list[Provenance]:
@@ -93,6 +140,11 @@ def _provenances(metadata: dict[bytes, bytes], path: Path) -> list[Provenance]:
 
 
 def read_results(path: Path) -> list[Result]:
+    with _with_remedy(path):
+        return _results(path)
+
+
+def _results(path: Path) -> list[Result]:
     with opened(path) as file:
         metadata = file.metadata.metadata
         table = file.read(use_threads=False)  # threads cost a small file more than they save

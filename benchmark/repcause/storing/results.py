@@ -51,6 +51,7 @@ class Provenance(BaseModel):
     trespasses: list[str] = []
     division: str = ""  # as its metadata said then, which shows if that is lost
     reduced: bool = False  # whether it refused some tasks' widths, and got principal components
+    readings: dict[str, str] = {}  # of files, modules and variables: see running/readings.py
 
     @property
     def exact_hash(self) -> str:

@@ -64,7 +64,7 @@ class Audit:
     def __init__(
         self, spec: str, settings: Mapping[str, object], out: OutputFolder, timeout: float
     ) -> None:
-        self.spec, self.plugin, self.out, self.timeout = spec, find(spec, settings), out, timeout
+        self.plugin, self.out, self.timeout = find(spec, settings), out, timeout
         self.reruns = Reruns(
             self.plugin, Runner(timeout=timeout, hidden=blindfold.secrets(out.root))
         )
@@ -72,7 +72,7 @@ class Audit:
     def findings(self, reproduce: bool) -> Iterator[Finding]:
         """The cheap checks first; the costly ones only if those pass."""
         board, label = collect(self.out), self.plugin.label
-        cheap = paperwork(self.spec, self.plugin, self.out, board, SEEDS, self.timeout)
+        cheap = paperwork(self.plugin, self.out, board, SEEDS, self.timeout)
         costly = self._rerun([table for table in board.tables if label in table.rows], reproduce)
         return _while_passing(cheap, costly, self._mark(board) if reproduce else [])
 

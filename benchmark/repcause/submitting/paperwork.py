@@ -1,6 +1,5 @@
 """The audit's cheap checks: is a row whole, and is it of this code?"""
 
-import json
 import shlex
 from collections.abc import Iterator
 
@@ -19,7 +18,7 @@ GITHUB_MEBIBYTES = 100
 
 
 def paperwork(
-    spec: str, plugin: Plugin, out: OutputFolder, board: Board, seeds: int, timeout: float
+    plugin: Plugin, out: OutputFolder, board: Board, seeds: int, timeout: float
 ) -> Iterator[Finding]:
     needed = ("description", "authors", "licence", "selection")
     empty = ", ".join(name for name in needed if not getattr(plugin.about, name))
@@ -32,9 +31,9 @@ def paperwork(
         yield finding._replace(verdict=NOTE) if is_excused else finding
     yield verdict("no weights in the standard division", weights_fault(plugin))
     yield verdict("files that GitHub accepts", _too_large(plugin))
-    yield from _completeness(spec, plugin, out, board, seeds)
+    yield from _completeness(plugin, out, board, seeds)
     if row := board.rows.get(plugin.label):
-        if lack := lacks_for_overall(spec, plugin, row, out):
+        if lack := lacks_for_overall(plugin, row, out):
             yield Finding(NOTE, "Overall", lack)
         yield of_this_code(plugin, out, row)
 
@@ -43,22 +42,20 @@ def of_this_code(plugin: Plugin, out: OutputFolder, row: Row) -> Finding:
     return verdict("results are of this code", _mismatch(plugin, out, row))
 
 
-def lacks_for_overall(spec: str, plugin: Plugin, row: Row, out: OutputFolder) -> str:
+def lacks_for_overall(plugin: Plugin, row: Row, out: OutputFolder) -> str:
     """The suite's tables that a row lacks, with the command that adds them."""
     has = {(track, f"{name}@{version}") for track, name, version, quick in row.files if not quick}
     absent = [label for track, label in SUITE.tables if (track, label) not in has]
     if not absent or plugin.about.given or plugin.about.needs_held_out:  # those cannot have all
         return ""
     names = [catalog.name_to_copy(*label.split("@")) for label in absent]
-    command = _run_command(spec, plugin, out, names)
+    command = _run_command(plugin, out, names)
     return f"It has no Overall without {', '.join(names)}. Add that with: {command}"
 
 
-def _run_command(spec: str, plugin: Plugin, out: OutputFolder, datasets: list[str]) -> str:
-    command = ["repcause", "run", spec, "--dataset", ",".join(datasets), "--out", str(out.root)]
-    for key, value in plugin.overrides.items():
-        command += ["--set", f"{key}={json.dumps(value)}"]
-    return shlex.join(command)
+def _run_command(plugin: Plugin, out: OutputFolder, datasets: list[str]) -> str:
+    options = ["--dataset", ",".join(datasets), "--out", str(out.root)]
+    return f"repcause run {plugin.typed} {shlex.join(options)}"
 
 
 def _too_large(plugin: Plugin) -> str:
@@ -69,9 +66,7 @@ def _too_large(plugin: Plugin) -> str:
     return ""
 
 
-def _completeness(
-    spec: str, plugin: Plugin, out: OutputFolder, board: Board, seeds: int
-) -> Iterator[Finding]:
+def _completeness(plugin: Plugin, out: OutputFolder, board: Board, seeds: int) -> Iterator[Finding]:
     """Datasets that came after the first release may be absent, so that older rows still pass."""
     own = [table for table in board.tables if plugin.label in table.rows]
     frozen = [t for t in own if (entry := catalog.find(t.dataset, t.version)) and entry.hash]
@@ -86,7 +81,7 @@ def _completeness(
         if not marks.is_complete or len(marks.correct) < seeds:
             gaps.append(catalog.name_to_copy(table.dataset, table.version))
     lack = f"It needs all jobs of {seeds} seeds on {', '.join(gaps)}."
-    advice = f"{lack} Run: {_run_command(spec, plugin, out, gaps)}"
+    advice = f"{lack} Run: {_run_command(plugin, out, gaps)}"
     yield verdict("complete results", advice if gaps else "")
     scored = [entry for entry in catalog.newest() if entry.hash and track_for(entry.kind)]
     mentioned = {table.label for table in frozen} | set(SUITE.datasets)

@@ -1,0 +1,282 @@
+"""Observes what a job reads beside its method's code: files, modules and environment variables.
+
+A reading is a subject and its state. A subject is a JSON list: ["path", TEXT], ["variable", NAME],
+["variables"] for all their names, or ["import", NAME, FOLDER, ...].
+"""
+
+# Unlike pathlib, os.path raises nothing for a text that is too long to name a file.
+# ruff: noqa: PTH109, PTH110, PTH111, PTH112, PTH116, PTH117, PTH118, PTH123, PTH207
+
+import hashlib
+import json
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from glob import glob
+from importlib.machinery import PathFinder, SourceFileLoader
+from itertools import takewhile
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import Any
+
+from repcause.plugins.code import is_installed
+from repcause.plugins.logic import logic_hash
+from repcause_datasets.files import home
+from repcause_datasets.seeds import digest
+
+ABSENT, INSTALLED = "absent", "installed"
+USUAL_PATH = ""  # among an import's folders, it stands for the sys.path that a job starts with
+SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share")
+# Libraries open these in compiled code, which Python does not see.
+OPENED_UNSEEN = (".h5", ".onnx", ".parquet", ".safetensors")
+# Beyond this, sizes and times of change stand for the contents, which every job would read.
+MAX_HASHED_BYTES = 10**9
+WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+# The modules that lie between the code that asks for a variable or a module, and the observer.
+GO_BETWEENS = (__name__, "os", "collections.abc", "importlib", "importlib.util")
+
+
+def subject(*parts: str) -> str:
+    return json.dumps(parts)
+
+
+def texts_in(value: object) -> Iterator[str]:
+    """Any of them may name a file, now or later."""
+    if isinstance(value, str | os.PathLike):
+        yield os.fsdecode(value)
+    elif isinstance(value, Mapping):
+        yield from texts_in(list(value.items()))
+    elif isinstance(value, list | tuple | set | frozenset):
+        for each in value:
+            yield from texts_in(each)
+
+
+class Outside:
+    """What a job finds around it, as it starts."""
+
+    def __init__(self) -> None:
+        self.path, self.finders, self.cwd = list(sys.path), list(sys.meta_path), os.getcwd()
+        # Each job has a TMPDIR of its own.
+        self.variables = {name: text for name, text in os.environ.items() if name != "TMPDIR"}
+
+    def state(self, of: str) -> str:
+        match json.loads(of):
+            case ["variable", name]:
+                return digest(self.variables[name]) if name in self.variables else ABSENT
+            case ["variables"]:
+                return digest(sorted(self.variables))
+            case ["import", name, *folders]:
+                return self.origin(name, folders)
+            case ["path", text]:
+                return _contents(self.place(text))
+        return ABSENT
+
+    def place(self, text: str) -> str:
+        return os.path.join(self.cwd, os.path.expanduser(text))
+
+    def origin(self, name: str, folders: Sequence[str]) -> str:
+        """Where an import would find the module."""
+        path = [each for folder in folders for each in ([folder] if folder else self.path)]
+        specs = (
+            finder.find_spec(name, path if finder is PathFinder else None)
+            for finder in (self.finders if USUAL_PATH in folders else [PathFinder])
+        )
+        if not (spec := next(filter(None, specs), None)):
+            return ABSENT
+        origin = spec.origin or next(iter(spec.submodule_search_locations or []), "")
+        return origin if os.path.isabs(origin) and not is_installed(origin) else INSTALLED
+
+
+class Observer:
+    """From `start` until the process ends, it notes each subject's state when it is first read."""
+
+    def __init__(self, scratch: Path, out: str) -> None:
+        self.outside, self.scratch, self.out = Outside(), os.path.realpath(scratch), out
+        self.package = ""  # the method's own, even if that is installed
+        self._ignored = [self.scratch, os.path.realpath(home() / "datasets"), *SYSTEM_FOLDERS]
+        self._states: dict[str, str] = {}
+        self._named: dict[str, object] = {}  # the texts in settings, with their files' stamps
+        self._opened: dict[str, str] = {}  # the texts that were opened to read, with their files
+        self._written: set[str] = set()
+        self._thread = threading.local()
+
+    def start(self) -> None:
+        sys.addaudithook(self._notice)
+        sys.meta_path.insert(0, self)
+        environ, notes = type(os.environ), self._note_variable
+        _before(environ, "__getitem__", lambda name: notes("variable", os.fsdecode(name)))
+        _before(environ, "__iter__", lambda: notes("variables"))
+        cached = SourceFileLoader.get_code
+
+        def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+            """Python's cached bytecode misses an edit within the same second."""
+            if not self._is_outside(loader.path):
+                return cached(loader, name)
+            self._note("path", loader.path)
+            return loader.source_to_code(loader.get_data(loader.path), loader.path)
+
+        SourceFileLoader.get_code = get_code  # type: ignore[assignment, method-assign]
+
+    def note_settings(self, settings: object) -> None:
+        for text in texts_in(settings):
+            place = self.outside.place(text)
+            if not text or "\0" in text or _is_within(place, self.scratch):
+                continue
+            if _is_within(self.outside.cwd, place) or _is_within(self.out, place):
+                self._note_weights_in(text)  # such as ".", which the run itself writes into
+            else:
+                self._named[text] = _stamps(_files(place))
+                self._note("path", text)
+
+    def finish(self) -> tuple[dict[str, str], list[str]]:
+        """The readings, without the job's own output, and the subjects that may yet be that."""
+        self._thread.is_busy, doubtful = True, []
+        places = {text: self.outside.place(text) for text in self._named}
+        for text, file in self._opened.items():
+            if file in self._written:
+                is_named = any(_is_within(file, place) for place in places.values())
+                if is_named and self._states.get(subject("path", text)) != ABSENT:
+                    doubtful.append(subject("path", text))
+                else:
+                    self._states.pop(subject("path", text), None)
+        for text, place in places.items():
+            if text in self._opened:
+                continue
+            if any(_is_within(file, place) for file in self._written):
+                del self._states[subject("path", text)]
+                self._note_weights_in(text)
+            elif _stamps(_files(place)) != self._named[text]:
+                doubtful.append(subject("path", text))
+        return dict(self._states), doubtful
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
+        """Finds nothing. An import that fails counts too, as it may succeed next time."""
+        if name.partition(".")[0] in sys.stdlib_module_names:
+            return
+        folders = list(path) if path else self._search_path()
+        if path and not all(map(self._is_outside, folders)):
+            return
+        origin = self.outside.origin(last := name.rpartition(".")[2], folders)
+        if (
+            self._is_asked_by_method()
+            if origin in (ABSENT, INSTALLED)
+            else self._is_outside(origin)
+        ):
+            self._note("import", last, *(f for f in folders if not _is_within(f, self.scratch)))
+
+    def _search_path(self) -> list[str]:
+        usual, now = self.outside.path, [str(folder) or "." for folder in sys.path]
+        first = list(takewhile(lambda folder: folder not in usual, now))
+        return [*first, USUAL_PATH, *(folder for folder in now if folder not in usual + first)]
+
+    def _notice(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and not isinstance(arguments[0], int):
+            self._note_file(arguments[0], is_written=bool(arguments[2] & WRITING))
+        elif event == "import" and arguments[1]:  # a compiled module
+            self._note_file(arguments[1], is_written=False)
+        elif event in ("os.rename", "os.remove"):
+            for name in arguments[: 2 if event == "os.rename" else 1]:
+                self._note_file(name, is_written=True)
+
+    def _note_file(self, name: Any, is_written: bool) -> None:
+        text = os.fsdecode(name)
+        if getattr(self._thread, "is_busy", False) or not self._is_outside(text):
+            return
+        file = os.path.realpath(text)
+        if is_written:
+            self._written.add(file)
+        elif file not in self._written and not os.path.isdir(file):
+            text = text if os.path.isabs(text) or os.getcwd() == self.outside.cwd else file
+            if not file.endswith(".py"):  # code is never output
+                self._opened[text] = file
+            self._note("path", text)
+
+    def _note_weights_in(self, folder: str) -> None:
+        for file in Path(self.outside.place(folder)).glob("[!.]*"):
+            if file.suffix in OPENED_UNSEEN and os.path.realpath(file) not in self._written:
+                self._note("path", os.path.join(folder, file.name))
+
+    def _note_variable(self, *parts: str) -> None:
+        if self._is_asked_by_method():
+            self._note(*parts)
+
+    def _note(self, *parts: str) -> None:
+        if (of := subject(*parts)) not in self._states:
+            was_busy, self._thread.is_busy = getattr(self._thread, "is_busy", False), True
+            self._states[of] = self.outside.state(of)
+            self._thread.is_busy = was_busy
+
+    def _is_outside(self, path: str) -> bool:
+        real = os.path.realpath(path)
+        is_ignored = any(f"{real}/".startswith(f"{folder}/") for folder in self._ignored)
+        return not (is_ignored or is_installed(path))
+
+    def _is_asked_by_method(self) -> bool:
+        frame = sys._getframe()
+        while frame.f_back and _is_go_between(frame):
+            frame = frame.f_back
+        file, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
+        is_library = file.startswith("<frozen") or is_installed(file)
+        return not is_library or module.partition(".")[0] == self.package
+
+
+def _is_go_between(frame: FrameType) -> bool:
+    code = frame.f_code
+    is_known = frame.f_globals.get("__name__") in GO_BETWEENS or code.co_name == "expandvars"
+    return is_known or code.co_filename.startswith("<frozen importlib")
+
+
+def _before(cls: type, name: str, notice: Callable[..., None]) -> None:
+    original = getattr(cls, name)
+
+    def noticed(self: object, *arguments: object) -> object:
+        notice(*arguments)
+        return original(self, *arguments)
+
+    setattr(cls, name, noticed)
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return bool(path) and Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def _files(place: str) -> list[str]:
+    """A file, the files in a folder but hidden ones, or those that match, as in "weights/*.pt"."""
+    is_pattern = "*" in place and Path(place).suffix and not os.path.exists(place)
+    found, walked = glob(place) if is_pattern else [place], set()
+    for folder, folders, names in os.walk(place, followlinks=True):
+        walked.add(os.path.realpath(folder))
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith((".", "__pycache__"))
+            and os.path.realpath(os.path.join(folder, name)) not in walked
+        )
+        found += [os.path.join(folder, name) for name in names if not name.startswith(".")]
+    return sorted(filter(os.path.isfile, found))
+
+
+def _stamps(files: list[str]) -> dict[str, tuple[int, int, int]]:
+    stamps = {}
+    for file in files:
+        with suppress(OSError):  # gone meanwhile
+            status = os.stat(file)
+            stamps[file] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return stamps
+
+
+def _contents(place: str) -> str:
+    stamps = _stamps(_files(place))
+    if sum(size for size, *_ in stamps.values()) > MAX_HASHED_BYTES:
+        return digest(stamps)
+    hashes = {}
+    for file in stamps:
+        with suppress(OSError), open(file, "rb") as opened:
+            hashes[os.path.relpath(file, place)] = (
+                logic_hash(file, opened.read())
+                if file.endswith(".py")
+                else hashlib.file_digest(opened, "sha256").hexdigest()
+            )
+    return digest(hashes) if hashes else ABSENT

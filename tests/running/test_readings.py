@@ -1,0 +1,289 @@
+"""What a method reads from outside its code: files, modules and environment variables."""
+
+import hashlib
+import os
+import shutil
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import repcause
+from plugins import results_in, submission
+from repcause.plugins.finding import find
+from repcause.running import isolation, runner
+from repcause.running.completing import complete
+from repcause.running.exams import choose_exams
+from repcause.storing.folder import OutputFolder
+from repcause.storing.records import Record
+from repcause.storing.sealing import seal, unseal
+from repcause_datasets.files import home
+from repcause_datasets.seeds import digest
+
+X, Y = np.random.RandomState(0).randn(2, 3, 30, 1)
+TASKS = repcause.TaskSet(X, Y, np.array([0, 0, 1]), pd.DataFrame())
+OTHER_TASKS = repcause.TaskSet(Y, X, np.array([0, 0, 1]), pd.DataFrame())
+ANSWER = "return np.eye(3)[[self.answer] * len(x)]"
+# Arrow opens files in compiled code, where Python sees nothing.
+UNSEEN = "import pyarrow as pa; self.answer = int(pa.OSFile({}).read())"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Returns the answer of each stored result, and whether any job ran."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(method, seeds=1, dataset=TASKS, **settings):
+        capsys.readouterr()
+        repcause.evaluate(
+            method, dataset=dataset, seeds=seeds, out="out", settings=settings, jobs=1
+        )
+        answers = [int(result.predicted[0]) for result in results_in("out/results")]
+        return answers, "Running" in capsys.readouterr().err
+
+    return run
+
+
+def write(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text)
+
+
+def method_with(fit, default="1.0", **options):
+    file = submission(Path.cwd(), fit=fit, predict=ANSWER, **options) / "method.py"
+    file.write_text(file.read_text().replace("level=1.0", f"level={default}"))
+    return file.parent
+
+
+@pytest.mark.parametrize(
+    ("fit", "options", "settings"),
+    [
+        (UNSEEN.format("self.level['a'][0]"), {}, {"level": {"a": ["data/w"]}}),
+        (UNSEEN.format("self.level + '/w'"), {"default": "'data'"}, {}),
+        (
+            UNSEEN.format("os.path.expanduser(self.level)"),
+            {"toml": "settings.level='~/data/w'"},
+            {},
+        ),
+        ("self.answer = int(open(os.path.abspath('data/w')).read())", {}, {}),
+    ],
+)
+def test_a_changed_file_is_computed_again(run, tmp_path, monkeypatch, fit, options, settings):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    method = method_with(fit, **options)
+    write("data/w", "1")
+    assert run(method, **settings) == ([1], True)
+    write("data/w", "1")
+    write("data/._w", "a sidecar of macOS")
+    assert run(method, **settings) == ([1], False)
+    write("data/w", "2")
+    assert run(method, seeds=2, **settings) == ([2, 2], True)
+
+
+def test_a_path_that_appears_outdates_every_table_and_its_removal_brings_them_back(run):
+    method = method_with("self.answer = int(os.path.exists(self.level))", "'flag'")
+    run(method)
+    assert run(method, dataset=OTHER_TASKS) == ([0, 0], True)
+    write("flag", "")
+    assert run(method) == ([1], True)
+    Path("flag").unlink()
+    assert run(method, dataset=OTHER_TASKS) == ([0], False)
+
+
+@pytest.mark.parametrize(
+    "read", ["self.answer = int(open(self.level).read())", UNSEEN.format("self.level")]
+)
+def test_a_change_in_mid_run_leaves_no_seed_from_before_it(run, read):
+    edit = "if not os.path.exists('edited'): os.system('touch edited; echo 2 > w')"
+    write("w", "1")
+    assert run(method_with(f"{read}\n{edit}", "'w'"), seeds=2) == ([2, 2], True)
+
+
+def test_a_file_that_keeps_changing_is_named(run):
+    write("w", "1")
+    with pytest.raises(repcause.RepcauseError, match="reads the path w, which keeps changing"):
+        run(method_with("self.answer = int(open('w').read(1)); os.system('echo >> w')"))
+    assert results_in("out/results") == []
+
+
+@pytest.mark.parametrize(
+    ("fit", "default"),
+    [
+        ("open(self.level, 'a').write(str(seed))", "'log'"),
+        ("open(f'{self.level}/{seed}', 'w').write('1')", "'logs'"),
+        ("os.system(f'echo {seed} >> {self.level}')", "'log'"),
+        ("pass", "['.', '/', 'out', '', 'long' * 2000]"),
+    ],
+)
+def test_what_a_method_or_the_run_writes_outdates_nothing(run, fit, default):
+    write("logs/old", "")
+    method = method_with(f"self.answer = 1; {fit}", default)
+    assert [run(method, seeds=2), run(method, seeds=2)] == [([1, 1], True), ([1, 1], False)]
+
+
+def test_a_module_counts_by_its_logic_and_by_where_it_is_found(run, tmp_path):
+    folders = [str(tmp_path / name) for name in ("first", "second")]
+    fit = f"import sys; sys.path[:0] = {folders}; from lab import part; self.answer = part.A"
+    method = method_with(fit)
+    write("second/lab/part.py", "A = 1")
+    assert run(method) == ([1], True)
+    write("second/lab/part.py", "A = 1  # a comment")
+    assert run(method) == ([1], False)
+    write("second/lab/part.py", "A = 2")
+    assert run(method, seeds=2) == ([2, 2], True)
+    write("first/lab/part.py", "A = 0")
+    assert run(method) == ([0], True)
+
+
+def test_a_notebooks_class_follows_a_late_import_from_pythonpath(run, tmp_path, monkeypatch):
+    class Late:
+        def fit(self, source, seed):
+            try:
+                self.answer = __import__("lab").A
+            except ImportError:
+                self.answer = 0
+
+        def predict(self, x, y):
+            return np.eye(3)[[self.answer] * len(x)]
+
+    def with_path(folder):
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path / folder))
+        with closing(isolation.Launchers(False)) as own:
+            kept_open = type("Kept", (), {"run": own.run, "close": lambda _: None})
+            monkeypatch.setattr(runner, "Launchers", lambda **_: kept_open())
+            return run(Late)
+
+    write("a/lab.py", "A = 1")
+    write("b/lab.py", "A = 2")
+    assert [with_path(folder)[0] for folder in ("none", "a", "b")] == [[0], [1], [2]]
+
+
+def test_an_instances_arguments_may_name_files(run, tmp_path):
+    class Reads:
+        def __init__(self, file):
+            self.file = file
+
+        def fit(self, source, seed):
+            self.answer = self.file.stat().st_size
+
+        def predict(self, x, y):
+            return np.eye(3)[[self.answer] * len(x)]
+
+    for size in (1, 2):
+        write("w", "x" * size)
+        assert run(Reads(tmp_path / "w")) == ([size], True)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        "os.getenv('LAB_A', 0)",
+        "os.environ['LAB_A'] if 'LAB_A' in os.environ else 0",
+        "sum(int(os.environ[name]) for name in os.environ if name.startswith('LAB_'))",
+    ],
+)
+def test_a_variable_counts_even_while_it_is_unset(run, monkeypatch, read):
+    method = method_with(f"self.answer = int({read}); import shutil; shutil.get_terminal_size()")
+    monkeypatch.setenv("COLUMNS", "80")
+    assert run(method) == ([0], True)
+    monkeypatch.setenv("COLUMNS", "90")  # only a library reads it
+    assert run(method) == ([0], False)
+    for value in (1, 2):
+        monkeypatch.setenv("LAB_A", str(value))
+        assert run(method, seeds=value) == ([value] * value, True)
+
+
+def test_nothing_stored_gives_a_value_or_a_private_path_away(run, tmp_path, monkeypatch):
+    write(private := tmp_path / "patients", "1")
+    monkeypatch.setenv("LAB_A", str(private))
+    method = method_with("self.answer = int(open(self.level).read())", "os.environ['LAB_A']")
+    run(method)
+    files = [file for folder in (Path("out"), home()) for file in folder.rglob("*")]
+    stored = b"".join(file.read_bytes() for file in files if file.is_file())
+    hashes = [digest(str(private)), hashlib.sha256(bytes(private)).hexdigest()]
+    assert not [text for text in ("patients", *hashes) if text[:16].encode() in stored]
+    assert run(method) == ([1], False)
+    monkeypatch.setenv("REPCAUSE_HOME", str(tmp_path / "another machine"))
+    assert run(method) == ([1], True)
+
+
+def test_a_method_that_read_nothing_private_stays_current_on_another_machine(run, monkeypatch):
+    method = method_with("import filelock; self.answer = int(os.getenv('LAB_A', 1))", "'rbf'")
+    run(method)
+    monkeypatch.setenv("REPCAUSE_HOME", "another machine")
+    assert run(method) == ([1], False)
+
+
+def test_only_its_own_key_opens_a_seal(monkeypatch, tmp_path):
+    sealed = seal("/home/é")
+    assert unseal(sealed) == "/home/é"
+    monkeypatch.setenv("REPCAUSE_HOME", str(tmp_path))
+    assert unseal(sealed) is None
+
+
+@pytest.mark.parametrize(
+    ("file", "statement"),
+    [
+        ("utils.py", "import utils"),
+        ("utils/part.py", "from utils import part as utils"),
+        ("src/utils.py", "import sys; sys.path.insert(0, __file__[:-9] + 'src'); import utils"),
+    ],
+)
+def test_a_submissions_helpers_are_its_own_and_so_are_the_callers(
+    run, monkeypatch, file, statement
+):
+    write("caller/utils.py", "A = 0")
+    monkeypatch.syspath_prepend("caller")
+    monkeypatch.setitem(sys.modules, "utils", None)
+    del sys.modules["utils"]
+    callers, methods = __import__("utils"), []
+    for answer in (1, 2):
+        folder = method_with(f"{statement}; self.answer = utils.A", name=f"m{answer}")
+        write(folder / file, f"A = {answer}")
+        methods.append(repcause.method(folder))
+    for method in methods * 2:
+        method.fit(None, 0)
+    assert [method.answer for method in methods] == [1, 2]
+    assert __import__("utils") is callers
+
+
+def test_damaged_results_are_named_until_their_command_has_run(command, tmp_path):
+    np.savez("tasks.npz", x=X, y=Y, relation=[0, 0, 1])
+    for name in ("one", "two"):
+        command("data", "import", name, "tasks.npz")
+    method = submission(tmp_path)
+    command("run", method, "--dataset", "one,two", "--seeds", 1, "--out", "out")
+    files = sorted(Path("out/results/mine").glob("*.parquet"))
+    for file in files:
+        os.truncate(file, 500)
+    assert "`repcause run mine --dataset one --out out`" in command("leaderboard", "out").err
+    ran = command("run", method, "--dataset", "one", "--seeds", 1, "--out", "out")
+    assert ran.status == 1
+    assert all(f"{file} is damaged" in ran.err for file in files)
+    assert "outdated" not in ran.err
+    remedy = ran.err.rpartition("compute it again: repcause")[2].split()
+    assert command(*remedy, "--seeds", 1).status == 0
+    assert len(results_in("out/results")) == 2
+
+
+def test_a_users_own_files_in_a_row_and_in_the_logs_stay(run):
+    method = method_with("self.answer = 1; print('hello')", toml="description = 'First'")
+    write("out/results/mine/method.toml", "description = 'My own'")
+    run(method)
+    (log,) = Path("out/logs").iterdir()
+    own = [log, Path("out/results/mine/notes.failed")]
+    for file in own:
+        write(file, "My own")
+    pd.DataFrame({"a": [1]}).to_parquet(table := Path("out/results/mine/notes.parquet"))
+    own += [table, Path("out/results/mine/method.toml")]
+    before = [file.read_bytes() for file in own]
+    exams = choose_exams([], [TASKS], quick=False, dev=False)
+    method_with("self.answer = 2", toml="description = 'Second'")
+    complete([Record(OutputFolder(Path("out")), find(method))], exams, 1, runner.Runner())
+    assert [file.read_bytes() for file in own] == before
+    shutil.copy(table, next(table.parent.glob("pairs-*")))
+    with pytest.raises(repcause.RepcauseError, match="would be replaced"):
+        run(method)
