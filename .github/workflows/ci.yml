@@ -23,4 +23,24 @@ jobs:
         with:
           python-version: "3.11"
       - run: sudo apt-get update -q && sudo apt-get install -qy --no-install-recommends dataset-fashion-mnist texlive-latex-recommended
+      - name: Let Chromium start its sandbox, which needs the user namespaces that Ubuntu restricts
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
+
+  # The oldest release of each dependency that pyproject.toml allows.
+  minimum-versions:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    env:
+      UV_TORCH_BACKEND: cpu
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: python -m pip install uv
+      - run: uv venv --python "$(command -v python)" "$RUNNER_TEMP/minimum"
+      - run: uv pip install --python "$RUNNER_TEMP/minimum" --resolution lowest-direct --editable '.[dev,pretrained]'
+      - run: '"$RUNNER_TEMP/minimum/bin/pytest" -n auto --dist worksteal -m "not extra"'

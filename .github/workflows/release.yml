@@ -28,7 +28,7 @@ jobs:
       - run: repcause leaderboard # the wheel ships its scores
       - run: scripts/test_wheel.sh "$(command -v python)"
       - run: python -m build
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: dist
           path: dist
@@ -41,7 +41,7 @@ jobs:
     permissions:
       id-token: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: dist
           path: dist
