@@ -21,7 +21,7 @@ FLOORS_OF_DATASETS = [
     {"__init__", "arrow", "errors", "reduction", "seeds", "tasks", "terminal"},
     {"files", "store"},
     {"readers", "recipe", "recipes", "representations", "source", "synthetic"},
-    {"managing"},
+    {"embedding", "managing"},
 ]
 # Each means one thing: a NumPy array, and the neural network of the method whose module it is in.
 SHARED_NAMES = {"Array", "Network"}

@@ -2,7 +2,9 @@
 
 import codecs
 import re
+import time
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 
+LOG_SECONDS = 5.0  # between two lines of progress, at first
 PLAIN_SIGNS = "repcause-plain"  # an error handler, for a terminal that has only ASCII
 SIGNS = {"→": "->", "←": "<-", "±": "+-", "×": "x", "–": "-", "†": "*", "⊥": "_|_", "…": "..."}
 # Control characters, those that turn the direction of writing, and halves of characters.
@@ -62,6 +65,11 @@ def progress(*columns: "ProgressColumn") -> "Progress":
 
 
 def steps(items: Sequence[Item], title: str) -> Iterator[Item]:
-    """Go through `items` behind a progress bar."""
+    """Go through `items` behind a progress bar. A log gets a line now and then instead."""
+    started, due = time.monotonic(), LOG_SECONDS
     with progress() as bar:
-        yield from bar.track(items, description=title)
+        for done, item in enumerate(bar.track(items, description=title)):
+            if bar.disable and (spent := time.monotonic() - started) >= due:
+                say(f"{title}: {done / len(items):.0%} after {timedelta(seconds=round(spent))}")
+                due = spent + max(LOG_SECONDS, spent / 10)
+            yield item

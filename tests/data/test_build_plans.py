@@ -9,8 +9,8 @@ from repcause_datasets.errors import InvalidInput
 from repcause_datasets.managing import loading
 from repcause_datasets.managing.builds import open_source
 from repcause_datasets.representations import learning
-from repcause_datasets.representations.items import factors
-from repcause_datasets.representations.items.garments import Garments
+from repcause_datasets.representations.items import shapes
+from repcause_datasets.representations.items.collection import Garments
 from repcause_datasets.representations.items.shapes import Shapes
 from repcause_datasets.store import catalog
 from repcause_datasets.store.catalog import BuildPlan
@@ -38,8 +38,8 @@ def test_a_new_plan_in_the_catalog_is_built_with_the_columns_of_the_frozen_ones(
     data, list_in_catalog, monkeypatch
 ):
     # One scene, and few images of it: all the rest only takes time.
-    few = factors.factor_table().query("scale == shape == orientation == 0")
-    monkeypatch.setattr(factors, "factor_table", lambda: few)
+    few = shapes.factor_table().query("scale == shape == orientation == 0")
+    monkeypatch.setattr(shapes, "factor_table", lambda: few)
     monkeypatch.setattr(Shapes, "settings", replace(Shapes.settings, train=20, size=16))
     plan = BuildPlan((0.9, 1.0), tables=1, test=10, epochs=2, kept_epochs=1)
     list_in_catalog("shapes-representations", "3", plan=plan)

@@ -12,11 +12,11 @@ from PIL import Image
 from data.samples import flag_table, write_flags
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput
 from repcause_datasets.managing import loading
-from repcause_datasets.representations.items import factors, outfits, shapes
-from repcause_datasets.representations.items.image_folder import ImageFolder
-from repcause_datasets.representations.items.shapes3d import Shapes3D
+from repcause_datasets.representations.items import outfits, shapes
+from repcause_datasets.representations.items.images import ImageFolder
+from repcause_datasets.representations.items.shapes import Shapes3D
 
-SIZES = tuple(factors.FACTORS.values())
+SIZES = tuple(shapes.FACTORS.values())
 
 
 def test_the_hues_of_floor_wall_and_object_are_the_factors():
@@ -35,10 +35,10 @@ def test_every_value_of_a_factor_gives_another_picture(factor):
 
 def test_noise_is_of_three_kinds_and_fixed_by_the_image():
     gray = np.full((64, 64, 3), 0.5)
-    levels = [len(np.unique(factors.noisy(gray, number))) for number in range(20)]
-    kinds = np.digitize(levels, [4, factors.SHOT_PHOTONS + 2])  # impulse, shot, Gaussian
+    levels = [len(np.unique(shapes.noisy(gray, number))) for number in range(20)]
+    kinds = np.digitize(levels, [4, shapes.SHOT_PHOTONS + 2])  # impulse, shot, Gaussian
     assert set(kinds) == {0, 1, 2}
-    assert factors.noisy(gray, 5) == factors.noisy(gray, 5)
+    assert shapes.noisy(gray, 5) == shapes.noisy(gray, 5)
 
 
 @pytest.mark.skipif(not outfits.DEBIAN_FOLDER.exists(), reason="needs dataset-fashion-mnist")
@@ -74,12 +74,12 @@ def test_3dshapes_reads_only_the_blocks_it_needs_of_a_full_size_stand_in(tmp_pat
         images = file.create_dataset("images", shape, np.uint8, chunks=chunks, compression="gzip")
         for number in numbers:
             images[number] = number % 200
-        file["labels"] = factors.factor_table().drop(columns="image") / 10
+        file["labels"] = shapes.factor_table().drop(columns="image") / 10
     source = Shapes3D(tmp_path)
     assert source.present().all()
     assert source.unreadable(list(map(str, numbers))) == []
     for number, pixels in zip(numbers, source.pixels(list(map(str, numbers)), 64), strict=True):
-        assert (pixels == factors.noisy(np.full((64, 64, 3), number % 200) / 255, number)).all()
+        assert (pixels == shapes.noisy(np.full((64, 64, 3), number % 200) / 255, number)).all()
 
     with h5py.File(tmp_path / "3dshapes.h5", "r+") as file:
         file["labels"][0, 1] = 0.9
@@ -159,14 +159,3 @@ def test_a_drawing_on_a_transparent_ground_stays_visible(shade):
     Image.fromarray(drawing).save("drawing.png")
     picture = np.asarray(ImageFolder("mine", pd.DataFrame(), Path()).picture("drawing.png"))
     assert (picture[0, 0, 0], picture[0, 1, 0]) == (shade, 128)
-
-
-def test_the_deep_images_of_a_build_are_scaled_alike(tmp_path):
-    values = np.full((16, 16), 4000, np.uint16)
-    Image.fromarray(values).save(tmp_path / "plain.png")
-    values[0, 0] = 4200
-    Image.fromarray(values).save(tmp_path / "spot.png")
-    plain, spot = ImageFolder("mine", pd.DataFrame(), tmp_path).pixels(
-        ["plain.png", "spot.png"], 16
-    )
-    np.testing.assert_array_equal(plain[1:], spot[1:])

@@ -10,6 +10,7 @@ from repcause_datasets.errors import InvalidInput
 from repcause_datasets.managing import loading
 from repcause_datasets.managing.builds import open_source
 from repcause_datasets.representations.labels import entropic
+from repcause_datasets.representations.labels.balanced import mutual_information
 from repcause_datasets.representations.labels.networks import draw_network
 from repcause_datasets.representations.labels.splits import draw_splits
 from repcause_datasets.representations.settings import NATURAL, BuildSettings
@@ -136,7 +137,7 @@ def test_every_strength_can_be_drawn_and_dependence_grows_with_it(classes):
         )
         split = splits[(splits["graph"] == "G1") & (splits["table"] == 0)]
         joint = pd.crosstab(split["x"], split["y"], normalize=True).to_numpy()
-        shared.append(entropic.mutual_information(joint))
+        shared.append(mutual_information(joint))
     assert shared[0] < 0.05
     assert shared[1:] == sorted(shared[1:])
     assert split.groupby("x")["y"].nunique().max() == 1

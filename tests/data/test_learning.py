@@ -12,8 +12,8 @@ from repcause_datasets.files import home
 from repcause_datasets.managing import loading
 from repcause_datasets.managing.builds import open_source
 from repcause_datasets.representations.encoders import training
-from repcause_datasets.representations.encoders.trained import AttributeNetwork
-from repcause_datasets.representations.items.image_folder import ImageFolder
+from repcause_datasets.representations.encoders.training import AttributeNetwork
+from repcause_datasets.representations.items.images import ImageFolder
 from repcause_datasets.representations.learning import learn
 from repcause_datasets.representations.settings import ARCHITECTURES, NATURAL, BuildSettings
 from repcause_datasets.store import parquet
@@ -179,3 +179,22 @@ def test_a_checkpoint_whose_end_was_zeroed_is_trained_again(flags, epochs_traine
     epochs_trained.clear()
     assert learn(flags, TINY).test.equals(whole)
     assert epochs_trained == [1, 2, 3, 4]
+
+
+def test_a_build_asks_for_white_and_reuses_no_work_of_another(
+    data, tmp_path, monkeypatch, epochs_trained
+):
+    monkeypatch.setenv("HOME", str(tmp_path / "me"))
+    table, folder = flag_table(), tmp_path / "me/flags"
+    write_flags(folder, table)
+    table.to_csv(folder / "flags.csv", index=False)
+    for image in table["image"]:
+        Image.open(folder / image).convert("F").save(folder / image, "TIFF")
+    data("import", "flags-attributes", "~/flags/flags.csv")
+    with pytest.raises(InvalidInput, match="Pass the value of white"):
+        data("build", "flags-representations", "--images=~/flags", "--train=40", "--test=30")
+    options = "--images=~/flags", "--attributes=~/flags/flags.csv", "--train=40", "--test=30"
+    data("build", "flags-splits", *options, "--tables=1", "--white=255")
+    for white in (255, 1000, 255):
+        learn(open_source("flags", folder, white=white), replace(TINY, epochs=1))
+    assert len(epochs_trained) == 4

@@ -1,53 +1,104 @@
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
 from repcause_datasets.errors import DamagedData, InvalidInput
-from repcause_datasets.representations.items.image_folder import ImageFolder
-from repcause_datasets.representations.items.pictures import read_picture, shared_whites
+from repcause_datasets.representations.items.images import ImageFolder
+from repcause_datasets.representations.items.pictures import check_white, read_picture
 
 RAMP = np.linspace(0, 1, 64).reshape(8, 8)
+GREY = np.dstack([RAMP] * 3)
+COLOUR = np.dstack([RAMP, RAMP.T, 1 - RAMP])
 
 
+def assert_shows(path, expected, white=None):
+    found = np.asarray(read_picture(Path(path), white))
+    np.testing.assert_allclose(found, 255 * expected, atol=0.6)
+
+
+def netpbm(values, white=65535):
+    return b"P%d 8 8 %d " % (values.ndim + 3, white) + values.astype(">u2").tobytes()
+
+
+def in_planes(values):
+    return imagecodecs.tiff_encode(
+        np.moveaxis(values, 2, 0).copy(), photometric="rgb", planarconfig="separate"
+    )
+
+
+@pytest.mark.parametrize("white", [None, 4095])
 @pytest.mark.parametrize(
-    ("name", "white", "kind"),
+    ("encoded", "shades", "expected"),
     [
-        ("a.pgm", 65535, np.uint16),
-        ("a.png", 65535, np.uint16),
-        ("a.png", 4095, np.uint16),
-        ("a.tif", 65535, np.int32),
-        ("a.tif", 1, np.float32),
-        ("a.tif", 255, np.float32),
+        *(
+            (encoded, RAMP, GREY)
+            for encoded in (imagecodecs.png_encode, imagecodecs.tiff_encode, netpbm)
+        ),
+        *(
+            (encoded, COLOUR, COLOUR)
+            for encoded in (imagecodecs.png_encode, imagecodecs.tiff_encode, netpbm, in_planes)
+        ),
+        (imagecodecs.png_encode, np.dstack([RAMP, np.ones((8, 8))]), GREY),
+        (imagecodecs.png_encode, np.dstack([COLOUR, np.ones((8, 8))]), COLOUR),
+        (lambda values: imagecodecs.tiff_encode(values, photometric="miniswhite"), RAMP, 1 - GREY),
     ],
 )
-def test_a_deep_image_keeps_its_shades(name, white, kind):
-    Image.fromarray((RAMP * white).astype(kind)).save(name)
-    np.testing.assert_allclose(np.asarray(read_picture(Path(name)))[..., 0], 255 * RAMP, atol=1)
+def test_a_file_of_16_bits_keeps_its_shades(encoded, shades, expected, white, capsys):
+    Path("a").write_bytes(encoded(np.rint(shades * (white or 65535)).astype(np.uint16)))
+    assert_shows("a", expected, white)
+    check_white([Path("a")], None)
+    assert ("pass --white 4095" in capsys.readouterr().err) == (white == 4095)
 
 
-@pytest.mark.parametrize(("kind", "top", "spot"), [(np.uint16, 4000, 4200), (np.float32, 1, 200)])
-def test_one_bright_pixel_does_not_darken_an_image_beside_its_twin(kind, top, spot):
-    values, paths = (RAMP * top).astype(kind), [Path("a.tif"), Path("b.tif")]
-    Image.fromarray(values).save("a.tif")
-    values[0, 0] = spot
-    Image.fromarray(values).save("b.tif")
-    plain, spotted = (np.asarray(read_picture(path, shared_whites(paths))) for path in paths)
-    np.testing.assert_equal(plain[1:], spotted[1:])
+@pytest.mark.parametrize("white", [None, 1, 4095])
+def test_a_format_that_states_its_white_is_believed(white):
+    Image.fromarray(np.rint(COLOUR * 255).astype(np.uint8)).save("a.png")
+    Path("a.pgm").write_bytes(netpbm(np.rint(RAMP * 4095), 4095))
+    Path("a.ppm").write_bytes(netpbm(np.rint(COLOUR * 4095), 4095))
+    for name, expected in [("a.png", COLOUR), ("a.pgm", GREY), ("a.ppm", COLOUR)]:
+        assert_shows(name, expected, white)
 
 
-def test_fractions_keep_their_own_white_among_whole_numbers():
+@pytest.mark.parametrize(("kind", "white"), [("f4", 1), ("f4", 255), ("i4", 100_000), ("i2", 4095)])
+def test_a_format_that_states_no_white_needs_one(kind, white):
+    Path("a.tif").write_bytes(imagecodecs.tiff_encode((RAMP * white).astype(kind)))
+    with pytest.raises(InvalidInput, match=r"a\.tif does not say .* --white"):
+        check_white([Path("absent.png"), Path("a.tif")], None)
+    assert_shows("a.tif", GREY, white)
+
+
+def test_values_above_white_are_cut_and_counted(capsys):
     Image.fromarray(RAMP.astype(np.float32)).save("a.tif")
-    Image.fromarray((RAMP * 4000).astype(np.uint16)).save("b.png")
-    assert shared_whites([Path("a.tif"), Path("b.png"), Path("absent.png")]) == {"F": 1, "I": 4095}
+    Image.fromarray(1.02 * RAMP.astype(np.float32)).save("b.tif")
+    check_white([Path("a.tif"), Path("b.tif")], 1)
+    assert "cut to white in 1 of 2 images, such as b.tif" in capsys.readouterr().err
+    assert_shows("b.tif", (1.02 * GREY).clip(max=1), 1)
 
 
-def test_values_with_no_usual_white_are_refused_by_file_name():
-    Image.fromarray((RAMP - 0.5).astype(np.float32)).save("a.tif")
-    with pytest.raises(DamagedData, match=r"a\.tif has values from -0\.5 to 0\.5"):
-        read_picture(Path("a.tif"))
+@pytest.mark.parametrize("value", [-0.5, np.nan])
+def test_a_value_that_is_no_shade_is_refused_by_file_name(value):
+    Image.fromarray(np.full((8, 8), value, np.float32)).save("a.tif")
+    with pytest.raises(DamagedData, match=rf"a\.tif .* has the value {value}"):
+        read_picture(Path("a.tif"), 1)
+
+
+@pytest.mark.parametrize("white", [0, -1, np.nan, np.inf])
+def test_white_is_a_number_above_zero(white):
+    with pytest.raises(InvalidInput, match="above 0"):
+        check_white([], white)
+
+
+def test_what_macos_keeps_beside_an_image_is_no_image():
+    names = ["a.png", "._a.png", "._b/c.png", "._b/._c.png"]
+    Path("._b").mkdir()
+    for name in names:
+        Path(name).touch()
+    found = ImageFolder("mine", pd.DataFrame({"image": names}), Path()).present()
+    assert found.tolist() == [True, False, True, False]
 
 
 def test_a_photograph_whose_resolution_is_text_is_still_turned_upright():

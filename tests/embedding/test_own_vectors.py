@@ -45,7 +45,7 @@ def test_a_text_is_cut_to_fit_and_ignores_its_neighbours(
     assert_same(ran.arrays["layer_1"], torch.cat([r.hidden_states[1].mean(1) for r in results]))
     assert_same(ran.arrays["output"], torch.cat([r.pooler_output for r in results]))
     assert ("one item at a time" in ran.err) == mixes
-    assert (f"cut to {longest} tokens" in ran.err) == (longest < 512)
+    assert (f"1 of 4 texts are cut to {longest} tokens" in ran.err) == (longest < 512)
 
 
 @pytest.mark.parametrize(
@@ -75,6 +75,9 @@ def test_sentence_transformers_define_their_own_output(embed):
     ran = embed(TEXTS, "--layers", "2,output", model="sentences")
     assert_same(ran.arrays["output"], model.encode(TEXTS))
     assert_same(ran.arrays["layer_2"], layers["layer_2"])
+    # With the prompt and the two marks, five words are nine tokens and six are one too many.
+    ran = embed(["a " * 5, "a " * 6], "--layers", "output", model="sentences", out="o.safetensors")
+    assert "1 of 2 texts are cut to 9 tokens, the model's limit for the layer output" in ran.err
 
     model[2].save("sentences/2_Dense", safe_serialization=False)
     Path("sentences/2_Dense/model.safetensors").unlink()
@@ -163,13 +166,62 @@ def test_an_image_is_not_padded_to_fit_another(embed):
     assert_same(embed(pictures).arrays["layer_1"], expected)
 
 
-def test_deep_images_share_one_scale(embed):
+@pytest.mark.parametrize("white", [None, 4095])
+def test_a_deep_image_ignores_its_neighbours(embed, white):
     saved("ViTModel", tiny.processor(), **VISION)
-    ramp = np.linspace(0, 4000, 40_000).reshape(200, 200).astype(np.uint16)
-    spotted = ramp.copy()
-    spotted[0, 0] = 4200
-    plain, twin = embed([Image.fromarray(ramp), Image.fromarray(spotted)]).arrays["layer_2"]
-    np.testing.assert_allclose(plain, twin, atol=1e-3)
+    ramp = np.linspace(0, 4000, 400).reshape(20, 20)
+    dark, bright, darker = (Image.fromarray((ramp * by).astype("u2")) for by in (1, 16, 0.01))
+    shown = Image.fromarray(np.rint(np.asarray(dark) / (white or 65535) * 255).astype("u1"))
+    expected = embed([shown], out="shown.safetensors").arrays["layer_2"][0]
+    for number, other in enumerate((bright, darker)):
+        ran = embed([dark, other], *["--white", white] * bool(white), out=f"{number}.safetensors")
+        assert_same(ran.arrays["layer_2"][0], expected)
+        assert ("pass --white 4095" in ran.err) == (white is None)
+
+
+def test_a_model_that_mixes_a_batch_is_found_though_the_first_rows_are_alike(embed, monkeypatch):
+    saved("ViTModel", tiny.processor(), **VISION)
+    monkeypatch.setattr(torch.nn.LayerNorm, "forward", lambda _, x: x - x.mean())
+    first, other = tiny.pictures(2)
+    expected = embed([first], out="alone.safetensors").arrays["layer_2"][0]
+    assert_same(embed([first, first, other]).arrays["layer_2"][0], expected)
+
+
+def test_a_model_that_a_short_text_changes(embed):
+    saved(
+        "BigBirdModel",
+        tiny.tokenizer(),
+        **TEXT,
+        block_size=2,
+        num_random_blocks=1,
+        initializer_range=1.0,
+        bos_token_id=1,
+        eos_token_id=2,
+        sep_token_id=3,
+    )
+    long = "a b c d e f f a " * 10
+    expected = embed(["a", long], out="second.safetensors").arrays["layer_2"][1]
+    assert_same(embed([long]).arrays["layer_2"][0], expected)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "config", "note"),
+    [
+        (
+            "BertModel",
+            TEXT | {"max_position_embeddings": 602},
+            "1 of 3 texts are cut to 602 tokens",
+        ),
+        ("T5EncoderModel", tiny.T5, ""),
+    ],
+)
+def test_a_text_is_cut_only_at_the_models_limit(embed, architecture, config, note):
+    network = saved(architecture, tiny.tokenizer(), **config)
+    texts = ["a " * 550 + "b " * 50, "a " * 550 + "c " * 50, "a " * 601]
+    ran = embed(texts)
+    whole = network(torch.tensor(tiny.tokenizer()(texts[:2]).input_ids)).last_hidden_state
+    assert_same(ran.arrays["layer_2"][:2], whole.mean(1))
+    assert note in ran.err if note else "cut" not in ran.err
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,7 @@ import transformers
 from embedding import tiny_models as tiny
 from repcause_datasets.representations import pool_building
 from repcause_datasets.representations.encoders.pretrained import open_encoder
-from repcause_datasets.representations.items.collection import Collection
-from repcause_datasets.representations.items.solids import Solids
+from repcause_datasets.representations.items.collection import Collection, Solids
 from repcause_datasets.representations.items.sounds import Sound
 from repcause_datasets.representations.pools import POOLS
 

@@ -117,3 +117,15 @@ def test_a_failed_download_names_its_cause(embed, monkeypatch, error, message):
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", download)
     assert_refused(embed(TEXTS, "--revision", "v2", model="a/b"), message)
+
+
+def test_what_macos_keeps_beside_an_image(embed):
+    saved("ViTModel", tiny.processor(), **VISION)
+    Path("._0.png").touch()
+    assert_refused(embed([*tiny.pictures(), "._0.png"]), "such as ._0.png, are no images")
+
+
+def test_a_file_among_texts_for_a_model_that_takes_both(embed):
+    saved("CLIPModel", tiny.tokenizer(), text_config=TEXT, vision_config=VISION)
+    assert_refused(embed([*TEXTS, *tiny.pictures(1)]), "Row 5 of the data names the file 4.png")
+    assert_refused(embed(TEXTS, "--white", "1"), "--white is for images")

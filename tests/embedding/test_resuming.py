@@ -6,9 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from filelock import FileLock
+from PIL import Image
 from safetensors.numpy import save_file
 
 from embedding import tiny_models as tiny
+from repcause_datasets import terminal
+from repcause_datasets.embedding.batching import Batches
 
 
 @pytest.fixture(autouse=True)
@@ -78,3 +81,69 @@ def test_no_cache_is_needed(embed, monkeypatch):
     Path("file").touch()
     monkeypatch.setenv("REPCAUSE_HOME", "file/cache")
     assert embed(tiny.pictures()).status == 0
+
+
+def test_vectors_of_two_whites_never_meet(embed):
+    deep = [Image.fromarray(np.full((8, 8), 200 * n, np.uint16)) for n in range(20)]
+    whole = embed(deep, "--white", 4095, out="whole.safetensors").arrays
+    assert "and this --white" in embed([], out="whole.safetensors").err
+    Path("18.png").write_text("no image")
+    assert "Row 19" in embed([]).err
+    ran = embed(deep, "--white", 4095)
+    assert "Starting again" in ran.err
+    np.testing.assert_equal(ran.arrays, whole)
+
+
+def test_the_cuts_before_a_stop_are_counted_after_it(embed):
+    sizes = tiny.TEXT | {"vocab_size": 10, "max_position_embeddings": 8}  # it lacks the word f
+    tiny.saved("BertModel", tiny.tokenizer(), **sizes)
+    texts = ["a " * 9] * 2 + ["b"] * 64
+    assert "Row 67" in embed([*texts, "f"]).err
+    ran = embed([*texts, "c " * 7])
+    assert "Resuming after row 64" in ran.err
+    assert "3 of 67 texts are cut to 8 tokens" in ran.err
+
+
+@pytest.mark.parametrize(
+    "name", ["e.safetensors", "e.safetensors.partial", "e.safetensors.partial/notes.txt"]
+)
+def test_a_users_file_is_never_replaced(embed, name):
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_text("mine")
+    assert embed(tiny.pictures()).status == 1
+    assert Path(name).read_text() == "mine"
+
+
+def test_nor_is_a_link_or_a_file_that_appears_during_the_run(embed, monkeypatch):
+    Path("link.safetensors").symlink_to("unmounted/file")
+    assert "exists" in embed(tiny.pictures(), out="link.safetensors").err
+    vectors = Batches.vectors
+
+    def overtaken(run, rows):
+        Path("e.safetensors").write_text("mine")
+        return vectors(run, rows)
+
+    monkeypatch.setattr(Batches, "vectors", overtaken)
+    assert "exists" in embed([]).err
+    assert Path("e.safetensors").read_text() == "mine"
+
+
+def test_paths_may_start_with_a_tilde(command, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    tiny.pictures(1)[0].save("~a.png")
+    Path("items.csv").write_text("image\n~a.png\n~/~a.png\n")
+    ran = command("embed", "~/model", "~/items.csv", "--root=~", "--out=~/e.safetensors")
+    assert ran.status == 0, ran.err
+    assert Path("e.safetensors").stat().st_mode == Path("items.csv").stat().st_mode
+
+
+def test_what_macos_keeps_beside_a_model_is_no_part_of_it(embed):
+    assert embed(tiny.pictures()).status == 0
+    for file in list(Path("model").iterdir()):
+        file.with_name(f"._{file.name}").write_bytes(b"\0\5\26\7")
+    assert embed([]).status == 0
+
+
+def test_a_log_shows_progress(embed, monkeypatch):
+    monkeypatch.setattr(terminal, "LOG_SECONDS", 0)
+    assert "Embedding: 50% after 0:00:" in embed(tiny.pictures(20)).err

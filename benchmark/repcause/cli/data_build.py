@@ -7,11 +7,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from repcause.cli.embed import WhiteOption
 from repcause.cli.options import MapOption
 from repcause.tracks.consistency import SUBSET_ROWS
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.managing import inventory
-from repcause_datasets.representations.settings import ARCHITECTURES, BuildSettings
+from repcause_datasets.representations.settings import ARCHITECTURES, BuildSettings, expanded
 from repcause_datasets.store.cache import Dataset
 from repcause_datasets.terminal import say
 
@@ -33,7 +34,7 @@ def import_(
     """Take your own tasks, a table of images and attributes, or other people's data."""
     from repcause_datasets.managing.importing import import_dataset
 
-    dataset = import_dataset(name, path, mapping or [])
+    dataset = import_dataset(name, expanded(path), mapping or [])
     if dataset.kind == "pairs":
         print(f"{dataset.label} is ready: {inventory.relation_summary(dataset.table)}.")
         print(f"Score a method on it: repcause run reci --dataset {dataset.name}")
@@ -46,6 +47,7 @@ def build(
     images: Annotated[Path | None, Option(help="The folder or HDF5 file of images.")] = None,
     attributes: Annotated[Path | None, Option(help="A table to import first.")] = None,
     mapping: MapOption = None,
+    white: WhiteOption = None,
     pair: Annotated[tuple[str, str] | None, split_option(help="The two attributes.")] = None,
     train: Annotated[int | None, split_option(help="Training images a split.")] = None,
     test: Annotated[int, split_option(help="Held-out images a split.")] = BuildSettings.test,
@@ -73,7 +75,7 @@ def build(
     source_name, product = builds.parse_name(name)
     if product == "representations" and not images and source_name not in builds.BUILT_IN:
         raise InvalidInput(f"Give the folder of the {source_name} images with --images PATH.")
-    source = builds.open_source(source_name, images, attributes, mapping or [])
+    source = builds.open_source(source_name, images, attributes, mapping or [], white)
     usual = source.settings
     settings = replace(
         usual,

@@ -7,6 +7,12 @@ from typer import Argument, Option
 
 from repcause.cli.options import DeviceOption, split_commas
 from repcause_datasets.errors import InvalidInput, unknown
+from repcause_datasets.representations.settings import expanded
+
+WhiteOption = Annotated[
+    float | None,
+    Option(help="The value of white in images of floats, or of 16 bits or more, such as 4095."),
+]
 
 
 def embed(
@@ -29,13 +35,14 @@ def embed(
     revision: Annotated[
         str | None, Option(help="A commit, tag or branch of the model on the Hub.")
     ] = None,
+    white: WhiteOption = None,
 ) -> None:
     """Embed items with a pretrained model: one array a layer. Run it again to resume."""
     wanted = _wanted_layers(layers)
-    from repcause_datasets.representations.encoders.embedding import embed_table
+    from repcause_datasets.embedding.command import embed_table
 
-    table, out, root = table.expanduser(), out.expanduser(), root and root.expanduser()
-    shapes = embed_table(model, table, out, column, root, wanted, device, revision)
+    table, out, root = expanded(table), expanded(out), root and expanded(root)
+    shapes = embed_table(model, table, out, column, root, wanted, device, revision, white)
     listed = ", ".join(f"{name} ({rows:,} × {width:,})" for name, (rows, width) in shapes.items())
     print(f"{out} is ready: {listed}.")
 

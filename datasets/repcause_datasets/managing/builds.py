@@ -7,13 +7,11 @@ from pathlib import Path
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.managing import loading
 from repcause_datasets.managing.importing import import_dataset
-from repcause_datasets.representations.items.image_folder import ImageFolder
-from repcause_datasets.representations.items.images import ImageSource
+from repcause_datasets.representations.items.images import ImageFolder, ImageSource
 from repcause_datasets.representations.items.outfits import Outfits
-from repcause_datasets.representations.items.shapes import Shapes
-from repcause_datasets.representations.items.shapes3d import Shapes3D
+from repcause_datasets.representations.items.shapes import Shapes, Shapes3D
 from repcause_datasets.representations.labels.splits import draw_splits, readable_splits
-from repcause_datasets.representations.settings import BuildSettings
+from repcause_datasets.representations.settings import BuildSettings, expanded
 from repcause_datasets.store import cache, catalog
 from repcause_datasets.store.cache import Dataset
 
@@ -42,6 +40,7 @@ def open_source(
     images: Path | None = None,
     attributes: Path | None = None,
     mapping: Sequence[str] = (),
+    white: float | None = None,
 ) -> ImageSource:
     """A built-in source, or a folder of images with the table `<name>-attributes`."""
     if mapping and not attributes:
@@ -51,6 +50,9 @@ def open_source(
             f"The source {name} has its own attributes. Give your images another name, as in "
             "`data build birds-representations` or `study NAME --source birds`."
         )
+    if name in BUILT_IN and white is not None:
+        raise InvalidInput(f"--white is for your own images, and those of {name} have 8 bits.")
+    images, attributes = images and expanded(images), attributes and expanded(attributes)
     if name in BUILT_IN:
         return BUILT_IN[name](images)
     if attributes:
@@ -62,7 +64,7 @@ def open_source(
             f"{name} has no attribute table yet. Give one with --attributes FILE, or choose a "
             f"source from: {_known_sources()}."
         )
-    return ImageFolder(name, table.table.to_pandas(), images)
+    return ImageFolder(name, table.table.to_pandas(), images, white)
 
 
 def build_splits(source: ImageSource, settings: BuildSettings, check_images: bool) -> Dataset:

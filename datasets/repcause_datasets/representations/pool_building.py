@@ -13,12 +13,16 @@ from repcause_datasets.reduction import principal_axes
 from repcause_datasets.representations.encoders.modalities import joined_layers
 from repcause_datasets.representations.encoders.pretrained import open_encoder
 from repcause_datasets.representations.encoders.sound_models import Sounds
-from repcause_datasets.representations.items.collection import PER_CLASS, Collection, numbers_in
-from repcause_datasets.representations.items.definitions import Definitions
-from repcause_datasets.representations.items.garments import Garments
-from repcause_datasets.representations.items.letters import Letters
-from repcause_datasets.representations.items.solids import Solids
-from repcause_datasets.representations.items.speech import Speech
+from repcause_datasets.representations.items.collection import (
+    PER_CLASS,
+    Collection,
+    Definitions,
+    Garments,
+    Letters,
+    Solids,
+    Speech,
+    numbers_in,
+)
 from repcause_datasets.representations.pools import PARTS, Pool, PoolPart, file_name
 from repcause_datasets.representations.probes import fit_probe
 from repcause_datasets.tasks import Array

@@ -41,6 +41,7 @@ class Encoder(ABC):
     kind: str
     batch: int  # items at a time: enough for full speed, and few enough for a laptop's memory
     folder: Path  # where the model's files are
+    has_towers = False  # whether it takes a second kind of item too
 
     def __init__(self, network: Any, usage: Usage) -> None:
         self.usage, self._network = usage, usage.place(network).eval()
@@ -52,6 +53,10 @@ class Encoder(ABC):
         if not all(np.isfinite(layer).all() for layer in vectors):
             raise InvalidInput(self._why_no_numbers())
         return vectors
+
+    def cuts(self, items: Sequence[Any]) -> list[str]:
+        """Notes that count the items of which the model sees only the beginning."""
+        return []
 
     @abstractmethod
     def _pooled(self, items: Sequence[Any]) -> list[Tensor]: ...
@@ -65,10 +70,14 @@ class Encoder(ABC):
 
 
 class TransformersEncoder(Encoder):
+    def __init__(self, network: Any, usage: Usage) -> None:
+        super().__init__(network, usage)
+        self.has_towers = has_towers(network)
+
     def _run(self, inputs: Inputs, mean: Callable[[Tensor], Tensor]) -> list[Tensor]:
         """Of a model with two towers, such as CLIP, only the one for this kind runs."""
         forward = self._network
-        if has_towers(self._network):
+        if self.has_towers:
             forward = getattr(self._network, TOWERS[self.kind])
         placed = {name: self.usage.place(value) for name, value in inputs.items()}
         result = forward(**placed, output_hidden_states=self.usage.layers, return_dict=True)
@@ -86,7 +95,7 @@ class TransformersEncoder(Encoder):
             if name in result:
                 return result[name]
         pooled = result.get("pooler_output")
-        if has_towers(self._network):
+        if self.has_towers:
             return pooled
         # A pooler that the checkpoint lacks gives NaN. It was never a part of this model.
         return result.last_hidden_state if pooled is None or pooled.isnan().all() else pooled
@@ -137,3 +146,8 @@ def by_shape(prepared: Sequence[Inputs], pool: Callable[[Inputs], list[Tensor]])
         return pool({name: torch.cat([inputs[name] for inputs in group]) for name in group[0]})
 
     return in_groups(prepared, shapes, joined)
+
+
+def cause_of(error: Exception) -> str:
+    """The first line of a library's error."""
+    return str(error).strip().partition("\n")[0] or type(error).__name__

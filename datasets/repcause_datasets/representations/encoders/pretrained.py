@@ -1,22 +1,34 @@
-"""Opens a pretrained timm, transformers or sentence-transformers model."""
+"""Finds and opens a pretrained timm, transformers or sentence-transformers model.
+
+Only settings, vocabularies and safetensors weights are fetched or shown: never code or a pickle.
+"""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
 from inspect import signature
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 
-from repcause_datasets.errors import InvalidInput, RepcauseError
-from repcause_datasets.representations.encoders import model_files
+from repcause_datasets.errors import DatasetUnavailable, InvalidInput, RepcauseError
+from repcause_datasets.files import writing
 from repcause_datasets.representations.encoders.image_models import Images, TimmImages
-from repcause_datasets.representations.encoders.modalities import TOWERS, Encoder, Usage, has_towers
-from repcause_datasets.representations.encoders.sentence_models import Sentences
+from repcause_datasets.representations.encoders.modalities import (
+    TOWERS,
+    Encoder,
+    Usage,
+    cause_of,
+    has_towers,
+)
 from repcause_datasets.representations.encoders.sound_models import Sounds
-from repcause_datasets.representations.encoders.text_models import Texts
+from repcause_datasets.representations.encoders.text_models import Sentences, Texts
 from repcause_datasets.representations.encoders.training import check_device
+from repcause_datasets.representations.settings import expanded
 
 EXTRA = ("transformers", "timm", "soundfile")
 KINDS = {
@@ -31,6 +43,9 @@ CAUSES = {
     "trust_remote_code": "it needs code of its own, which repcause never runs.",
     ".bin": f"for one of its parts, {NO_PICKLES}",
 }
+
+WEIGHTS = ["model.safetensors", "model-*.safetensors", "model.safetensors-*.safetensors"]
+FILES = ["*.json", "*.jinja", "*.txt", "*.model", "*.spm", "*.codes", "*.tokenizer", *WEIGHTS]
 
 
 def open_encoder(
@@ -47,13 +62,13 @@ def open_encoder(
     """`size` replaces the model's own image size; `tower` picks a half of a model like CLIP."""
     _require(*EXTRA)
     check_device(device)
-    folder = model_files.folder_of(model, revision, with_modules=output)
+    folder = folder_of(model, revision, with_modules=output)
     usage = Usage(device, precision, layers, output)
-    with model_files.without_pickles(folder) as links:
+    with without_pickles(folder) as links:
         try:
             encoder = _encoder(links, usage, size, tower)
         except Exception as error:  # the libraries raise errors of many kinds for a faulty folder
-            told = model_files.cause_of(error).replace(str(links), model)
+            told = cause_of(error).replace(str(links), model)
             cause = next((cause for word, cause in CAUSES.items() if word in str(error)), told)
             raise InvalidInput(f"{model} cannot be used: {cause}") from error
     encoder.folder = folder
@@ -69,7 +84,7 @@ def _require(*libraries: str) -> None:
 
 
 def _encoder(folder: Path, usage: Usage, size: int | None, tower: str) -> Encoder:
-    modules = model_files.modules_of(folder)
+    modules = modules_of(folder)
     first = folder / modules[0] if modules else folder
     if not (modules and usage.output):
         return _plain_encoder(first, usage, size, tower)
@@ -131,3 +146,64 @@ def _kind(network: Any, tower: str) -> str:
     if network.main_input_name not in KINDS:
         raise InvalidInput(f"it takes {network.main_input_name}, and not images, texts or sounds.")
     return KINDS[network.main_input_name]
+
+
+def folder_of(model: str, revision: str | None, with_modules: bool) -> Path:
+    """The modules of a sentence-transformers model lie in folders of their own."""
+    if (folder := expanded(model)).is_dir():
+        if revision:
+            raise InvalidInput(f"--revision is for a model on the Hub, and {model} is a folder.")
+        return folder
+    folder = _downloaded(model, revision, FILES, ignored="*/*")
+    needs_modules = with_modules or not (folder / "config.json").exists()
+    patterns = [f"{module}/{file}" for module in modules_of(folder) if module for file in FILES]
+    return _downloaded(model, folder.name, patterns) if needs_modules and patterns else folder
+
+
+def modules_of(folder: Path) -> list[str]:
+    """The folder of each step of a sentence-transformers model. Other models have none."""
+    listing = folder / "modules.json"
+    try:
+        modules = json.loads(listing.read_bytes()) if listing.exists() else []
+        return [module["path"] for module in modules]
+    except (ValueError, LookupError, TypeError) as error:
+        raise InvalidInput(f"{listing} is no list of modules with their paths.") from error
+
+
+def files_of(folder: Path) -> list[Path]:
+    files, modules = list(folder.iterdir()), modules_of(folder)
+    files += [file for child in files if child.name in modules for file in child.rglob("*")]
+    files = [file for file in files if not file.name.startswith("._")]  # macOS's notes on a file
+    return sorted(file for file in files if file.is_file() and any(map(file.match, FILES)))
+
+
+@contextmanager
+def without_pickles(folder: Path) -> Iterator[Path]:
+    """Links to the model's files alone. Each library would open a pickle in some case or other."""
+    with TemporaryDirectory() as links:
+        for file in files_of(folder):
+            link = Path(links, file.relative_to(folder))
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(file.resolve())
+        yield Path(links)
+
+
+def _downloaded(
+    model: str, revision: str | None, patterns: list[str], ignored: str | None = None
+) -> Path:
+    from huggingface_hub import constants, snapshot_download
+
+    try:
+        folder = snapshot_download(
+            model, revision=revision, allow_patterns=patterns, ignore_patterns=ignored
+        )
+    except (OSError, ValueError, ImportError) as error:
+        if getattr(error, "errno", None):  # the disk's fault, and not the Hub's
+            with writing(Path(constants.HF_HUB_CACHE), "HF_HUB_CACHE"):
+                raise
+        asked = f"its revision {revision!r}" if revision else "it"
+        raise DatasetUnavailable(
+            f"The model {model!r} is no folder, and the Hugging Face Hub did not give {asked}: "
+            f"{cause_of(error)}\nA name looks like facebook/dinov2-small or timm/resnet18.a1_in1k."
+        ) from error
+    return Path(folder)

@@ -11,11 +11,11 @@ import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
-from torch import Tensor
+from torch import Tensor, nn
 
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import atomic, home
-from repcause_datasets.representations.encoders.trained import AttributeNetwork
+from repcause_datasets.representations.encoders.modalities import cause_of
 from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.seeds import digest, stream
 from repcause_datasets.tasks import Array
@@ -26,6 +26,9 @@ WORK_FORMAT = 1
 LEARNING_RATE = WEIGHT_DECAY = 5e-4
 BATCH = 64
 CHECKPOINT_SECONDS = 30.0
+
+WIDTHS = (16, 32, 32, 32)
+FIRST_MAP = 16  # the first convolution strides down to at most this many rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +70,7 @@ def check_device(name: str) -> None:
     try:
         torch.zeros(1, device=name).item()
     except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).splitlines()[0]
-        raise InvalidInput(f"The device {name!r} cannot be used: {cause}") from error
+        raise InvalidInput(f"The device {name!r} cannot be used: {cause_of(error)}") from error
 
 
 class _Run:
@@ -173,3 +175,40 @@ def _under(folder: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
 
 def _fingerprint(values: Array) -> str:
     return digest(values.shape, hashlib.sha256(np.ascontiguousarray(values).data).hexdigest())
+
+
+class AttributeNetwork(nn.Module):
+    """A classifier whose layer before the last is the representation.
+
+    Bytes of shape (n, height, width, channels) → representations (n, dim) → class scores.
+    """
+
+    def __init__(self, architecture: str, shape: tuple[int, ...], dim: int, classes: int) -> None:
+        super().__init__()
+        height, width, channels = shape
+        if architecture == "cnn":
+            self.channels, self.body = channels, _cnn(height, width, channels, dim)
+        else:
+            from torchvision.models import get_model
+
+            self.channels, self.body = 3, get_model(architecture, weights=None, num_classes=dim)
+        self.classifier = nn.Linear(dim, classes)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        values = pixels.expand(-1, -1, -1, self.channels).float().div_(127.5).sub_(1)
+        representations = self.body(values.permute(0, 3, 1, 2))
+        return representations, self.classifier(representations)
+
+
+def _cnn(height: int, width: int, channels: int, dim: int) -> nn.Sequential:
+    """Four convolutions and a linear layer. Nothing is pooled: where a thing is, matters."""
+    layers: list[nn.Module] = []
+    stride = math.ceil(height / FIRST_MAP)
+    for outputs in WIDTHS:
+        kernel = max(stride, 3)
+        padding = (kernel - stride + 1) // 2
+        convolution = nn.Conv2d(channels, outputs, kernel, stride, padding, bias=False)
+        layers += [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
+        height, width = ((side + 2 * padding - kernel) // stride + 1 for side in (height, width))
+        channels, stride = outputs, 2
+    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(channels * height * width, dim))

@@ -1,18 +1,35 @@
-"""A small ray marcher: one solid on a floor before a wall. It needs no download."""
+"""The scenes of 3D Shapes, with the noise that the paper adds: rendered here, or from its file."""
 
 import colorsys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
-from repcause_datasets.errors import InvalidInput
-from repcause_datasets.representations.items import factors
-from repcause_datasets.representations.items.factors import FACTORS, SIDE
+from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.representations.items.images import ImageSource
+from repcause_datasets.representations.settings import BuildSettings
+from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Array
+from repcause_datasets.terminal import steps
+
+# An image's number counts through these, the last fastest.
+FACTORS = {
+    "floor_hue": 10,
+    "wall_hue": 10,
+    "object_hue": 10,
+    "scale": 8,
+    "shape": 4,
+    "orientation": 15,
+}
+SIDE = 64
+SETTINGS = BuildSettings(pair=("floor_hue", "wall_hue"))
+GAUSSIAN_SPREAD, SHOT_PHOTONS, IMPULSE_SHARE = 0.12, 25, 0.06
 
 FLOOR, WALL, SOLID, SKY = range(4)
 HUES = [colorsys.hsv_to_rgb(step / 10, 1, 1) for step in range(10)]
@@ -24,18 +41,44 @@ AMBIENT, TOUCHING, MARCH_STEPS = 0.45, 0.02, 24
 
 Distance = Callable[[Array], Array]
 
+URL = "https://storage.googleapis.com/3d-shapes/3dshapes.h5"
+MAX_BLOCK = 15_000  # images unpacked at once: 184 MB
+
+
+def factor_table() -> pd.DataFrame:
+    codes = np.indices(tuple(FACTORS.values()), np.int8).reshape(len(FACTORS), -1)
+    columns = dict(zip(FACTORS, codes, strict=True))
+    return pd.DataFrame({"image": np.arange(codes.shape[1]), **columns})
+
+
+def noisy(clean: Array, number: int) -> Image.Image:
+    """Add Gaussian, shot or impulse noise to values in [0, 1]; the image's number seeds it."""
+    rng = stream("noise", number)
+    kind = rng.randint(3)
+    if kind == 0:
+        values = clean + GAUSSIAN_SPREAD * rng.standard_normal(clean.shape)
+    elif kind == 1:
+        values = rng.poisson(clean * SHOT_PHOTONS) / SHOT_PHOTONS
+    else:
+        chance = rng.uniform(size=clean.shape)
+        white_or_black = np.where(chance < IMPULSE_SHARE / 2, 1.0, 0.0)
+        values = np.where(chance < IMPULSE_SHARE, white_or_black, clean)
+    return Image.fromarray((values.clip(0, 1) * 255).round().astype(np.uint8))
+
 
 class Shapes(ImageSource):
+    """A small ray marcher: one solid on a floor before a wall. It needs no download."""
+
     name = "shapes"
-    settings = factors.SETTINGS
+    settings = SETTINGS
 
     def __init__(self, images: Path | None = None) -> None:
         if images:
             raise InvalidInput("shapes renders its own images. For the official file: 3dshapes.")
-        self.attributes = factors.factor_table()
+        self.attributes = factor_table()
 
     def picture(self, image: str) -> Image.Image:
-        return factors.noisy(render(int(image)), int(image))
+        return noisy(render(int(image)), int(image))
 
 
 def render(number: int) -> Array:
@@ -110,3 +153,62 @@ def _march(solid: Distance, start: Array, rays: Array) -> tuple[Array, Array]:
 
 def _length(vectors: Array) -> Array:
     return np.linalg.norm(vectors, axis=0)
+
+
+class Shapes3D(ImageSource):
+    """3D Shapes (Burgess and Kim, 2018), read from the official HDF5 file a block at a time."""
+
+    name = "3dshapes"
+    settings = SETTINGS
+
+    def __init__(self, path: Path | None = None) -> None:
+        self._path = path / Path(URL).name if path and path.is_dir() else path
+        self._clean: dict[int, Array] = {}
+        self.attributes = factor_table()
+
+    def picture(self, image: str) -> Image.Image:
+        if int(image) not in self._clean:
+            self.unreadable([image])
+        return noisy(self._clean[int(image)] / 255, int(image))
+
+    def present(self) -> Array:
+        with self._opened() as file:
+            labels = file["labels"][:]
+        for column, name in enumerate(FACTORS):
+            _, ranks = np.unique(labels[:, column], return_inverse=True)
+            if not np.array_equal(ranks, self.attributes[name]):
+                raise DamagedData(f"{self._path} is not 3D Shapes: its {name} is in another order.")
+        return super().present()
+
+    def unreadable(self, images: Sequence[str]) -> list[str]:
+        """Also keeps the images: a compressed block should be unpacked once, not once a split."""
+        numbers = np.unique([n for n in map(int, images) if n not in self._clean])
+        with self._opened() as file:
+            stored = file["images"]
+            rows = min(stored.chunks[0], MAX_BLOCK) if stored.chunks else 1
+            for block in steps(np.unique(numbers // rows).tolist(), "Unpacking images"):
+                first = block * rows
+                wanted = numbers[slice(*numbers.searchsorted([first, first + rows]))]
+                pictures = stored[first : first + rows][wanted - first]
+                self._clean.update(zip(wanted.tolist(), pictures, strict=True))
+        return []
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        import h5py
+
+        if self._path is None or not self._path.is_file():
+            where = f"{self._path} is missing. " if self._path else ""
+            raise InvalidInput(f"{where}Download {URL} and give it with --images PATH.")
+        count, side = len(self.attributes), SIDE
+        shapes = {"images": (count, side, side, 3), "labels": (count, len(FACTORS))}
+        try:
+            with h5py.File(self._path, "r") as file:
+                for name, shape in shapes.items():
+                    if getattr(file.get(name), "shape", None) != shape:
+                        raise DamagedData(
+                            f"{self._path} is not 3D Shapes: it has no {name} of shape {shape}."
+                        )
+                yield file
+        except OSError as error:
+            raise DamagedData(f"{self._path} is damaged or is no HDF5 file: {error}") from error

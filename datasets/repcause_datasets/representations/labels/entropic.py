@@ -19,10 +19,6 @@ def entropy(masses: Array) -> float:
     return float(-(positive * np.log2(positive)).sum())
 
 
-def mutual_information(joint: Array) -> float:
-    return entropy(joint.sum(axis=0)) + entropy(joint.sum(axis=1)) - entropy(joint)
-
-
 def greedy_coupling(distributions: Array) -> Array:
     """The masses of a low-entropy variable of which each row's distribution is a function."""
     left = distributions.astype(np.float64)

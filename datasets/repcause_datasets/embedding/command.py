@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from safetensors import SafetensorError, safe_open
-
+from repcause_datasets.embedding.batching import Batches
+from repcause_datasets.embedding.layer_files import LayerWriter
+from repcause_datasets.embedding.listed_items import ListedItems, content_hash
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.readers.item_tables import (
     column_named,
@@ -12,16 +13,13 @@ from repcause_datasets.readers.item_tables import (
     kind_of,
     read_item_table,
 )
-from repcause_datasets.representations.encoders.batching import Batches
-from repcause_datasets.representations.encoders.layer_files import LayerWriter
-from repcause_datasets.representations.encoders.listed_items import ListedItems, content_hash
-from repcause_datasets.representations.encoders.model_files import files_of
-from repcause_datasets.representations.encoders.pretrained import open_encoder
+from repcause_datasets.representations.encoders.pretrained import files_of, open_encoder
+from repcause_datasets.representations.settings import expanded
 from repcause_datasets.seeds import digest
 from repcause_datasets.terminal import say, steps
 
 # Raise it whenever an item's vector changes, so that old and new vectors never share a file.
-EDITION = "2"
+EDITION = "3"
 
 
 def embed_table(
@@ -33,6 +31,7 @@ def embed_table(
     layers: Sequence[int | str] = (),
     device: str = "cpu",
     revision: str | None = None,
+    white: float | None = None,
 ) -> dict[str, tuple[int, int]]:
     """Write `out`, and return its arrays' shapes. `layers` are numbers, "output" or "all"."""
     if out.suffix != ".safetensors":
@@ -49,29 +48,33 @@ def embed_table(
         output="output" in layers,
     )
     listed = item_column(cells, encoder.kind, column).tolist()
-    items = ListedItems(encoder.kind, listed, root or table.parent)
+    items = ListedItems(encoder.kind, listed, root or table.parent, white)
+    if encoder.kind == "text" and encoder.has_towers:
+        items.refuse_files_among_texts()
     run = Batches(model, encoder, items)
     chosen = _chosen(layers, len(run.widths), model)
     widths = {name: run.widths[place] for name, place in chosen.items()}
+    for note in encoder.cuts(listed):
+        say(note)
 
     rows = range(len(items))
     batches = [rows[first : first + encoder.batch] for first in rows[:: encoder.batch]]
     # The Hub's cache names a model's folder for its commit.
     commit = encoder.folder.name if encoder.folder.parent.name == "snapshots" else ""
-    is_local = Path(model).expanduser().is_dir()
+    is_local = expanded(model).is_dir()
     weights = [content_hash(file) for file in files_of(encoder.folder)] if is_local else commit
     digests = [digest(EDITION, weights, chosen, batch) for batch in items.digests(batches)]
     made_of = {"model": model, "revision": commit, "edition": EDITION, "digest": digest(digests)}
-    if out.exists():
-        _refuse_unless_made_of(out, made_of["digest"])
-    else:
-        with LayerWriter(out, widths).locked() as writer:
+    writer = LayerWriter(out, widths, made_of | {"white": str(white or "")})
+    if not writer.is_finished():
+        with writer.locked():
+            say(f"Embedding {len(rows):,} {items.kind}s.")
             if done := writer.resume(digests, encoder.batch, len(rows)):
                 say(f"Resuming after row {batches[done - 1].stop:,}.")
-            for at in steps(range(done, len(batches)), f"Embedding {len(rows):,} {items.kind}s"):
+            for at in steps(range(done, len(batches)), "Embedding"):
                 vectors = run.vectors(batches[at])
                 writer.add(digests[at], {name: vectors[place] for name, place in chosen.items()})
-            writer.finish(len(rows), made_of)
+            writer.finish(len(rows))
     return {name: (len(rows), width) for name, width in widths.items()}
 
 
@@ -85,17 +88,3 @@ def _chosen(layers: Sequence[int | str], arrays: int, model: str) -> dict[str, i
     places = range(count) if "all" in layers else sorted(number % count for number in numbers)
     chosen = {f"layer_{place}": place for place in places}
     return chosen | {"output": count} if "output" in layers else chosen
-
-
-def _refuse_unless_made_of(out: Path, expected: str) -> None:
-    try:
-        with safe_open(out, framework="np") as stored:
-            found = stored.metadata() or {}
-    except (SafetensorError, OSError):
-        found = {}
-    if found.get("digest") == expected:
-        return
-    origin = "was not made from this model, these items and these layers"
-    if "digest" in found and found.get("edition") != EDITION:
-        origin = "was made by an earlier release, whose vectors may differ from today's"
-    raise InvalidInput(f"{out} exists, and {origin}. Delete it, or choose another --out.")

@@ -7,9 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from repcause_datasets.errors import DamagedData, InvalidInput
-from repcause_datasets.representations.items.pictures import read_picture, shared_whites
+from repcause_datasets.readers.item_tables import kind_of
+from repcause_datasets.representations.items.pictures import check_white, read_picture
 from repcause_datasets.representations.items.sounds import read_sound, refuse_other_formats
+from repcause_datasets.representations.settings import expanded
 from repcause_datasets.seeds import digest
 from repcause_datasets.terminal import steps
 
@@ -19,9 +23,14 @@ MEND = "Mend or remove that row, and run this again: the rows before it are kept
 class ListedItems:
     """Refuses at once what it can tell from the cells. Files' names start from `root`."""
 
-    def __init__(self, kind: str, cells: list[str], root: Path) -> None:
-        self.kind, self._cells = kind, cells
-        self._files = [] if kind == "text" else [root / cell for cell in cells]
+    def __init__(self, kind: str, cells: list[str], root: Path, white: float | None) -> None:
+        self.kind, self._cells, self._root, self._white = kind, cells, root, white
+        self._files = [] if kind == "text" else [root / expanded(cell) for cell in cells]
+        if sidecars := [file for file in self._files if file.name.startswith("._")]:
+            raise InvalidInput(
+                f"{len(sidecars):,} of the table's files, such as {sidecars[0]}, are no {kind}s: "
+                "macOS keeps its notes on a file under such a name. Remove those rows."
+            )
         # os.path, as pathlib raises an error for a cell that is too long to be a name.
         if missing := [file for file in self._files if not os.path.isfile(file)]:  # noqa: PTH113
             raise InvalidInput(
@@ -31,7 +40,20 @@ class ListedItems:
             )
         if kind == "sound":
             refuse_other_formats(self._files)
-        self._whites = shared_whites(self._files) if kind == "image" else {}
+        if kind == "image":
+            check_white(self._files, white)
+        elif white is not None:
+            raise InvalidInput(f"--white is for images, and these items are {kind}s.")
+
+    def refuse_files_among_texts(self) -> None:
+        """Else the other rows would decide whether a model like CLIP sees a file or its name."""
+        for row, cell in enumerate(self._cells):
+            is_file = os.path.isfile(self._root / expanded(cell.strip()))  # noqa: PTH113
+            if is_file and kind_of(pd.Series([cell])) != "text":
+                raise InvalidInput(
+                    f"Row {row + 1:,} of the data names the file {cell}, and most rows do not. "
+                    "The model takes both files and texts, so give it one kind at a time."
+                )
 
     def __len__(self) -> int:
         return len(self._cells)
@@ -45,13 +67,13 @@ class ListedItems:
     def read(self, row: int) -> Any:
         with _at_row(row):
             if self.kind == "image":
-                return read_picture(self._files[row], self._whites)
+                return read_picture(self._files[row], self._white)
             return read_sound(self._files[row]) if self.kind == "sound" else self._cells[row]
 
     def digests(self, batches: list[range]) -> list[str]:
         """One for each batch, which changes with the content of any of its items."""
         return [
-            digest(self._whites, [self._content(row) for row in batch])
+            digest(self._white, [self._content(row) for row in batch])
             for batch in steps(batches, f"Checking the {self.kind}s")
         ]
 

@@ -5,11 +5,12 @@ from contextlib import suppress
 from typing import Any
 
 from numpy.linalg import norm
+from PIL import ImageOps
 
+from repcause_datasets.embedding.listed_items import MEND, ListedItems
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.representations.encoders.listed_items import MEND, ListedItems
-from repcause_datasets.representations.encoders.modalities import Encoder, joined_layers
-from repcause_datasets.representations.encoders.model_files import cause_of
+from repcause_datasets.representations.encoders.modalities import Encoder, cause_of, joined_layers
+from repcause_datasets.representations.items.sounds import Sound
 from repcause_datasets.tasks import Array
 from repcause_datasets.terminal import say
 
@@ -27,6 +28,8 @@ class Batches:
         self._rounding = CPU_ROUNDING if encoder.usage.device == "cpu" else GPU_ROUNDING
         rows = items.telling_rows()
         tried = [items.read(row) for row in rows]
+        with suppress(Exception):  # BigBird changes its attention for good at its first short text
+            encoder.encode(_unlike(tried[0])[:1])
         alone = self._one_by_one(tried, rows)
         if not self._agree(alone, self._one_by_one(tried, rows)):
             raise InvalidInput(
@@ -58,7 +61,7 @@ class Batches:
         return joined_layers(vectors)
 
     def _agrees_in_a_batch(self, tried: list[Any], alone: list[Array]) -> bool:
-        added = UNEVEN_TEXTS if self._items.kind == "text" else tried[:1]
+        added = _unlike(tried[0])
         try:
             expected = joined_layers([alone, *(self._encoder.encode([item]) for item in added)])
             return self._agree(expected, self._encoder.encode([*tried, *added]))
@@ -70,3 +73,12 @@ class Batches:
             (norm(one - other, axis=1) <= self._rounding * norm(one, axis=1)).all()
             for one, other in zip(first, second, strict=True)
         )
+
+
+def _unlike(item: Any) -> list[Any]:
+    """Neighbours that would show in its vector, even if the table's first rows are all alike."""
+    if isinstance(item, str):
+        return UNEVEN_TEXTS
+    if isinstance(item, Sound):
+        return [Sound(0.5 - item.samples[::-1] / 2, item.rate)]
+    return [ImageOps.invert(item), item.resize((item.width * 2, item.height))]

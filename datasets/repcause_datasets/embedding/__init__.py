@@ -1,0 +1,1 @@
+"""`repcause embed`: from a table of items to a file of one array a layer."""
