@@ -1,21 +1,49 @@
 """For maintainers: write a dataset's bundle file and answer key, and print its catalog fields.
 
 usage: python scripts/freeze.py NAME@VERSION PARQUET_FILE
+       python scripts/freeze.py SOURCE-splits@VERSION    (those behind its representations)
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from repcause_datasets.managing.builds import open_source
+from repcause_datasets.representations.labels.splits import draw_splits
 from repcause_datasets.store import catalog, mirrors, parquet
+from repcause_datasets.tasks import GRAPHS
 
 
-def freeze(label: str, file: Path) -> None:
+def planned_splits(label: str, graphs: tuple[str, ...] = tuple(GRAPHS)) -> pa.Table:
+    """What `data build SOURCE-representations@VERSION` trains on, drawn without any image."""
+    name, _, version = label.partition("-splits@")
+    entry = catalog.find(f"{name}-representations", version)
+    if not (entry and (plan := entry.plan)):
+        sys.exit(f"No plan in catalog.toml draws {label}. Give its Parquet file.")
+    source = open_source(name)
+    items = source.attributes
+    if plan.identities:
+        items = items[items["identity"] < plan.identities]
+    usual = replace(source.settings, graphs=graphs, tables=plan.tables, test=plan.test)
+    parts = []
+    for turn, strength in enumerate(plan.strengths):
+        part = draw_splits(name, items, replace(usual, strength=strength, seed=turn + 1))
+        part = part.set_column(1, "table", pc.add(part["table"], turn * plan.tables))
+        part = part.rename_columns({"strength": "entropic_gap"})
+        parts.append(part.append_column("strength", pa.repeat(strength, len(part))))
+    return mirrors.with_mirrors(pa.concat_tables(parts), graphs)
+
+
+def freeze(label: str, file: Path | None = None) -> None:
     entry = catalog.find(*label.split("@"))
     if entry is None or entry.hash:
         sys.exit(
             f"Add {label} to catalog.toml without a hash first. A frozen version stays as it is."
         )
-    table = parquet.read_parquet(file)
+    table = parquet.read_parquet(file) if file else planned_splits(label)
     print(f'hash = "{parquet.content_hash(table)}"')
     if parquet.holds_tasks(table):
         key = parquet.answer_key(table)
@@ -24,10 +52,12 @@ def freeze(label: str, file: Path) -> None:
     if entry.origin == "bundle":
         stored = mirrors.without_mirrors(table) if entry.has_mirrors else table
         parquet.write_parquet(stored, file := entry.bundle_file)
-    print(f"rows = {len(table)}\nmegabytes = {file.stat().st_size / 1e6:.1f}")
+    print(f"rows = {len(table)}")
+    if file:
+        print(f"megabytes = {file.stat().st_size / 1e6:.1f}")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
+    if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
-    freeze(sys.argv[1], Path(sys.argv[2]))
+    freeze(sys.argv[1], *map(Path, sys.argv[2:]))

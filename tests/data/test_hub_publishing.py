@@ -38,7 +38,7 @@ def test_one_command_publishes_every_version_and_they_come_back_the_same(
     drawn = list_in_catalog("synthetic-long", per_graph=1, task_rows=20)
     list_in_catalog(drawn.name, hash=parquet.content_hash(draw_dataset(drawn, drawn.version)))
     # Of the shipped sets, one of each kind is enough: the others have the same columns.
-    names = ("synthetic", "synthetic-long", "shapes-splits", "shapes-representations")
+    names = ("synthetic", "synthetic-long", "3dshapes-splits", "shapes-representations")
     small = [entry for entry in catalog.entries() if entry.name in names or not entry.is_shipped]
     monkeypatch.setattr(catalog, "entries", lambda: small)
     data("publish", "--repo", REPO)
