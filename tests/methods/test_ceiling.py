@@ -11,7 +11,7 @@ from repcause.storing.folder import OutputFolder
 from repcause.storing.records import Record
 from repcause.studies.answering import answers
 
-SHAPES = "shapes-representations"
+SHAPES = "shapes-representations@2"
 LIKE_CEILING = "division = 'control'\nneeds_held_out = true"
 
 
@@ -33,7 +33,7 @@ def test_it_gets_jobs_only_where_a_family_is_held_out(tmp_path, capsys):
     exams = choose_exams([], ["synthetic", "synthetic-long", SHAPES], quick=True, dev=False)
     jobs, _ = plan(Record(OutputFolder(tmp_path), find("ceiling")), exams, 1)
     assert {exam.track.name for job in jobs for exam in job.exams} == {"lofo", "samples"}
-    assert f"Skipping ceiling on {SHAPES}@1: it needs a held-out family" in capsys.readouterr().err
+    assert f"Skipping ceiling on {SHAPES}: it needs a held-out family" in capsys.readouterr().err
 
 
 def test_results_from_before_a_control_was_skipped_still_open(command, tmp_path):

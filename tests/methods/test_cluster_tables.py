@@ -45,7 +45,7 @@ def test_one_independent_task_in_a_hundred_is_a_false_alarm(tasks, rows, dim):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["entropic", "uniform-channel"])
 def test_a_fit_answers_none_for_independent_sides_and_never_turns_an_arrow(name):
-    source, method = repcause.TaskSource("probes"), repcause.method(name, quick=True)
+    source, method = repcause.TaskSource("probes@2"), repcause.method(name, quick=True)
     method.fit(source, seed=0)
     tasks = source.sample(24, rows=source.rows)
     answers, scores = method.predict(tasks.x, tasks.y), method.score(tasks.x, tasks.y)

@@ -74,8 +74,8 @@ def test_leave_one_out_residuals_equal_refitting_without_the_row(kind, monkeypat
 @pytest.mark.slow
 def test_on_probes_it_beats_mere_dependence():
     method = repcause.method("janus", quick=True)
-    method.fit(repcause.TaskSource("probes", ["fashion", "shapes"]), seed=0)
-    tasks = repcause.TaskSource("probes", ["speech"]).sample(180, rows=400)
+    method.fit(repcause.TaskSource("probes@2", ["fashion", "shapes"]), seed=0)
+    tasks = repcause.TaskSource("probes@2", ["speech"]).sample(180, rows=400)
     answer = method.predict(tasks.x, tasks.y)
     assert np.mean(answer.argmax(axis=1) == tasks.relation) > 0.6
     np.testing.assert_array_equal(method.predict(tasks.y, tasks.x)[:, [0, 2, 1]], answer)
@@ -92,10 +92,10 @@ def test_a_fit_on_functions_points_from_fine_clusters_to_coarse_ones(standard):
 
 @pytest.mark.slow
 def test_hidden_units_change_the_answers_and_keep_the_symmetry():
-    tasks, answers = repcause.TaskSource("probes", seed=1).sample(6, 400), []
+    tasks, answers = repcause.TaskSource("probes@2", seed=1).sample(6, 400), []
     for hidden in (0, 8):
         method = repcause.method("janus", tasks=60, hidden=hidden, quick=True)
-        method.fit(repcause.TaskSource("probes"), seed=0)
+        method.fit(repcause.TaskSource("probes@2"), seed=0)
         answers.append(method.predict(tasks.x, tasks.y))
         np.testing.assert_array_equal(method.predict(tasks.y, tasks.x)[:, [0, 2, 1]], answers[-1])
     assert np.abs(answers[0] - answers[1]).max() > 0.01
