@@ -130,8 +130,7 @@ def blank_figures():
 
 @pytest.fixture
 def real_figures(monkeypatch):
-    from repcause.board.pages.cost_figure import cost_figure
-    from repcause.board.pages.figures import render_figure
+    from repcause.board.pages.figures import cost_figure, render_figure
 
     monkeypatch.setattr("repcause.board.build.cost_figure", cost_figure)
     monkeypatch.setattr("repcause.board.build.render_figure", render_figure)

@@ -5,8 +5,7 @@ import pytest
 
 from plugins import claim, submission
 from repcause.board.build import rebuild
-from repcause.board.pages.cost_figure import cost_figure
-from repcause.board.pages.figures import task_figure
+from repcause.board.pages.figures import cost_figure, task_figure
 from repcause.storing.folder import OutputFolder
 
 REPOSITORY = Path(__file__).parents[2]

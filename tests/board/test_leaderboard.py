@@ -13,8 +13,8 @@ from plugins import claim, submission
 from repcause.board.build import rebuild
 from repcause.board.collect import collect
 from repcause.board.document import read_document
-from repcause.board.pages.markdown import escape
-from repcause.board.status import OUTDATED
+from repcause.board.pages.writing import escape
+from repcause.board.reproduced import OUTDATED
 from repcause.storing.folder import OutputFolder
 from repcause.storing.result_files import read_results, write_results
 from repcause_datasets.synthetic.generator import SYNTHETIC

@@ -7,10 +7,8 @@ import pytest
 
 from repcause.board.bootstrap import Estimate
 from repcause.board.collect import Row
-from repcause.board.document import Document
-from repcause.board.overview import Overview
-from repcause.board.pages.advice import advice
-from repcause.board.pages.front import by_dataset, summary
+from repcause.board.document import Document, Overview
+from repcause.board.pages.front import advice, by_dataset, summary
 from repcause.board.scores import Score, bounds_of, contests
 from repcause.board.standings import Standings, combine
 from repcause.plugins.about import About

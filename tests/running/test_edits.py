@@ -11,7 +11,7 @@ import pytest
 import repcause
 from plugins import claim
 from repcause.board.document import read_document
-from repcause.board.status import OUTDATED
+from repcause.board.reproduced import OUTDATED
 from repcause.plugins import code
 from repcause.plugins.finding import find, installed_names
 from repcause.plugins.logic import logic_hash

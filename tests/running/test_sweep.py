@@ -3,8 +3,8 @@ import pytest
 
 from plugins import claim, submission
 from repcause.board.document import read_document
-from repcause.board.published import published_like, side_by_side
 from repcause.cli.options import parse_settings, parse_sweep
+from repcause.cli.run_report import published_like, side_by_side
 from repcause.plugins.loader import construct
 from repcause_datasets.errors import InvalidInput
 

@@ -3,14 +3,18 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from repcause.board.document import Document, read_document
-from repcause.board.overview import Overview
-from repcause.board.pages.cost_figure import COST_FIGURE, cost_figure
+from repcause.board.document import Document, Overview, read_document
 from repcause.board.pages.details import detail_pages
-from repcause.board.pages.figures import TASK_FIGURE, figure_path, render_figure, task_figure
+from repcause.board.pages.figures import (
+    COST_FIGURE,
+    TASK_FIGURE,
+    cost_figure,
+    figure_path,
+    render_figure,
+    task_figure,
+)
 from repcause.board.pages.front import front_page, outside_links
-from repcause.board.pages.markdown import render_pages
-from repcause.board.pages.website import render_site
+from repcause.board.pages.writing import render_pages, render_site
 from repcause.storing.folder import GENERATED, OutputFolder, is_generated
 from repcause.tracks import TRACKS
 from repcause_datasets.errors import RepcauseError

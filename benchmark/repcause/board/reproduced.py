@@ -1,4 +1,4 @@
-"""reproduced.toml: the rows or tables that a maintainer ran again, with their fingerprints."""
+"""How far a row can be trusted, and reproduced.toml, which marks those that ran again."""
 
 import hashlib
 import json
@@ -9,13 +9,19 @@ import numpy as np
 import pyarrow.compute as pc
 
 from repcause.board.collect import Row
+from repcause.plugins.finding import MAIN_FILE, find, installed_names, own_modules
 from repcause.storing.folder import OutputFolder
 from repcause.storing.results import TableKey, table_name
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import write_text
 from repcause_datasets.seeds import digest
+from repcause_datasets.store import catalog
 
 FILE = "reproduced.toml"
+OUTDATED = "outdated: its code has changed since"
+BREACH = "BREAKS THE RULES"
+WARNINGS = (OUTDATED, BREACH)
+MAINTAINED = "run by the maintainers"
 
 
 def read_reproduced(out: OutputFolder) -> dict[str, str]:
@@ -57,3 +63,42 @@ def _fingerprints(row: Row, only: TableKey | None) -> tuple[str, str]:
         code, place = digest(of.exact_hash, of.settings), [*of.table, of.fold, of.seed]
         chances.append((code, place, hashlib.sha256(numbers.tobytes()).hexdigest()))
     return digest(classes, chances), digest(classes)
+
+
+def statuses(out: OutputFolder, rows: dict[str, Row]) -> dict[str, str]:
+    reproduced, installed = read_reproduced(out), installed_names()
+    # No submission may touch the records of the methods that ship with repcause.
+    maintained = own_modules() if out.holds_records else {}
+
+    def status(label: str, row: Row) -> str:
+        seen = sorted({what for result in row.provenances for what in result.trespasses})
+        if breaches := row.about.forbids(seen):
+            return f"{BREACH}: {breaches[0]}"
+        name = label.partition("(")[0]
+        if name in installed and not row.is_of(find(name).code):
+            return OUTDATED
+        if is_reproduced(reproduced, label, row):
+            return "reproduced"
+        origin = MAINTAINED if label in maintained else "self-reported"
+        again = [
+            catalog.name_to_copy(*table[1:3])
+            for table in row.files
+            if is_reproduced(reproduced, label, row, table)
+        ]
+        return f"{origin}; reproduced on {', '.join(again)}" if again else origin
+
+    return {label: status(label, row) for label, row in rows.items()}
+
+
+def code_paths(out: OutputFolder, rows: dict[str, Row]) -> dict[str, str]:
+    """In the repository. Only a folder of records is known to be of its code."""
+    if not out.holds_records:
+        return {}
+    modules = own_modules()
+
+    def path(name: str) -> str:
+        if name in modules:
+            return f"baselines/{modules[name].replace('.', '/')}.py"
+        return f"submissions/{name}/{MAIN_FILE}"
+
+    return {label: path(label.partition("(")[0]) for label in rows}

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from repcause.board.pages import markdown
 from repcause.board.pages.figures import draw
 from repcause.board.pages.parts import Grid
+from repcause.board.pages.writing import MARKDOWN, escape
 from repcause.storing.folder import GENERATED, is_generated, refuse_to_replace
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import write_text
@@ -32,10 +32,10 @@ class Findings:
 
     def write(self, folder: Path, name: str, quick: bool) -> None:
         sentences = [self.about, "Methods had short training." if quick else "", self.note]
-        about = markdown.escape(" ".join(sentences))
         table = self.table.round(6).to_csv(index=False, lineterminator="\n")
-        blocks = [_heading(name), about, FIGURE_LINK, *map(markdown.table, self.grids)]
-        write_text(folder / "study.md", "\n\n".join([*blocks, _mark_of(table)]) + "\n")
+        parts = [escape(" ".join(sentences)), FIGURE_LINK, *self.grids, _mark_of(table)]
+        page = MARKDOWN.get_template("study.md").render(heading=_heading(name), parts=parts)
+        write_text(folder / "study.md", page)
         write_text(folder / "study.csv", table)
         write_text(folder / "study.svg", self.figure + GENERATED)
 

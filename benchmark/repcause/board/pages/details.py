@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from repcause.board.bootstrap import LEAST_UNITS
 from repcause.board.collect import Row
-from repcause.board.overview import Overview
-from repcause.board.pages import legends
+from repcause.board.document import Overview
+from repcause.board.pages import grids
 from repcause.board.pages.figures import figure_path
 from repcause.board.pages.grids import MISSING, beside_ours, by_slice, name, ranking
-from repcause.board.pages.markdown import escape
 from repcause.board.pages.parts import Block, Cell, Grid, Line, Page, Picture, Section, anchor
+from repcause.board.pages.writing import escape
 from repcause.board.standings import Combined, Standings
 from repcause.plugins.about import About
 from repcause.tracks import TRACKS
@@ -22,11 +22,11 @@ DATASETS_PAGE = "pages/datasets.md"
 METHODS_PAGE = "pages/methods.md"
 AGREEMENT_PAGE = "pages/agreement.md"
 LEGEND = [
-    f"{legends.INTERVALS} With one seed, they cover the tasks alone. {legends.RANKS} "
-    f"{legends.BOLD} A table of fewer than {LEAST_UNITS} independent units allows no such test, "
+    f"{grids.INTERVALS} With one seed, they cover the tasks alone. {grids.RANKS} "
+    f"{grids.BOLD} A table of fewer than {LEAST_UNITS} independent units allows no such test, "
     "so its differences have no interval and its ranks are *untested*.",
-    f"{legends.DIVISIONS} {legends.SEEN_DATA} {legends.FEW_SEEDS} {legends.DIRECTION_ALONE} "
-    f"{legends.COST} G1 to G6 are the causal graphs behind the tasks, in which Z is a hidden "
+    f"{grids.DIVISIONS} {grids.SEEN_DATA} {grids.FEW_SEEDS} {grids.DIRECTION_ALONE} "
+    f"{grids.COST} G1 to G6 are the causal graphs behind the tasks, in which Z is a hidden "
     "common cause.",
 ]
 AGREEMENT = (
@@ -99,7 +99,7 @@ def _earlier_page(overview: Overview) -> Page:
 
 
 def _of_combined(view: Combined) -> Section:
-    about = f"This is {legends.composition(view)}. Chance is {100 * view.chance:.1f}."
+    about = f"This is {grids.composition(view)}. Chance is {100 * view.chance:.1f}."
     return Section(_heading(view), [about, ranking(view)])
 
 

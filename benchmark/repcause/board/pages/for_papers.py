@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from repcause.board.answers import label_among
-from repcause.board.document import Document
-from repcause.board.overview import Overview
-from repcause.board.pages import legends
+from repcause.board.document import Document, Overview
+from repcause.board.pages import grids
 from repcause.board.pages.front import ordered
 from repcause.board.pages.grids import (
     PROVISIONAL,
@@ -13,16 +12,19 @@ from repcause.board.pages.grids import (
     TITLES,
     by_slice,
     judged,
+    listed,
     name,
     rank,
     with_chance,
 )
-from repcause.board.pages.latex import PREAMBLE, latex_table
 from repcause.board.pages.parts import Cell, Grid, anchor
+from repcause.board.pages.writing import LATEX
 from repcause.board.scores import ACCURACY, DIRECTION
 from repcause.board.standings import Combined, Standings
 from repcause_datasets.errors import InvalidInput, unknown
 
+PREAMBLE = "% \\usepackage{booktabs,graphicx}\n"
+TABLE = LATEX.get_template("table.tex")
 HOW_TO_CHOOSE = "% For one table of your choice, add --dataset, --method or --metric.\n"
 
 View = Standings | Combined
@@ -59,7 +61,7 @@ def _chosen(
         methods = views[0].methods
     for method in methods:
         if not any(method in view.methods for view in views):
-            names = legends.listed([view.name for view in views])
+            names = listed([view.name for view in views])
             raise InvalidInput(f"{method} has no score on {names}.")
 
     def header(view: View, metric: str) -> Cell:
@@ -77,12 +79,13 @@ def _chosen(
         for view, metric in columns
         if metric in (ACCURACY, DIRECTION)
     }
-    measures = legends.listed([TITLES[metric] for metric in metrics])
+    measures = listed([TITLES[metric] for metric in metrics])
     where = f" ({views[0].title})" if len(views) == 1 else ""
     caption = f"{measures} on the repcause benchmark{where}. Shares of tasks are in percent."
     label = anchor(" ".join(["repcause", *(view.name for view in views), *metrics, *labels]))
     notes = _notes(overview.document, grid, views, metrics)
-    return latex_table(with_chance(grid, chances) if chances else grid, caption, label, notes)
+    grid = with_chance(grid, chances) if chances else grid
+    return TABLE.render(grid=grid, caption=caption, label=label, notes=notes)
 
 
 def _columns(views: Sequence[View], metrics: list[str]) -> list[tuple[View, str]]:
@@ -94,7 +97,7 @@ def _columns(views: Sequence[View], metrics: list[str]) -> list[tuple[View, str]
             raise unknown("metric of these datasets:", metric, known)
     for view in views:
         if not set(metrics) & set(held[view]):
-            raise InvalidInput(f"{view.name} has no {legends.listed(metrics)}.")
+            raise InvalidInput(f"{view.name} has no {listed(metrics)}.")
     return [(view, metric) for view in views for metric in metrics if metric in held[view]]
 
 
@@ -106,7 +109,9 @@ def _slices(document: Document, view: Standings) -> Iterator[str]:
             f"percent, ± the standard deviation over {spread}s."
         )
         label = anchor(f"repcause {view.track.label} {view.name} {number}")
-        yield latex_table(grid, caption, label, _notes(document, grid, [view]))
+        yield TABLE.render(
+            grid=grid, caption=caption, label=label, notes=_notes(document, grid, [view])
+        )
 
 
 def _notes(
@@ -116,15 +121,15 @@ def _notes(
     shown = [cell for line in grid.lines[1:] for cell in line]
     names, marks = [cell for cell in shown if cell.division], {cell.mark for cell in shown}
     meanings = {
-        legends.INTERVALS: any(cell.aside and not cell.division for cell in shown),
-        legends.RANKS: any(cell.text.endswith("=") for cell in shown),
-        legends.AUDRC: "audrc" in metrics,
-        legends.BOLD: any(cell.is_bold for cell in shown),
-        legends.DIRECTION_ALONE: DIRECTION in metrics,
-        legends.COST: "cpu_seconds" in metrics,
-        legends.SEEN_DATA: SEEN in marks,
-        legends.FEW_SEEDS: PROVISIONAL in marks,
-        legends.DIVISIONS: any(cell.division != "standard" for cell in names),
+        grids.INTERVALS: any(cell.aside and not cell.division for cell in shown),
+        grids.RANKS: any(cell.text.endswith("=") for cell in shown),
+        grids.AUDRC: "audrc" in metrics,
+        grids.BOLD: any(cell.is_bold for cell in shown),
+        grids.DIRECTION_ALONE: DIRECTION in metrics,
+        grids.COST: "cpu_seconds" in metrics,
+        grids.SEEN_DATA: SEEN in marks,
+        grids.FEW_SEEDS: PROVISIONAL in marks,
+        grids.DIVISIONS: any(cell.division != "standard" for cell in names),
     }
     notes = [meaning for meaning, is_needed in meanings.items() if is_needed]
     for cell in names:
@@ -133,7 +138,7 @@ def _notes(
             notes.append(f"{cell.text}: {caveat.rstrip('.')}.")
     for view in views:
         if reduced := [cell.text for cell in names if cell.text in view.reduced]:
-            who = legends.listed(reduced)
+            who = listed(reduced)
             notes.append(
                 f"On {view.name}, wide sides were reduced to principal components for {who}."
             )
@@ -144,8 +149,8 @@ def _dataset_notes(views: Sequence[View]) -> Iterator[str]:
     with_caveat: dict[str, list[str]] = {}
     for view in views:
         if isinstance(view, Combined):
-            yield f"{view.title} is {legends.composition(view)}."
+            yield f"{view.title} is {grids.composition(view)}."
         elif view.caveat:
             with_caveat.setdefault(view.caveat, []).append(view.name)
-    yield from (f"{legends.listed(names)}: {caveat}" for caveat, names in with_caveat.items())
-    yield from legends.kinds_of_run(views)
+    yield from (f"{listed(names)}: {caveat}" for caveat, names in with_caveat.items())
+    yield from grids.kinds_of_run(views)

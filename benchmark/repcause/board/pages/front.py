@@ -1,19 +1,30 @@
 """The leaderboard's README.md: the task, the summary, each dataset, and what to use for what."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 
-from repcause.board.overview import Overview, is_in_suite, world_of
-from repcause.board.pages import legends
-from repcause.board.pages.advice import advice
-from repcause.board.pages.details import DATASETS_PAGE, METHODS_PAGE, address_of
-from repcause.board.pages.figures import TASK_FIGURE
-from repcause.board.pages.grids import MISSING, TITLES, figure, judged, name, rank, with_chance
-from repcause.board.pages.parts import Cell, Grid, Page, Picture, Section
-from repcause.board.scores import ACCURACY, DIRECTION
+from repcause.board.bootstrap import shared_ranks
+from repcause.board.document import WORLDS, Overview, is_in_suite, world_of
+from repcause.board.pages import grids
+from repcause.board.pages.details import AGREEMENT_PAGE, DATASETS_PAGE, METHODS_PAGE, address_of
+from repcause.board.pages.figures import COST_FIGURE, TASK_FIGURE
+from repcause.board.pages.grids import (
+    MISSING,
+    TITLES,
+    figure,
+    judged,
+    listed,
+    name,
+    rank,
+    with_chance,
+)
+from repcause.board.pages.parts import Block, Cell, Grid, Page, Picture, Section
+from repcause.board.pages.writing import escape, link
+from repcause.board.scores import ACCURACY, DIRECTION, best_control
 from repcause.board.standings import DIVISIONS, Combined, Ranking, Standings
 
 TASK = (
@@ -21,10 +32,17 @@ TASK = (
     "same items. A method must say whether X causes Y, Y causes X, or neither. Scores are the "
     "percentage of tasks answered rightly."
 )
-STATUS = f"{legends.COST} *Reproduced* means that a maintainer ran every job again."
-MARKS = f"{legends.BOLD} {legends.SEEN_DATA} {legends.FEW_SEEDS} {legends.DIVISIONS}"
+STATUS = f"{grids.COST} *Reproduced* means that a maintainer ran every job again."
+MARKS = f"{grids.BOLD} {grids.SEEN_DATA} {grids.FEW_SEEDS} {grids.DIVISIONS}"
 
 Cells = dict[Cell | str, Cell | str]
+USES = {
+    "simulated": "Vectors linked by simulated functions",
+    "learned": "Representations that neural networks learned",
+    "real": "Real measurements",
+}
+CHEAP_SECONDS = 10
+MOST_RIVALS = 3
 
 
 def front_page(overview: Overview) -> Page:
@@ -150,17 +168,99 @@ def _cost(overview: Overview, method: str) -> Cell:
 def _legend(overview: Overview) -> Iterator[str]:
     yield "A world's score is the mean of [its datasets](README.md#each-dataset)."
     if overview.overall:
-        yield f"**Overall** is {legends.composition(overview.overall)}."
+        yield f"**Overall** is {grids.composition(overview.overall)}."
         if (share := overview.share_of_variance("real")) > 1 / 2:
             yield (
                 "The real tables have few independent tasks, so they make most of its "
                 f"uncertainty: {share:.0%} of the variance, for the median method."
             )
-        yield f"{legends.INTERVALS} {legends.RANKS} {legends.DIRECTION_ALONE}"
+        yield f"{grids.INTERVALS} {grids.RANKS} {grids.DIRECTION_ALONE}"
         yield "*Datasets seen* counts those behind Overall that a method's makers saw."
 
 
 def _dataset_legend(overview: Overview) -> Iterator[str]:
     yield f"[What each dataset is]({DATASETS_PAGE})."
     yield MARKS if overview.worlds else f"{MARKS} {STATUS}"
-    yield from legends.kinds_of_run(overview.columns)
+    yield from grids.kinds_of_run(overview.columns)
+
+
+def advice(overview: Overview) -> Iterator[Block]:
+    if lines := [f"- {line}" for line in _uses(overview)]:
+        yield "\n".join(lines)
+    if names := [link(view.name, address_of(overview, view)) for view in overview.open_problems]:
+        yield (
+            f"**Open problems.** No method beats chance on direction in {listed(names)}: every "
+            "95% interval there reaches down to 50."
+        )
+    if overview.overall:
+        yield Picture(COST_FIGURE, "Overall against the CPU seconds of one fit and its answers")
+    if agreement := list(_agreement(overview)):
+        yield (
+            f"**Does one table predict another?** The mean [rank correlation]({AGREEMENT_PAGE}) "
+            f"is {listed(agreement)}."
+        )
+
+
+def _uses(overview: Overview) -> Iterator[str]:
+    """Each names the columns that it rests on."""
+    for view in overview.worlds:
+        if methods := view.ranked("standard"):
+            names = listed([f"`{table.name}`" for table in view.tables])
+            choice = _choice(view, view.ranks) + _weakest(view.tables, methods[0])
+            yield f"**{USES[view.part]}** ({view.title}, from {names}): {escape(choice)}"
+    if (overall := overview.overall) and (methods := overall.ranked("standard")):
+        choice = _choice(overall, overall.ranks) + _weakest(overview.worlds, methods[0])
+        yield f"**Data of an unknown kind** (Overall): {escape(choice)}"
+        choice = _choice(overall, overall.ranks, DIRECTION)
+        yield f"**If you know that there is an arrow** (Direction alone): {escape(choice)}"
+        cheap = [m for m in overall.ranks if overall.value(m, "cpu_seconds") < CHEAP_SECONDS]
+        if set(cheap) & set(methods):
+            choice = _choice(overall, cheap)
+            yield f"**Under {CHEAP_SECONDS} CPU seconds** (Overall): {escape(choice)}"
+
+
+def _choice(view: Combined, methods: Collection[str], metric: str = ACCURACY) -> str:
+    """The best standard one of these methods, and what speaks against it."""
+
+    def score(method: str) -> str:
+        return figure(view.cell(method, metric)).text
+
+    estimates = view.averages[metric]
+    ranks = shared_ranks(
+        {method: estimates[method] for method in methods if view.division[method] == "standard"}
+    )
+    best, *others = ranks
+    text = f"{best} has {score(best)}"
+    if rivals := [method for method in others if ranks[method] == 1]:
+        named = rivals[:MOST_RIVALS]
+        if unnamed := rivals[MOST_RIVALS:]:
+            named.append(f"{len(unnamed)} more")
+        text += f", but cannot be told from {listed(named)}"
+    elif others:
+        text += f", ahead of {others[0]} with {score(others[0])}"
+    if (control := best_control(estimates)) and not view.beats_the_controls(best, metric):
+        text += f". That does not clearly beat the control {control}, with {score(control)}"
+    if best in view.seen_by:
+        text += f". The makers of {best} saw some of this data"
+        if blind := [method for method in others if method not in view.seen_by]:
+            text += f"; the best unmarked score is {blind[0]}'s {score(blind[0])}"
+    if outsiders := [method for method in view.ranked("open") if method in methods]:
+        outsider = max(outsiders, key=lambda method: estimates[method].value)
+        text += f". The open {outsider} has {score(outsider)}"
+    return f"{text}."
+
+
+def _weakest(parts: Sequence[Standings | Combined], method: str) -> str:
+    """Of the parts where it is not the best, the one where it is furthest behind."""
+    worst = max(parts, key=lambda part: part.value(method, "gap"))
+    if not worst.value(method, "gap"):
+        return ""
+    gap, leader = figure(worst.cell(method, "gap")).text, worst.ranked("standard")[0]
+    return f" On {worst.title}, {method} is {gap} points behind {leader}."
+
+
+def _agreement(overview: Overview) -> Iterator[str]:
+    for first, second in combinations_with_replacement(WORLDS, 2):
+        if (value := overview.agreement_between(first, second)) is not None:
+            among, between = f"among the {first} tables", f"between {first} and {second}"
+            yield f"{value:.2f} {among if first == second else between}"

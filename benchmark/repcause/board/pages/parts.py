@@ -89,6 +89,16 @@ class Page:
     opening: Sequence[Block] = ()  # above the first section
     legend: Sequence[str] = ()  # it holds for every section
 
+    def tabs(self, beside: Section | None = None) -> dict[Section, str]:
+        """Titles for the first section of each topic, and for all of one section's topic."""
+        titles = {}
+        for section in self.sections:
+            if section.topic in ("", section.heading):
+                titles[section] = section.heading
+            elif beside and section.topic == beside.topic:
+                titles[section] = "… " + section.heading.removeprefix(section.topic).strip(": ")
+        return titles
+
 
 def anchor(heading: str) -> str:
     """As GitHub makes it, for a heading in ASCII."""
