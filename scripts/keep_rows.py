@@ -15,23 +15,13 @@ from tempfile import TemporaryDirectory
 from repcause.board.collect import collect
 from repcause.plugins.code import Code, module_files
 from repcause.plugins.finding import Plugin, find, own_modules
-from repcause.running.exams import Exam
-from repcause.running.fit import Fit
 from repcause.running.runner import Runner
 from repcause.storing.folder import OutputFolder
 from repcause.storing.records import Record
-from repcause.storing.results import Result
 from repcause.submitting.comparing import is_repeated
 from repcause.submitting.rerunning import RerunFailed, Reruns
 from repcause_datasets.errors import RepcauseError
 from repcause_datasets.terminal import say
-
-
-def sample(exam: Exam, stored: list[Result]) -> tuple[Fit, Result]:
-    """The first of the narrowest dimension: tables then share jobs, and one has scalars."""
-    results = {exam.fit(r.provenance.fold, r.provenance.seed): r for r in stored}
-    fit = min(results, key=lambda fit: (fit.dim, fit.seed_index))
-    return fit, results[fit]
 
 
 def as_it_was(plugin: Plugin, revision: str) -> Plugin | None:
@@ -51,10 +41,10 @@ def keep(record: Record, before: str) -> bool:
     if row.provenances[0].settings != plugin.settings:
         print(f"{plugin.label} has other settings now.")
         return False
-    for table in board.tables:
-        exam = now.exam_behind(table)
-        fit, result = sample(exam, row.results(table.key))
-        claims[exam, fit] = result
+    for claim in map(now.claim, board.tables):
+        # The first of the narrowest dimension: tables then share jobs, and one has scalars.
+        fit = min(claim.results, key=lambda fit: (fit.dim, fit.seed_index))
+        claims[claim.exam, fit] = claim.results[fit]
     now.run(claims)
     changed = [job for job in claims if not is_repeated(claims[job], now.results[job])]
     if changed and (earlier := as_it_was(plugin, before)) and row.is_of(earlier.code):
@@ -80,7 +70,7 @@ def main() -> None:
     options = parser.parse_args()
     if others := set(options.names) - own_modules().keys():
         sys.exit(f"{min(others)} is no built-in method.")
-    out = OutputFolder(options.leaderboard.expanduser())
+    out = OutputFolder(options.leaderboard)
     out.require_results()
     records = [Record(out, find(name)) for name in options.names or own_modules()]
     outdated = [record for record in records if not record.is_current]

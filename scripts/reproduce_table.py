@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from repcause.running.findings import FAIL
+from repcause.running.exchange import FAIL
 from repcause.storing.folder import OutputFolder
 from repcause.submitting.audit import Audit
 from repcause.tracks.track import TIMEOUT_SECONDS
@@ -15,7 +15,7 @@ if __name__ == "__main__":
     name, dataset = sys.argv[1:]
     try:
         audit = Audit(name, {}, OutputFolder(Path("leaderboard")), TIMEOUT_SECONDS)
-        findings = list(audit.reproduce_table(dataset))
+        findings = list(audit.findings(reproduce=True, dataset=dataset))
     except RepcauseError as error:
         sys.exit(f"Error: {error}")
     print(*findings, sep="\n")

@@ -19,7 +19,7 @@ from plugins import (
 )
 from repcause.plugins import code
 from repcause.plugins.finding import find
-from repcause.running.planning import plan
+from repcause.running.completing import plan
 from repcause.storing.folder import OutputFolder
 from repcause.storing.records import Record
 from repcause.storing.results import Result

@@ -13,10 +13,9 @@ from distributed import LocalCluster
 from plugins import LEARNED, LEARNED_FIT, ONE_JOB, results_in, submission
 from repcause import RepcauseError
 from repcause.plugins.finding import find
-from repcause.running.cluster import _run_on_cluster, dask_cluster
 from repcause.running.fit import TRIAL_FIT
 from repcause.running.job import Job
-from repcause.running.runner import Runner
+from repcause.running.runner import Runner, _run_on_cluster, dask_cluster
 
 # The first worker to run this dies with it; the job's launcher is the worker's child.
 KILLS_A_WORKER_ONCE = f"""
@@ -113,7 +112,7 @@ def test_a_cluster_without_workers_ends_the_run():
 
 
 def test_a_lost_scheduler_ends_the_run(monkeypatch):
-    monkeypatch.setattr("repcause.running.cluster.CONNECT_SECONDS", 3)
+    monkeypatch.setattr("repcause.running.runner.CONNECT_SECONDS", 3)
     job = Job(find("reci"), TRIAL_FIT).files("cpu")
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
     local = LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options)

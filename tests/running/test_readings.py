@@ -41,8 +41,10 @@ def run(tmp_path, monkeypatch, capsys):
         repcause.evaluate(
             method, dataset=dataset, seeds=seeds, out="out", settings=settings, jobs=1
         )
+        said = capsys.readouterr().err
+        assert not ("during the run" in said and "Nothing to run" in said)
         answers = [int(result.predicted[0]) for result in results_in("out/results")]
-        return answers, "Running" in capsys.readouterr().err
+        return answers, "Running" in said
 
     return run
 

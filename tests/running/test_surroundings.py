@@ -63,12 +63,12 @@ def test_no_job_sees_what_an_earlier_one_did_to_its_process(command, tmp_path):
 
 def test_a_job_that_starts_python_anew_as_on_macos_answers_alike(command, tmp_path, monkeypatch):
     method = submission(
-        tmp_path, fit=f"{LEARNED_FIT}; print(__import__('sys').argv[0])", predict=LEARNED
+        tmp_path, fit=f"{LEARNED_FIT}; print(len(__import__('sys').argv))", predict=LEARNED
     )
     command("run", method, *ONE_JOB, "--out", "forked")
     monkeypatch.setattr(isolation, "STARTS_AFRESH", True)
     command("run", method, *ONE_JOB, "--out", "anew")
-    assert next(Path("anew").rglob("*.log")).read_text().endswith("worker.py\n")
+    assert next(Path("anew").rglob("*.log")).read_text().endswith("\n2\n")  # a launcher has three
     (forked,), (anew,) = (results_in(f"{out}/results") for out in ("forked", "anew"))
     assert forked.has_the_answers_of(anew)
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from repcause.cli.options import DeviceOption, SetOption, TimeoutOption, parse_settings
 from repcause.plugins.finding import find
-from repcause.running.findings import FAIL, Finding
 from repcause.storing.folder import OutputFolder
 from repcause.submitting.scaffold import create_submission
 from repcause.tracks.track import TIMEOUT_SECONDS
 from repcause_datasets.errors import RepcauseError
+
+if TYPE_CHECKING:
+    from repcause.running.exchange import Finding
 
 MethodArgument = Annotated[str, Argument(help="A name, a submission folder or file.py:Class.")]
 
@@ -52,13 +54,13 @@ def audit(
     """Check a submission as its pull request is checked: run it again, and on new tasks."""
     from repcause.submitting.audit import Audit
 
-    checks = Audit(
-        method, parse_settings(settings), OutputFolder(leaderboard.expanduser()), timeout
-    )
+    checks = Audit(method, parse_settings(settings), OutputFolder(leaderboard), timeout)
     _report(checks.plugin.label, checks.findings(reproduce))
 
 
-def _report(label: str, findings: Iterable[Finding]) -> None:
+def _report(label: str, findings: Iterable["Finding"]) -> None:
+    from repcause.running.exchange import FAIL
+
     failed = []
     for finding in findings:
         print(finding, flush=True)

@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from repcause.plugins.finding import Plugin
 from repcause.running.exams import Exam
 from repcause.running.exchange import Outcome
-from repcause.running.fit import TRIAL_FIT
-from repcause.running.job import Job, sealed_state
-from repcause.running.planning import plan
+from repcause.running.fit import TRIAL_FIT, Fit
+from repcause.running.job import Job, jobs_for, sealed_state
 from repcause.running.runner import Runner
 from repcause.storing.folder import OutputFolder
 from repcause.storing.records import Record
+from repcause.storing.results import Provenance, Result
 from repcause.storing.sealing import unseal
 from repcause.tracks.track import TIMEOUT_SECONDS
 from repcause_datasets.errors import RepcauseError
@@ -41,17 +42,27 @@ def complete(
     for attempt in range(ATTEMPTS):
         jobs = _jobs_left(records, exams, seeds, runner.device)
         failed += _run_and_store(records, jobs, seeds, runner, is_repeat=attempt > 0)
-        ran = {job.plugin.label for job in jobs} - set(failed)
+        ran = {job.plugin.label for job in jobs}
+        records = [record for record in records if record.plugin.label in ran]
         for record in records:
-            if record.plugin.label in ran or record.plugin.label in failed:
-                _look_outside(record, exams, runner)
-                record.move_out_stale()
-        records = [r for r in records if r.changes and r.plugin.label in ran]
+            _look_outside(record, exams, runner)
+            record.move_out_stale()
+        records = [
+            r for r in records if r.plugin.label not in failed and _lost_some(r, exams, seeds)
+        ]
         if not records:
             return failed
         news = "; ".join(f"{r.plugin.label} reads {_in_words(r.changes)}" for r in records)
         say(f"{news}, which changed during the run. Answers from before that do not count.")
     raise RepcauseError(f"{news}, which keeps changing. Run again once it stays as it is.")
+
+
+def _lost_some(record: Record, exams: Sequence[Exam], seeds: int) -> bool:
+    """Whether a change outside has cost it any of the results that were asked for."""
+    if not record.changes:
+        return False
+    usable = {of.place for of in record.usable()}
+    return any(exam.place(fit) not in usable for exam, fit in _wanted(record.plugin, exams, seeds))
 
 
 def _look_outside(record: Record, exams: Sequence[Exam], runner: Runner) -> None:
@@ -166,3 +177,69 @@ def _mention_what_is_kept(record: Record, device: str) -> None:
             f"{plugin.label}: only its comments or formatting changed, so its results stand. For "
             "the audit, --refresh ties them to its files as they are now, and runs no job again."
         )
+
+
+def plan(record: Record, exams: Sequence[Exam], seeds: int) -> tuple[list[Job], list[Result]]:
+    """The jobs still to do, and the superseded results that make others needless."""
+    plugin = record.plugin
+    wanted = _wanted(plugin, exams, seeds)
+    missing = _missing(record, wanted)
+    recalled: dict[tuple[Exam, Fit], Result] = {}
+    for exam in dict.fromkeys(exam for exam, _ in missing):
+        fits = [fit for each, fit in missing if each is exam]
+        keys = [exam.cache_key(fit, plugin.code.hash, plugin.settings) for fit in fits]
+        for result in record.superseded(exam.table, exam.dataset.hash, keys):
+            if record.still_holds(result.provenance):
+                recalled |= {
+                    (exam, fit): result for fit in fits if _answers(result.provenance, exam, fit)
+                }
+    jobs = jobs_for(plugin, [each for each in missing if each not in recalled])
+    return [replace(job, out=str(record.out.root.resolve())) for job in jobs], list(
+        recalled.values()
+    )
+
+
+def _wanted(plugin: Plugin, exams: Sequence[Exam], seeds: int) -> list[tuple[Exam, Fit]]:
+    own = _exams_for(plugin, exams)
+    return [(exam, fit) for seed in range(seeds) for exam in own for fit in exam.fits(seed)]
+
+
+def _exams_for(plugin: Plugin, exams: Sequence[Exam]) -> list[Exam]:
+    """A control may make sense on only some of them."""
+    own = [twin for exam in exams if (twin := exam.disclosing(plugin.about.given))]
+    if not own:
+        say(f"Skipping {plugin.label}: it reads classes, which none of these datasets holds.")
+    if not plugin.about.needs_held_out:
+        return own
+    skipped = [exam for exam in own if not any(fit.held_out for fit in exam.fits(0))]
+    if names := ", ".join(exam.dataset.label for exam in skipped):
+        say(f"Skipping {plugin.label} on {names}: it needs a held-out family, and there is none.")
+    return [exam for exam in own if exam not in skipped]
+
+
+def _answers(of: Provenance, exam: Exam, fit: Fit) -> bool:
+    """The key alone would not tell two datasets with the same content apart."""
+    is_there = of.place == exam.place(fit)
+    return is_there and of.cache_key == exam.cache_key(fit, of.source_hash, of.settings)
+
+
+def _missing(record: Record, wanted: list[tuple[Exam, Fit]]) -> list[tuple[Exam, Fit]]:
+    label, stored = record.plugin.label, record.provenances()
+    usable = {of.place: of for of in record.usable()}
+    missing = [
+        (exam, fit)
+        for exam, fit in wanted
+        if exam.place(fit) not in usable or not _answers(usable[exam.place(fit)], exam, fit)
+    ]
+    places = {exam.place(fit) for exam, fit in missing}
+    outdated = sum(of.place not in usable or of.place in places for of in stored)
+    for damage in record.damage():
+        say(damage)
+    if outdated and record.is_protected:
+        say(f"{label}: {outdated} recorded results are outdated; --refresh replaces them.")
+        return []
+    if record.is_protected and record.damage():
+        return []
+    if outdated and missing:
+        say(f"{label}: {outdated} results are outdated, and make way for new ones.")
+    return missing

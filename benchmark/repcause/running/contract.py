@@ -1,19 +1,21 @@
 """How a method is asked, and the tests of its behaviour, inside its job's process."""
 
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from repcause.protocol import CausalMethod, UnsupportedShape, checked_probabilities
-from repcause.running.exchange import log_failure
-from repcause.running.findings import FAIL, NOTE, Finding, verdict
+from repcause.protocol import LOADS, CausalMethod, UnsupportedShape, checked_probabilities
+from repcause.running.exchange import FAIL, NOTE, Finding, log_failure, verdict
 from repcause.running.fit import Fit
-from repcause.running.watch import Watch
 from repcause.tracks.samples import ROW_COUNTS
+from repcause_datasets.managing.loading import LOAD_EVENT
 from repcause_datasets.recipes import RECIPES
 from repcause_datasets.reduction import reduce
 from repcause_datasets.seeds import stream
+from repcause_datasets.source import SOURCE_EVENT
 from repcause_datasets.synthetic.generator import SYNTHETIC
 from repcause_datasets.tasks import Array, standardise
 
@@ -21,6 +23,22 @@ from repcause_datasets.tasks import Array, standardise
 TOLERANCE = 1e-3
 OTHER_WIDTHS = "other numbers of columns"
 WIDTH_ADVICE = "Take the width from source.dim, and raise repcause.UnsupportedShape for any other."
+
+
+class Watch:
+    """Stays on until the process ends. It catches mistakes; it is no sandbox."""
+
+    def __init__(self, allowed: Sequence[str]) -> None:
+        self.allowed = allowed
+        self.trespasses: set[str] = set()
+        sys.addaudithook(self._notice)
+
+    def _notice(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == LOAD_EVENT:
+            self.trespasses.add(f"{LOADS} {arguments[0]}")
+        elif event == SOURCE_EVENT and (held_out := set(arguments[0]) - set(self.allowed)):
+            families = ", ".join(sorted(held_out))
+            self.trespasses.add(f"builds a source with a held-out family ({families})")
 
 
 def answer(method: CausalMethod, x: Array, y: Array, dim: int) -> tuple[Array, bool]:

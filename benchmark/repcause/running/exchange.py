@@ -6,20 +6,36 @@ import traceback
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from repcause.plugins.code import Code
-from repcause.running.findings import Finding
 from repcause.running.fit import Fit
 from repcause_datasets.errors import RepcauseError
 from repcause_datasets.files import write_text
 from repcause_datasets.tasks import Array
+from repcause_datasets.terminal import printable
 
 CANNOT_WRITE = 74  # a worker's exit status; EX_IOERR
 # All that a job's process gets, by file name. It holds no ids and no labels.
 JobFiles = dict[str, bytes | Array]
+PASS, FAIL, NOTE = "pass", "FAIL", "note"
+
+
+class Finding(NamedTuple):
+    verdict: str
+    requirement: str
+    explanation: str = ""
+
+    def __str__(self) -> str:
+        explanation = self.explanation and f": {self.explanation}"
+        return printable(f"{self.verdict}  {self.requirement}{explanation}")
+
+
+def verdict(requirement: str, fault: str) -> Finding:
+    """A pass if there is no fault."""
+    return Finding(FAIL if fault else PASS, requirement, fault)
 
 
 @dataclass(eq=False)

@@ -11,10 +11,10 @@ from typing import Literal
 import numpy as np
 
 from repcause.plugins.finding import Plugin
-from repcause.running.blindfold import CHECKOUT
 from repcause.running.exams import Exam
 from repcause.running.exchange import JobFiles, Outcome, pack_job
 from repcause.running.fit import Fit
+from repcause.running.isolation import CHECKOUT
 from repcause.running.readings import ABSENT, INSTALLED, USUAL_PATH, subject, texts_in
 from repcause.storing.results import Provenance, Result
 from repcause.storing.sealing import seal, tag

@@ -1,13 +1,24 @@
-"""The process of one job: `python -m repcause.running.worker FOLDER`."""
+"""The process of one job, and the launcher that forks a fresh copy of itself for each.
+
+`python -m repcause.running.worker CONNECTION FOLDER` is a launcher. It never imports a method. When
+its connection closes, however the run ended, it stops the job and removes its folder. With a job's
+FOLDER alone, the process is that job.
+"""
 
 import inspect
+import json
 import os
 import platform
 import random
+import signal
 import sys
+import tempfile
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +28,18 @@ from repcause.plugins.code import OWN_PACKAGES, Code, installed_code
 from repcause.plugins.loader import Unquoted, checked_defaults, construct, import_class, instance_in
 from repcause.plugins.logic import logic_hash
 from repcause.protocol import CausalMethod
-from repcause.running.blindfold import forbid_reading
-from repcause.running.contract import answer, examine
-from repcause.running.exchange import CANNOT_WRITE, Outcome, log_failure, read_job, write_outcome
+from repcause.running.contract import Watch, answer, examine
+from repcause.running.exchange import (
+    CANNOT_WRITE,
+    Outcome,
+    log_failure,
+    read_job,
+    remove_scratch,
+    write_outcome,
+)
 from repcause.running.fit import Fit
+from repcause.running.isolation import forbid_reading
 from repcause.running.readings import ABSENT, Observer, texts_in
-from repcause.running.watch import Watch
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.tasks import Array
 
@@ -36,6 +53,7 @@ LIBRARIES = {
     "torch": "torch",
     "sklearn": "scikit-learn",
 }
+POLL_SECONDS = 0.01
 
 
 def work(
@@ -161,7 +179,7 @@ def _hardware(device: Any) -> str:
     return f"{processor}, {platform.system()} {platform.machine()}, device {device}"
 
 
-def main(folder: Path) -> None:
+def carry_out(folder: Path) -> None:
     try:
         job = read_job(folder)
         if hidden := job.pop("hidden"):
@@ -177,5 +195,67 @@ def main(folder: Path) -> None:
     os._exit(0)  # A thread that the method left running must not hold the job open.
 
 
+def serve(connection: Connection, scratch: str) -> dict[str, Any] | None:
+    """Returns a job's order in that job's process, and None in the launcher."""
+    warnings.filterwarnings("ignore", "This process .* is multi-threaded")  # Arrow's allocator
+    with suppress(EOFError, OSError):
+        while order := json.loads(connection.recv_bytes()):
+            output, inlet = os.pipe()
+            if not (job := os.fork()):
+                os.close(output)
+                _part_from_the_launcher(connection, inlet)
+                return dict(order)
+            os.close(inlet)
+            _watch(job, output, connection)
+    remove_scratch(Path(scratch))
+    return None
+
+
+def _part_from_the_launcher(connection: Connection, inlet: int) -> None:
+    os.setsid()
+    os.dup2(inlet, sys.stdout.fileno())
+    os.dup2(inlet, sys.stderr.fileno())
+    os.close(inlet)
+    connection.send_bytes(str(os.getpid()).encode())
+    connection.close()
+
+
+def _watch(job: int, output: int, connection: Connection) -> None:
+    """Sends back how the job ended, and the end of what it printed."""
+    log, sources = bytearray(), [connection.fileno(), output]
+    while not (ended := os.waitpid(job, os.WNOHANG))[0]:
+        ready = wait(sources, POLL_SECONDS)
+        if connection.fileno() in ready:  # it has closed
+            os.kill(job, signal.SIGKILL)
+        if output in ready and not _keep_tail(output, log):
+            sources.remove(output)
+    with suppress(OSError):
+        os.killpg(job, signal.SIGKILL)
+    if wait([output], 0):  # once: a child that left the process group may go on printing
+        _keep_tail(output, log)
+    os.close(output)
+    reply = [os.waitstatus_to_exitcode(ended[1]), log.decode(errors="replace")]
+    connection.send_bytes(json.dumps(reply).encode())
+
+
+def _keep_tail(output: int, log: bytearray) -> bool:
+    log += (block := os.read(output, LOG_BYTES))
+    del log[:-LOG_BYTES]
+    return bool(block)
+
+
+def start_job(folder: str, cwd: str, environment: dict[str, str], afresh: bool) -> None:
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(environment)
+    tempfile.tempdir = None  # so that TMPDIR is read again
+    if afresh:
+        os.execv(sys.executable, [sys.executable, "-P", "-m", "repcause.running.worker", folder])
+    carry_out(Path(folder))
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    if len(sys.argv) == 2:
+        carry_out(Path(sys.argv[1]))
+    elif order := serve(Connection(int(sys.argv[1])), sys.argv[2]):
+        start_job(**order)

@@ -2,30 +2,26 @@
 
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import starmap
 from statistics import mean
 
 import numpy as np
-from numpy.random import RandomState
 
-from repcause.board.answers import collect_rows
 from repcause.board.build import rebuild
 from repcause.board.collect import Board, Table, collect
-from repcause.board.marking import Marks
 from repcause.board.reproduced import mark_reproduced
 from repcause.plugins.finding import find
-from repcause.running import blindfold
+from repcause.running import isolation
 from repcause.running.exams import Exam
-from repcause.running.findings import FAIL, NOTE, PASS, Finding, verdict
-from repcause.running.fit import Fit
+from repcause.running.exchange import FAIL, NOTE, PASS, Finding, verdict
 from repcause.running.runner import Runner
 from repcause.storing.folder import OutputFolder
-from repcause.storing.results import Result, TableKey
+from repcause.storing.results import TableKey
 from repcause.submitting import comparing
 from repcause.submitting.checking import division_finding
 from repcause.submitting.paperwork import of_this_code, paperwork
-from repcause.submitting.rerunning import RerunFailed, Reruns
+from repcause.submitting.rerunning import Claim, RerunFailed, Reruns
 from repcause.submitting.unseen import Disguised, unseen_like
 from repcause.tracks.suites import SUITE
 from repcause.tracks.track import SEEDS
@@ -37,55 +33,36 @@ from repcause_datasets.seeds import stream
 CHEAP_CPU_SECONDS = 120
 
 
-@dataclass(frozen=True, eq=False)
-class Claim:
-    """A method's stored results on one table, and the exam that they are answers to."""
-
-    exam: Exam
-    results: dict[Fit, Result]
-    marks: Marks
-
-    @property
-    def boldest(self) -> list[Fit]:
-        """For each fold, the seed that claims most."""
-        weights, folds = (self.exam.questions[name].to_numpy() for name in ("weight", "fold"))
-        earned = {f: self.marks.correct @ (weights * (folds == f)) for f in self.exam.folds}
-        return [self.exam.fit(fold, int(by_seed.argmax())) for fold, by_seed in earned.items()]
-
-    def sample(self, rng: RandomState) -> list[Fit]:
-        """The boldest, and one other at random, since a forger could raise all but those."""
-        if len(self.exam.folds) == 1:  # one seed alone could then raise the table by much
-            return list(self.results)
-        others = [fit for fit in self.results if fit not in self.boldest]
-        return self.boldest + [others[at] for at in rng.permutation(len(others))[:1]]
-
-
 class Audit:
     def __init__(
         self, spec: str, settings: Mapping[str, object], out: OutputFolder, timeout: float
     ) -> None:
         self.plugin, self.out, self.timeout = find(spec, settings), out, timeout
         self.reruns = Reruns(
-            self.plugin, Runner(timeout=timeout, hidden=blindfold.secrets(out.root))
+            self.plugin, Runner(timeout=timeout, hidden=isolation.secrets(out.root))
         )
 
-    def findings(self, reproduce: bool) -> Iterator[Finding]:
-        """The cheap checks first; the costly ones only if those pass."""
+    def findings(self, reproduce: bool, dataset: str = "") -> Iterator[Finding]:
+        """The cheap checks first; the costly ones only if those pass.
+
+        With a dataset, it is of that table alone, for a row that would take too long whole.
+        """
+        if reproduce:
+            self.out.require_ours("reproduced.toml")
         board, label = collect(self.out), self.plugin.label
-        cheap = paperwork(self.plugin, self.out, board, SEEDS, self.timeout)
-        costly = self._rerun([table for table in board.tables if label in table.rows], reproduce)
-        return _while_passing(cheap, costly, self._mark(board) if reproduce else [])
+        tables = {table: table.label for table in board.tables if label in table.rows}
+        cheap: Iterable[Finding] = paperwork(self.plugin, self.out, board, SEEDS, self.timeout)
+        only = None
+        if dataset:
+            wanted = "@".join(loading.resolve(dataset))
+            if not (only := next((table for table in tables if table.label == wanted), None)):
+                raise unknown(f"dataset of {label}:", dataset, tables.values())
+            cheap = [of_this_code(self.plugin, self.out, board.rows[label])]
+        costly = self._rerun([only] if only else list(tables), reproduce)
+        marking = self._mark(board, only.key if only else None) if reproduce else []
+        return _while_passing(cheap, costly, marking)
 
-    def reproduce_table(self, dataset: str) -> Iterator[Finding]:
-        """Every job of one table, for a row that would take too long whole."""
-        board, (label,) = collect_rows(self.out.root, self.plugin.label)
-        by_label = {table.label: table for table in board.tables}
-        if not (table := by_label.get("@".join(loading.resolve(dataset)))):
-            raise unknown(f"dataset of {label}:", dataset, by_label)
-        cheap = [of_this_code(self.plugin, self.out, board.rows[label])]
-        return _while_passing(cheap, self._rerun([table], True), self._mark(board, table.key))
-
-    def _mark(self, board: Board, table: TableKey | None = None) -> Iterator[Finding]:
+    def _mark(self, board: Board, table: TableKey | None) -> Iterator[Finding]:
         mark_reproduced(self.out, self.plugin.label, board.rows[self.plugin.label], table)
         rebuild(self.out)
         yield Finding(PASS, "reproduction", "Every job ran again, and the row is marked.")
@@ -95,13 +72,13 @@ class Audit:
         has_overall = set(SUITE.tables) <= set(names.values())
         for table in tables:
             try:
-                claims.append(self._claim(table))
+                claims.append(self.reruns.claim(table))
             except DatasetUnavailable as error:
                 is_behind_overall = has_overall and names[table] in SUITE.tables
                 stake = "Its Overall cannot pass without this table. " if is_behind_overall else ""
                 outcome = FAIL if reproduce or is_behind_overall else NOTE
                 yield Finding(outcome, f"{table.label} is unchecked", f"{stake}{error}")
-        if not blindfold.can_forbid_reading():
+        if not isolation.can_forbid_reading():
             gap = "On this system, a method can still open the frozen files by their full path."
             yield Finding(NOTE, "hidden files", gap)
         rng = stream("audit", secrets.randbits(64))
@@ -125,29 +102,16 @@ class Audit:
         if (rules := division_finding(self.plugin, sorted(self.reruns.trespasses))).verdict == FAIL:
             yield rules
 
-    def _claim(self, table: Table) -> Claim:
-        exam, label = self.reruns.exam_behind(table), self.plugin.label
-        stored = table.rows[label].results(table.key)
-        results = {exam.fit(r.provenance.fold, r.provenance.seed): r for r in stored}
-        return Claim(exam, results, table.marks(label))
-
-    def _rerun_pairs(self, claim: Claim) -> list[tuple[Result, Result]]:
-        """Each stored result that has run again, and its rerun."""
-        again = (
-            (old, self.reruns.results.get((claim.exam, f))) for f, old in claim.results.items()
-        )
-        return [(old, new) for old, new in again if new]
-
     def _needs_every_job(self, claim: Claim) -> bool:
         """If any answers differ, or if it costs little by the audit's own clock."""
-        pairs = self._rerun_pairs(claim)
+        pairs = self.reruns.pairs(claim)
         seconds = len(claim.results) * mean(new.provenance.cpu_seconds for _, new in pairs)
         return seconds <= CHEAP_CPU_SECONDS or not all(starmap(comparing.is_repeated, pairs))
 
     def _same_answers(self, claim: Claim) -> Finding:
         """If any answers differ, the figures are compared instead."""
         exam, title = claim.exam, f"rerun of {claim.exam.dataset.label}"
-        if all(starmap(comparing.is_repeated, pairs := self._rerun_pairs(claim))):
+        if all(starmap(comparing.is_repeated, pairs := self.reruns.pairs(claim))):
             rerun = f"{len(pairs)} of its {len(claim.results)} jobs"
             return Finding(PASS, title, f"{rerun} ran again, all with the same answers")
         old, new = (

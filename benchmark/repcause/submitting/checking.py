@@ -7,7 +7,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from repcause.plugins.code import WEIGHT_SUFFIXES
 from repcause.plugins.finding import Plugin
-from repcause.running.findings import FAIL, NOTE, Finding, verdict
+from repcause.running.exchange import FAIL, NOTE, Finding, verdict
 from repcause.running.fit import TRIAL_FIT
 from repcause.running.job import Job
 from repcause.running.runner import Runner

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from repcause.board.collect import Board, Row
 from repcause.plugins.finding import Plugin
 from repcause.running.contract import OTHER_WIDTHS
-from repcause.running.findings import FAIL, NOTE, Finding, verdict
+from repcause.running.exchange import FAIL, NOTE, Finding, verdict
 from repcause.running.runner import Runner
 from repcause.storing.folder import OutputFolder
 from repcause.submitting.checking import check_contract, weights_fault

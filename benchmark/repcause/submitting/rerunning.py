@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from numpy.random import RandomState
+
 from repcause.board.collect import Table
 from repcause.board.marking import Marker, Marks
 from repcause.plugins.finding import Plugin
@@ -21,6 +23,29 @@ class RerunFailed(RepcauseError):
     pass
 
 
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """A method's stored results on one table, and the exam that they are answers to."""
+
+    exam: Exam
+    results: dict[Fit, Result]
+    marks: Marks
+
+    @property
+    def boldest(self) -> list[Fit]:
+        """For each fold, the seed that claims most."""
+        weights, folds = (self.exam.questions[name].to_numpy() for name in ("weight", "fold"))
+        earned = {f: self.marks.correct @ (weights * (folds == f)) for f in self.exam.folds}
+        return [self.exam.fit(fold, int(by_seed.argmax())) for fold, by_seed in earned.items()]
+
+    def sample(self, rng: RandomState) -> list[Fit]:
+        """The boldest, and one other at random, since a forger could raise all but those."""
+        if len(self.exam.folds) == 1:  # one seed alone could then raise the table by much
+            return list(self.results)
+        others = [fit for fit in self.results if fit not in self.boldest]
+        return self.boldest + [others[at] for at in rng.permutation(len(others))[:1]]
+
+
 @dataclass
 class Reruns:
     plugin: Plugin
@@ -28,10 +53,18 @@ class Reruns:
     results: dict[tuple[Exam, Fit], Result] = field(default_factory=dict)
     trespasses: set[str] = field(default_factory=set)
 
-    def exam_behind(self, table: Table) -> Exam:
+    def claim(self, table: Table) -> Claim:
         entry = catalog.describe(table.dataset, table.version)
         exam = Exam(table.track, loading.fetch(entry.label), recipe=entry.recipe)
-        return exam.disclosing(self.plugin.about.given) or exam
+        exam, label = exam.disclosing(self.plugin.about.given) or exam, self.plugin.label
+        stored = table.rows[label].results(table.key)
+        results = {exam.fit(r.provenance.fold, r.provenance.seed): r for r in stored}
+        return Claim(exam, results, table.marks(label))
+
+    def pairs(self, claim: Claim) -> list[tuple[Result, Result]]:
+        """Each stored result that has run again, and its rerun."""
+        again = ((old, self.results.get((claim.exam, fit))) for fit, old in claim.results.items())
+        return [(old, new) for old, new in again if new]
 
     def run(self, wanted: Iterable[tuple[Exam, Fit]]) -> None:
         """Those that have not run yet."""
