@@ -77,7 +77,7 @@ def test_a_run_names_the_command_that_completes_overall(command, tmp_path, requi
     worlds = {"learned": [("consistency", f"{SHAPES}@{version}") for version in "12"]}
     monkeypatch.setattr("repcause.submitting.paperwork.SUITE", Suite(9, worlds, True))
     method = submission(tmp_path / "a folder", toml=METADATA)
-    ran = command("run", method, *requiring(SHAPES, seeds=1), "--set", "level=two words")
+    ran = command("run", method, *requiring(SHAPES, seeds=1), "--set", 'level="two words"')
     lack, advised = re.search("no Overall without (.*). Add that with: (.*)", ran.err).groups()
     assert lack == f"{SHAPES}@2"
     ran = command(*shlex.split(advised)[1:], "--seeds", 1)
