@@ -72,6 +72,7 @@ def test_only_our_own_left_overs_are_deleted_and_other_files_are_no_results(
     for name in theirs:
         write(board / name)
     write(board / "pages/gone.md", GENERATED)
+    pd.DataFrame({"a": [1]}).to_parquet(board / "results/best/analysis.parquet")
     monkeypatch.setenv("HOME", str(board.parent))
     for arguments in (["~/leaderboard"], ["~/leaderboard", "--check"]):
         assert command("leaderboard", *arguments).status == 0

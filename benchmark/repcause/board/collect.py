@@ -115,7 +115,7 @@ def _advice() -> Iterator[None]:
     try:
         yield
     except DamagedData as error:
-        raise DamagedData(f"{error} Delete it, or run its method again.") from error
+        raise DamagedData(f"{error} To do without it, delete it.") from error
 
 
 def _page_order(table: Table) -> tuple[object, ...]:

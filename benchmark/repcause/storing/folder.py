@@ -10,7 +10,13 @@ from tempfile import TemporaryFile
 import pyarrow as pa
 from filelock import FileLock
 
-from repcause.storing.result_files import read_provenances, read_results, write_results
+from repcause.storing.result_files import (
+    is_foreign,
+    read_provenances,
+    read_results,
+    table_of,
+    write_results,
+)
 from repcause.tracks import TRACKS
 from repcause.tracks.pairs import publishable
 from repcause_datasets.errors import DamagedData, InvalidInput, RepcauseError
@@ -40,6 +46,11 @@ def is_generated(path: Path) -> bool:
         start = file.read(10_000_000)
     is_marked_figure = path.suffix == ".svg" and start.endswith(GENERATED)
     return is_marked_figure or bool(re.match(OPENINGS[path.suffix], start))
+
+
+def _is_result(path: Path) -> bool:
+    """By its name or, if it was renamed within its row, by its content."""
+    return bool(table_of(path)) or (path.with_name(ABOUT_FILE).exists() and not is_foreign(path))
 
 
 def refuse_to_replace(paths: Iterable[Path]) -> None:
@@ -80,9 +91,8 @@ class OutputFolder:
         return self.results / "_keys" / f"{dataset_hash[:16]}.parquet"
 
     def result_files(self) -> list[Path]:
-        """A project's own files may lie beside the rows, and macOS's ._ files among them."""
-        files = self.results.rglob("[!.]*.parquet")
-        return sorted(f for f in files if "@" in f.name or f.with_name(ABOUT_FILE).exists())
+        """A project's own files may lie among them, and so may macOS's ._ files."""
+        return sorted(filter(_is_result, self.results.rglob("[!.]*.parquet")))
 
     def require_results(self) -> list[Path]:
         if not (files := self.result_files()):
