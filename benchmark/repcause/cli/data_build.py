@@ -11,8 +11,9 @@ from repcause.cli.embed import WhiteOption
 from repcause.cli.options import MapOption
 from repcause.tracks.consistency import SUBSET_ROWS
 from repcause_datasets.errors import InvalidInput
+from repcause_datasets.files import typed_path
 from repcause_datasets.managing import inventory
-from repcause_datasets.representations.settings import ARCHITECTURES, BuildSettings, expanded
+from repcause_datasets.representations.settings import ARCHITECTURES, BuildSettings
 from repcause_datasets.store.cache import Dataset
 from repcause_datasets.terminal import say
 
@@ -34,7 +35,7 @@ def import_(
     """Take your own tasks, a table of images and attributes, or other people's data."""
     from repcause_datasets.managing.importing import import_dataset
 
-    dataset = import_dataset(name, expanded(path), mapping or [])
+    dataset = import_dataset(name, typed_path(path), mapping or [])
     if dataset.kind == "pairs":
         print(f"{dataset.label} is ready: {inventory.relation_summary(dataset.table)}.")
         print(f"Score a method on it: repcause run reci --dataset {dataset.name}")

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from repcause.cli.options import DeviceOption, split_commas
 from repcause_datasets.errors import InvalidInput, unknown
-from repcause_datasets.representations.settings import expanded
+from repcause_datasets.files import typed_path
 
 WhiteOption = Annotated[
     float | None,
@@ -41,7 +41,7 @@ def embed(
     wanted = _wanted_layers(layers)
     from repcause_datasets.embedding.command import embed_table
 
-    table, out, root = expanded(table), expanded(out), root and expanded(root)
+    table, out, root = typed_path(table), typed_path(out), root and typed_path(root)
     shapes = embed_table(model, table, out, column, root, wanted, device, revision, white)
     listed = ", ".join(f"{name} ({rows:,} × {width:,})" for name, (rows, width) in shapes.items())
     print(f"{out} is ready: {listed}.")

@@ -7,6 +7,7 @@ from repcause_datasets.embedding.batching import Batches
 from repcause_datasets.embedding.layer_files import LayerWriter
 from repcause_datasets.embedding.listed_items import ListedItems, content_hash
 from repcause_datasets.errors import InvalidInput
+from repcause_datasets.files import typed_path
 from repcause_datasets.readers.item_tables import (
     column_named,
     item_column,
@@ -14,7 +15,6 @@ from repcause_datasets.readers.item_tables import (
     read_item_table,
 )
 from repcause_datasets.representations.encoders.pretrained import files_of, open_encoder
-from repcause_datasets.representations.settings import expanded
 from repcause_datasets.seeds import digest
 from repcause_datasets.terminal import say, steps
 
@@ -61,14 +61,14 @@ def embed_table(
     batches = [rows[first : first + encoder.batch] for first in rows[:: encoder.batch]]
     # The Hub's cache names a model's folder for its commit.
     commit = encoder.folder.name if encoder.folder.parent.name == "snapshots" else ""
-    is_local = expanded(model).is_dir()
+    is_local = typed_path(model).is_dir()
     weights = [content_hash(file) for file in files_of(encoder.folder)] if is_local else commit
     digests = [digest(EDITION, weights, chosen, batch) for batch in items.digests(batches)]
     made_of = {"model": model, "revision": commit, "edition": EDITION, "digest": digest(digests)}
     writer = LayerWriter(out, widths, made_of | {"white": str(white or "")})
     if not writer.is_finished():
         with writer.locked():
-            say(f"Embedding {len(rows):,} {items.kind}s.")
+            say(f"Embedding {len(rows):,} {items.kind}{'s' if len(rows) > 1 else ''}.")
             if done := writer.resume(digests, encoder.batch, len(rows)):
                 say(f"Resuming after row {batches[done - 1].stop:,}.")
             for at in steps(range(done, len(batches)), "Embedding"):

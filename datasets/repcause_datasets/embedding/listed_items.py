@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 
 from repcause_datasets.errors import DamagedData, InvalidInput
+from repcause_datasets.files import typed_path
 from repcause_datasets.readers.item_tables import kind_of
 from repcause_datasets.representations.items.pictures import check_white, read_picture
 from repcause_datasets.representations.items.sounds import read_sound, refuse_other_formats
-from repcause_datasets.representations.settings import expanded
 from repcause_datasets.seeds import digest
 from repcause_datasets.terminal import steps
 
@@ -25,7 +25,7 @@ class ListedItems:
 
     def __init__(self, kind: str, cells: list[str], root: Path, white: float | None) -> None:
         self.kind, self._cells, self._root, self._white = kind, cells, root, white
-        self._files = [] if kind == "text" else [root / expanded(cell) for cell in cells]
+        self._files = [] if kind == "text" else [root / typed_path(cell) for cell in cells]
         if sidecars := [file for file in self._files if file.name.startswith("._")]:
             raise InvalidInput(
                 f"{len(sidecars):,} of the table's files, such as {sidecars[0]}, are no {kind}s: "
@@ -48,7 +48,7 @@ class ListedItems:
     def refuse_files_among_texts(self) -> None:
         """Else the other rows would decide whether a model like CLIP sees a file or its name."""
         for row, cell in enumerate(self._cells):
-            is_file = os.path.isfile(self._root / expanded(cell.strip()))  # noqa: PTH113
+            is_file = os.path.isfile(self._root / typed_path(cell.strip()))  # noqa: PTH113
             if is_file and kind_of(pd.Series([cell])) != "text":
                 raise InvalidInput(
                     f"Row {row + 1:,} of the data names the file {cell}, and most rows do not. "

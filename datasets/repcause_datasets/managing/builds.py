@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from repcause_datasets.errors import InvalidInput
+from repcause_datasets.files import typed_path
 from repcause_datasets.managing import loading
 from repcause_datasets.managing.importing import import_dataset
 from repcause_datasets.representations.items.images import ImageFolder, ImageSource
 from repcause_datasets.representations.items.outfits import Outfits
 from repcause_datasets.representations.items.shapes import Shapes, Shapes3D
 from repcause_datasets.representations.labels.splits import draw_splits, readable_splits
-from repcause_datasets.representations.settings import BuildSettings, expanded
+from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.store import cache, catalog
 from repcause_datasets.store.cache import Dataset
 
@@ -52,7 +53,7 @@ def open_source(
         )
     if name in BUILT_IN and white is not None:
         raise InvalidInput(f"--white is for your own images, and those of {name} have 8 bits.")
-    images, attributes = images and expanded(images), attributes and expanded(attributes)
+    images, attributes = images and typed_path(images), attributes and typed_path(attributes)
     if name in BUILT_IN:
         return BUILT_IN[name](images)
     if attributes:

@@ -1,8 +1,6 @@
 """Everything that a build of splits and representations can vary."""
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from repcause_datasets.errors import InvalidInput, unknown
 from repcause_datasets.tasks import GRAPHS
@@ -52,8 +50,3 @@ class BuildSettings:
         for graph in self.graphs:
             if graph not in (*GRAPHS, NATURAL):
                 raise unknown("graph", graph, (*GRAPHS, NATURAL))
-
-
-def expanded(path: str | Path) -> Path:
-    """With `~` as the home folder. pathlib would fail on a name like `~draft.csv`."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111

@@ -16,7 +16,7 @@ from typing import Any
 import torch
 
 from repcause_datasets.errors import DatasetUnavailable, InvalidInput, RepcauseError
-from repcause_datasets.files import writing
+from repcause_datasets.files import typed_path, writing
 from repcause_datasets.representations.encoders.image_models import Images, TimmImages
 from repcause_datasets.representations.encoders.modalities import (
     TOWERS,
@@ -28,7 +28,6 @@ from repcause_datasets.representations.encoders.modalities import (
 from repcause_datasets.representations.encoders.sound_models import Sounds
 from repcause_datasets.representations.encoders.text_models import Sentences, Texts
 from repcause_datasets.representations.encoders.training import check_device
-from repcause_datasets.representations.settings import expanded
 
 EXTRA = ("transformers", "timm", "soundfile")
 KINDS = {
@@ -150,7 +149,7 @@ def _kind(network: Any, tower: str) -> str:
 
 def folder_of(model: str, revision: str | None, with_modules: bool) -> Path:
     """The modules of a sentence-transformers model lie in folders of their own."""
-    if (folder := expanded(model)).is_dir():
+    if (folder := typed_path(model)).is_dir():
         if revision:
             raise InvalidInput(f"--revision is for a model on the Hub, and {model} is a folder.")
         return folder

@@ -10,8 +10,9 @@ import pandas as pd
 from PIL import Image, ImageOps
 
 from repcause_datasets.errors import DamagedData, InvalidInput
+from repcause_datasets.files import typed_path
 from repcause_datasets.representations.items.pictures import check_white, read_picture
-from repcause_datasets.representations.settings import BuildSettings, expanded
+from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.tasks import Array
 from repcause_datasets.terminal import say, steps
 
@@ -70,7 +71,7 @@ class ImageFolder(ImageSource):
         self.settings, self._white = KNOWN.get(name, GENERAL), white
 
     def picture(self, image: str) -> Image.Image:
-        return read_picture(self._root() / expanded(image), self._white)
+        return read_picture(self._root() / typed_path(image), self._white)
 
     def present(self) -> Array:
         root, images = self._root(), self.attributes["image"].tolist()
@@ -97,7 +98,7 @@ class ImageFolder(ImageSource):
         return found
 
     def unreadable(self, images: Sequence[str]) -> list[str]:
-        check_white([self._root() / expanded(image) for image in images], self._white)
+        check_white([self._root() / typed_path(image) for image in images], self._white)
         failed = []
         # In a random order, so that one damaged folder does not make all of them look hopeless.
         shuffled = np.random.RandomState(0).permutation(images).tolist()
