@@ -71,7 +71,7 @@ def main() -> int:
     if gone := [name for name in names if not Path("leaderboard/results", name).is_dir()]:
         sys.exit(f"There are no results of {', '.join(gone)}. Only a maintainer may remove a row.")
     for path in map(Path, paths):
-        if path.suffix == ".parquet" and path.parts[0] == "leaderboard" and path.exists():
+        if path.match("[!.]*.parquet") and path.parts[0] == "leaderboard" and path.exists():
             label = read_provenances(path)[0].method
             if label != method_of(str(path)):
                 sys.exit(f"{path} is a result of {label}, and lies in another method's folder.")
