@@ -59,7 +59,7 @@ def test_two_submissions_pass_and_merge_in_either_order(main, git, command, judg
         git("commit", "-m", "Submit")
         git("restore", ".")
         git("clean", "--force", "-d")
-        assert len(git("diff", "--name-only", "main").split()) == 4
+        assert len(git("diff", "--name-only", "main").split()) == 5
         assert command("leaderboard", "--check").status == 1
         status, printed = judged("main")
         assert (status, f"{name} passes." in printed) == (0, True), printed
