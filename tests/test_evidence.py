@@ -7,9 +7,8 @@ import pytest
 from scipy.signal import lfilter
 
 import repcause
-from repcause.inference.diagnostics import are_even
-from repcause.inference.evidence import examine
-from repcause.inference.preparation import original_rows, tamed
+from repcause.inference.evidence import are_even, examine
+from repcause.inference.preparing import clipped, original_rows
 
 
 def cause_and_effect(rng, rows=400):
@@ -116,7 +115,7 @@ def test_an_outlier_is_clipped_with_a_note_and_leaves_the_verdict():
     clean = repcause.infer(x, y)
     x[0] = -9999
     found = repcause.infer(x, y)
-    assert (found.relation, x[0, 0]) == (clean.relation, -9999)
+    assert (found.probabilities.argmax(), x[0, 0]) == (clean.probabilities.argmax(), -9999)
     assert found.notes == ("Clipped the wild outliers of x: 4 of 4,000 values.",)
 
 
@@ -124,7 +123,7 @@ def test_ordinary_columns_are_not_clipped():
     rng = np.random.RandomState(0)
     rare, sparse = rng.rand(1000) < 0.01, np.maximum(rng.randn(1000) - 2, 0)
     values = np.column_stack([rng.exponential(size=1000), rng.poisson(0.3, 1000), rare, sparse])
-    np.testing.assert_array_equal(tamed(values)[0], values)
+    np.testing.assert_array_equal(clipped(values)[0], values)
 
 
 TAILS = {
@@ -139,11 +138,11 @@ TAILS = {
 @pytest.mark.parametrize("kind", TAILS)
 def test_wild_cells_are_clipped_and_heavy_tails_are_not(kind):
     values = TAILS[kind](np.random.RandomState(0), (1000, 200))
-    assert (tamed(values)[0] != values).any(axis=0).mean() <= 0.01
+    assert (clipped(values)[0] != values).any(axis=0).mean() <= 0.01
     for codes in ([-1e5], [1e30], [-1e5] * 100, [-1e5, 1e5, 1e30]):
         spoilt = values.copy()
         spoilt[: len(codes)] = np.array(codes)[:, None]
-        assert np.abs(tamed(spoilt)[0]).max() <= np.abs(values).max()
+        assert np.abs(clipped(spoilt)[0]).max() <= np.abs(values).max()
 
 
 def test_copies_of_rows_leave_the_verdict():
@@ -156,7 +155,7 @@ def test_copies_of_rows_leave_the_verdict():
 def test_a_repeated_table_of_counts_comes_back_once():
     table = np.random.RandomState(0).poisson(3, (200, 2))
     thrice = np.tile(table, (3, 1))
-    kept = thrice[original_rows(thrice[:, :1], thrice[:, 1:])]
+    kept = thrice[original_rows(thrice[:, :1], thrice[:, 1:], np.arange(len(thrice)))]
     assert sorted(kept.tolist()) == sorted(table.tolist())
 
 
@@ -168,7 +167,7 @@ def test_repeats_by_chance_or_of_one_side_are_kept():
         (counts, counts**2),
         (image, rng.rand(1000, 2)),
     ):
-        assert len(original_rows(x, y)) == 1000
+        assert len(original_rows(x, y, np.arange(1000))) == 1000
 
 
 @pytest.mark.parametrize("seed", range(3))

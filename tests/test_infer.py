@@ -8,9 +8,10 @@ from safetensors.torch import save_file
 
 import repcause
 from repcause import Relation
-from repcause.inference.preparation import live_columns
+from repcause.cli.infer import TITLES
 from repcause.intervals import wilson_interval
 from repcause_datasets.reduction import principal_axes
+from repcause_datasets.tasks import standardise
 
 RNG = np.random.RandomState(0)
 X = RNG.uniform(-2, 2, (600, 4)).astype(np.float32)
@@ -41,7 +42,7 @@ def test_sorted_rows_give_the_same_verdict(verdict):
 
 def test_independent_sides_have_no_relation():
     found = repcause.infer(X, Y[::-1])
-    assert (found.relation, found.dependent) == (Relation.NONE, False)
+    assert (found.probabilities.argmax(), found.dependent) == (Relation.NONE, False)
 
 
 def test_one_subset_is_thin_evidence():
@@ -53,7 +54,7 @@ def test_wide_embeddings_with_dead_units_lose_only_those():
     x, y = (np.maximum(v @ rng.randn(v.shape[1], d) + 1, 0) for v, d in ((X, 300), (Y, 128)))
     x[:, :20] = 0
     found = repcause.infer(x, y)
-    assert found.relation == Relation.X_CAUSES_Y
+    assert found.probabilities.argmax() == Relation.X_CAUSES_Y
     assert "Dropped the constant columns of x: 20 of 300." in found.notes
     assert "Reduced" not in str(found.notes)
 
@@ -85,9 +86,9 @@ def test_every_file_type_gives_the_arrays_verdict(command, verdict, suffix):
         lambda v: pd.DataFrame(v).reset_index(),
         lambda v: pd.Series(list(v)),
         lambda v: v.tolist(),
+        lambda v: pd.DataFrame({"v": list(v), "w": 1.0}),
         lambda v: list(torch.tensor(v, requires_grad=True)),
         lambda v: pd.DataFrame(v).assign(image_id=np.arange(len(v)) * 7),
-        lambda v: np.column_stack([np.arange(len(v))[::-1], v]),
     ],
 )
 def test_every_container_gives_the_arrays_verdict(verdict, convert):
@@ -120,15 +121,14 @@ def with_cell(value, dtype=float):
     [
         (Y[:599], "x has 600 rows and y has 599"),
         (Y.T, "transposed"),
-        (with_cell(np.nan), "y has NaN at row 17, column 2"),
-        (with_cell(np.inf), "y has inf at row 17, column 2"),
+        (with_cell(np.nan), "y, row 17, column 2: the cell is empty or NaN"),
+        (with_cell(np.inf), "y, row 17, column 2: 'inf' is not a finite"),
         (
             pd.DataFrame(with_cell("n/a", object), columns=list("abc")),
-            "'n/a' at row 17, column 'c'",
+            "row 17, column 'c': 'n/a'",
         ),
         (X, "identical"),
         ((2 * X + 1).astype(np.float16), "identical"),
-        (pd.DataFrame({"v": list(Y), "w": 1.0}), "pass that column alone"),
         (np.ones((600, 2)), "y is constant"),
         (Y.reshape(600, 3, 1), "one row of numbers an item"),
         (Y * 1j, "not real numbers"),
@@ -164,14 +164,14 @@ def test_the_wilson_interval_on_a_known_value():
     assert wilson_interval(0.8, 10) == pytest.approx((0.490, 0.943), abs=1e-3)
 
 
-@pytest.mark.parametrize("suffix", ["csv", "parquet"])
-def test_files_whose_indexes_disagree_are_refused(command, suffix):
-    frames = [pd.DataFrame(v[:60]).add_prefix("d").rename(index="item{}".format) for v in (X, Y)]
-    for name, frame in zip("xyz", [*frames, frames[1][::-1]], strict=True):
-        getattr(frame, f"to_{suffix}")(f"{name}.{suffix}")
-    assert command("infer", f"x.{suffix}", f"y.{suffix}").status == 0
-    assert "row 0 is 'item0' in x" in command("infer", f"x.{suffix}", f"z.{suffix}").err
-    assert "row 0 is 'item0' in x" in command("infer", f"x.{suffix}:d0", f"z.{suffix}").err
+def test_an_undecided_verdict_names_no_relation(command):
+    found = repcause.infer(X[:60], Y[:60])
+    assert (found.relation.name, found.relation in list(Relation)) == ("UNDECIDED", False)
+    assert repr(found).startswith("Verdict(UNDECIDED, doubts=(")
+    np.savez("both.npz", x=X[:60], y=Y[:60])
+    sides = "infer", "both.npz:x", "both.npz:y"
+    assert json.loads(command(*sides, "--json").out)["relation"] == "undecided"
+    assert not any(title in command(*sides).out for title in TITLES)
 
 
 def test_a_column_of_classes_may_start_with_zero(command):
@@ -182,7 +182,7 @@ def test_a_column_of_classes_may_start_with_zero(command):
 
 def test_the_leading_components_are_those_of_a_full_decomposition():
     rng = np.random.RandomState(0)
-    values = live_columns(rng.randn(300, 5) @ rng.randn(5, 80) + rng.randn(300, 80))
+    values = standardise(rng.randn(300, 5) @ rng.randn(5, 80) + rng.randn(300, 80))
     scores, sizes, _ = np.linalg.svd(values, full_matrices=False)
     found = values @ principal_axes(values, 4)
     np.testing.assert_allclose(np.abs(found), np.abs(scores * sizes)[:, :4], atol=1e-2)

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from repcause import RepcauseError, infer
-from repcause.inference.identifiers import index_doubts
-from repcause.inference.inputs import read_pair
+from repcause.inference.evidence import index_doubts
+from sides import read_pair
 
 X, Y = np.random.RandomState(0).randn(2, 60, 2).round(4)
 COUNT = np.arange(60)
@@ -31,15 +31,33 @@ def saved(table, file):
 
 
 @pytest.mark.parametrize("form", [*WRITERS, "memory", "savetxt"])
-def test_a_named_column_that_counts_is_kept_even_on_both_sides(form):
+def test_a_named_column_that_counts_is_kept_and_refused_if_both_sides_have_it(form):
     given = table = pd.DataFrame({"dose": COUNT, "a": X[:, 0]})
     if form == "savetxt":
         np.savetxt(given := "t.txt", table, header="dose a")
     elif form in WRITERS:
         given = saved(table, form)
-    x, y, notes = read_pair(given, table.assign(a=Y[:, 0]))
-    assert (x.tolist(), y.shape) == (table.to_numpy().tolist(), (60, 2))
-    assert "'dose' of x looks like an identifier" in notes[0]
+    x, _, (note,) = read_pair(given, Y)
+    assert (x.tolist(), "'dose' counts as a coordinate" in note) == (table.values.tolist(), True)
+    with pytest.raises(RepcauseError, match="hold the same numbers"):
+        read_pair(given, table.assign(a=Y[:, 0]))
+
+
+@pytest.mark.parametrize("form", [*WRITERS, "memory"])
+@pytest.mark.parametrize("name", ["index", "ID", "uv_index", "sample_no"])
+@pytest.mark.parametrize("values", [Y[:, 0], COUNT % 11], ids=["fractions", "repeats"])
+def test_a_measurement_is_kept_whatever_its_name(form, name, values):
+    table = FRAME.assign(**{name: values})
+    x, _, _ = read_pair(saved(table, form) if form in WRITERS else table, Y)
+    assert x.tolist() == table.values.tolist()
+
+
+def test_a_first_column_that_counts_is_refused_with_the_columns_to_pick():
+    FRAME.to_csv("t", header=False)
+    with pytest.raises(RepcauseError, match="as in t:2,3"):
+        read_pair("t", Y)
+    assert read_pair("t:2,3", Y)[0].tolist() == X.tolist()
+    assert read_pair("t:1,3", Y)[0].tolist() == np.column_stack([COUNT, X[:, 1]]).tolist()
 
 
 def test_a_column_that_may_be_an_index_leaves_the_verdict_undecided():
@@ -59,7 +77,6 @@ def test_what_may_be_an_index(column, doubts):
 
 INDEXED = {
     "pandas": lambda: FRAME.to_csv("t"),
-    "no header": lambda: FRAME.to_csv("t", header=False),
     "R": lambda: FRAME.set_axis(3 * COUNT).to_csv("t", index_label=False),
     "readr": lambda: FRAME.to_csv("t", index_label="...1"),
     "Parquet's index": lambda: FRAME.set_axis(COUNT**2).to_parquet("t"),
@@ -71,7 +88,7 @@ INDEXED = {
 def test_an_index_is_dropped_with_a_note(form):
     INDEXED[form]()
     x, _, (note,) = read_pair("t", Y)
-    assert (x.tolist(), note.endswith("it only names the rows.")) == (X.tolist(), True)
+    assert (x.tolist(), note.endswith("only names the rows.")) == (X.tolist(), True)
 
 
 @pytest.mark.parametrize("file", ["t.parquet", "t.jsonl"])
@@ -90,7 +107,7 @@ def test_tokens_beside_vectors_are_no_coordinates():
 
 def test_a_label_among_plain_columns_is_pointed_out():
     x, _, (note,) = read_pair(saved(FRAME.assign(Label=COUNT % 2), "t.csv"), Y)
-    assert (x.shape, "'Label' of x counts as a coordinate" in note) == ((60, 3), True)
+    assert (x.shape, "'Label' counts as a coordinate" in note) == ((60, 3), True)
 
 
 @pytest.mark.parametrize("file", WRITERS)
@@ -98,9 +115,10 @@ def test_one_column_is_picked_by_its_name(file):
     saved(FRAME.assign(id=COUNT, kind="#1, a cat", gap=np.nan)[::-1], file)
     x, y, notes = read_pair(f"{file}:B", f"{file}:id")
     assert (x.tolist(), y.ravel().tolist(), notes) == (X[::-1, 1:].tolist(), [*COUNT[::-1]], [])
+    assert read_pair(f"{file}:b, a", Y)[0].tolist() == X[::-1, ::-1].tolist()
     with pytest.raises(RepcauseError, match="Did you mean 'kind'"):
         read_pair(f"{file}:kin", Y)
-    with pytest.raises(RepcauseError, match=r"(line 2|row 1), column (4|'kind')"):
+    with pytest.raises(RepcauseError, match=r"(line [12]|row 1), column 'kind'"):
         read_pair(f"{file}:kind", Y)
 
 

@@ -10,8 +10,7 @@ import pytest
 from scipy import sparse
 
 from repcause import RepcauseError, infer
-from repcause.inference.inputs import read_pair
-from repcause.inference.probing import through_probes
+from sides import read_pair, through_probes
 
 X, Y = np.random.RandomState(0).randn(2, 60, 3).round(4)
 FRAME = pd.DataFrame(X).add_prefix("d")
@@ -67,7 +66,7 @@ def test_the_size_of_an_archived_array_is_checked_before_it_is_loaded(tmp_path):
 
 
 def test_a_masked_cell_is_treated_as_nan():
-    with pytest.raises(RepcauseError, match="x has NaN at row 4, column 1"):
+    with pytest.raises(RepcauseError, match="x, row 4, column 1: the cell is empty or NaN"):
         read_pair(np.ma.masked_equal(X, X[4, 1]), Y)
 
 
@@ -84,7 +83,7 @@ def test_a_range_index_must_agree_with_the_other_index(tmp_path, other):
 @pytest.mark.parametrize("name", ["ImageID", "imageId", "Image ID", "imageid", "row_number"])
 @pytest.mark.parametrize("is_file", [False, True])
 def test_an_identifier_is_left_out_by_name(tmp_path, name, is_file):
-    frame = FRAME.assign(grid=Y[:, 0], **{name: 7 * np.arange(60)})
+    frame = FRAME.assign(grid=Y[:, 0], **{name: np.arange(60)[::-1] + 7})
     frame.to_csv(tmp_path / "x.csv", index=False)
     x, _, notes = read_pair(tmp_path / "x.csv" if is_file else frame, Y)
     assert (x.shape, repr(name) in notes[0]) == ((60, 4), True)
@@ -92,9 +91,10 @@ def test_an_identifier_is_left_out_by_name(tmp_path, name, is_file):
 
 def test_an_identifier_is_noticed_by_its_values():
     numbers = 3 * np.arange(60)[::-1, None]
-    x, y, _ = read_pair(np.hstack([X, numbers]), np.hstack([numbers, Y]))
-    np.testing.assert_array_equal([x, y], [X, Y])
-    assert "Column 3 of x (from 0) looks like" in read_pair(np.hstack([X, numbers]), Y)[2][0]
+    for other in (numbers, numbers[::-1]):
+        with pytest.raises(RepcauseError, match="hold the same numbers"):
+            read_pair(np.hstack([X, numbers]), np.hstack([other, Y]))
+    assert "the column '3' counts as a coordinate" in read_pair(np.hstack([X, numbers]), Y)[2][0]
 
 
 LABELS = np.where(X[:, 0] > 0, "ankle boot", "bag")
@@ -117,7 +117,11 @@ def test_labels_from_a_file_give_the_same_probe_and_other_rows_are_judged(comman
 
 @pytest.mark.parametrize(
     ("labels", "message"),
-    [(LABELS[1:], "one for each of 60"), (X[:, 0], "60 different values"), ([None] * 60, "row 0")],
+    [
+        (LABELS[1:], "y_labels has 59"),
+        (X[:, 0], "60 different values"),
+        ([None] * 60, "0 different values"),
+    ],
 )
 def test_faulty_labels_are_named(labels, message):
     with pytest.raises(RepcauseError, match=message):
@@ -136,4 +140,4 @@ def test_an_arrow_into_the_only_probed_side_is_doubted():
     x = rng.uniform(-2, 2, (600, 4))
     y = np.tanh(x @ rng.randn(4, 4)) + 0.2 * rng.randn(600, 4)
     found = infer(x, y, y_labels=y[:, 0] > 0)
-    assert (found.relation, "one side alone" in str(found.doubts)) == (1, True)
+    assert (found.probabilities.argmax(), "one side alone" in str(found.doubts)) == (1, True)

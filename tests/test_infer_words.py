@@ -60,11 +60,12 @@ ANSWERS = [np.roll([top, 1 - top, 0], by) for top in (0.99, 0.868, 0.55) for by 
 PREMISES = {
     "probability is below 0.87": lambda v: v.probabilities.max() < 0.87,
     "probability is below 0.6": lambda v: v.probabilities.max() < 0.6,
-    "hide a relation": lambda v: not v.relation and not v.dependent,
-    "hide an arrow": lambda v: not v.relation and v.dependent,
-    "none was found": lambda v: v.relation and not v.dependent,
-    "mirror image": lambda v: v.relation and v.dependent,
-    "look like the effect": lambda v: v.relation,
+    "hide a relation": lambda v: not v.probabilities.argmax() and not v.dependent,
+    "hide an arrow": lambda v: not v.probabilities.argmax() and v.dependent,
+    "none was found": lambda v: v.probabilities.argmax() and not v.dependent,
+    "mirror image": lambda v: v.probabilities.argmax() and v.dependent,
+    "finer classes": lambda v: v.probabilities.argmax(),
+    "look like the effect": lambda v: v.probabilities.argmax(),
     "from a common cause": lambda v: v.dependent,
     "determines the other": lambda v: v.dependent,
     "rule out chance": lambda v: v.interval[0] <= 0.5,
@@ -152,6 +153,18 @@ def test_noisy_clusters_of_even_topics_are_no_decided_effect(second_offer, width
     x, y = (rng.randn(10, width)[each] + 0.1 * rng.randn(1200, width) for each in (topic, offer))
     verdict = verdict_of(Weighing([0, 0.01, 0.99]), "sure", examine(x, y), set())
     assert ["mirror image" in doubt for doubt in verdict.doubts].count(True) == 1
+
+
+@pytest.mark.parametrize(("topics", "parts", "width", "noise"), [(4, 3, 8, 0.5), (3, 2, 2, 0.1)])
+def test_finer_classes_are_never_decided_to_cause_their_groups(topics, parts, width, noise):
+    rng = np.random.RandomState(0)
+    topic = rng.geometric(0.3, 1000) % topics
+    part = parts * topic + rng.randint(parts, size=1000)
+    x, y = (rng.randn(12, width)[each] + noise * rng.randn(1000, width) for each in (topic, part))
+    backward, forward = (
+        verdict_of(Weighing(answer), "sure", examine(x, y), set()) for answer in np.eye(3)[[2, 1]]
+    )
+    assert ("finer classes" in str(backward.doubts), forward.doubts) == (True, ())
 
 
 @pytest.mark.parametrize("draw", ["standard_normal", "standard_cauchy", "uniform"])

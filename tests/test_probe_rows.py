@@ -7,15 +7,13 @@ import pandas as pd
 import pytest
 
 from repcause import RepcauseError
-from repcause.inference.given_labels import classes_of
-from repcause.inference.probing import through_probes
-from repcause_datasets.readers.attributes import read_attributes
-from repcause_datasets.readers.class_labels import parse_labels
-from repcause_datasets.readers.columns import ColumnMap
+from repcause_datasets.readers.attributes import ColumnMap, read_attributes
+from repcause_datasets.readers.labels import parse_labels
 from repcause_datasets.representations import probed_tasks
 from repcause_datasets.representations.repeated_items import item_numbers
+from sides import classes_of, through_probes
 
-SPELLINGS = ["a", "A ", "caf\u00e9", "CAFE\u0301", "NA", "", "none", "ａ"]
+SPELLINGS = ["a", "a ", "caf\u00e9", "cafe\u0301", "NA", "", "none", " a"]
 CODES = [0, 0, 1, 1, -1, -1, 2, 0]
 
 
@@ -43,19 +41,24 @@ def test_both_commands_read_the_same_classes_and_say_so(design, capsys):
     notes = []
     assert classes_of(SPELLINGS * 150, "'a'", 1200, notes).tolist() == CODES * 150
     assert notes == [
+        r"'a' has both 'a' and 'a ' and ' a'; both 'café' and 'cafe\u0301', "
+        "which print the same and become one class.",
         "Left out the rows whose label in 'a' is missing ('NA', empty): 300 of 1,200.",
-        "Merged the spellings of one class: 'a' has both 'a' and 'A ' and 'ａ'; "
-        r"both 'café' and 'CAFE\u0301'.",
     ]
     plan = design(SPELLINGS * 150, ["u", "v", "w"] * 400)
     assert (plan.labels[0].tolist(), capsys.readouterr().err.splitlines()) == (CODES * 150, notes)
 
 
 def test_numbers_bytes_and_pythons_missing_values():
-    labels = [1, 1.0, b"1", "01", -1, None, np.nan, pd.NA, "cat", "cat."]
-    found = parse_labels(labels, "a", notes := [])
-    assert found.tolist() == ["1", "1", "1", "01", "-1", "", "", "", "cat", "cat."]
-    assert "look alike: a has both 'cat' and 'cat.'" in notes[-1]
+    labels = [1, 1.0, b"1", "01", -1, None, np.nan, pd.NA, "cat", "Na"]
+    found = parse_labels(labels, "a", [])
+    assert found.tolist() == ["1", "1", "1", "01", "-1", "", "", "", "cat", "Na"]
+
+
+@pytest.mark.parametrize("alike", [("A", "a"), ("cat", "cat."), ("x2", "x²"), ("Maße", "Masse")])
+def test_labels_that_may_be_one_class_or_two_are_refused(alike):
+    with pytest.raises(RepcauseError, match="both {!r} and {!r}, which may be".format(*alike)):
+        parse_labels([*alike, "b"], "a", [])
 
 
 @pytest.mark.parametrize("dtype", [str, bytes])
@@ -108,7 +111,7 @@ def test_a_first_line_that_means_no_label_is_no_header():
 @pytest.mark.parametrize("text", ["kind\n" + "a\nb\n" * 14 + "a", "kind\n" + "a\nb\n" * 15 + "a"])
 def test_a_list_of_another_length_is_refused(text):
     Path("l.txt").write_text(text)
-    with pytest.raises(RepcauseError, match="one for each of 30 rows"):
+    with pytest.raises(RepcauseError, match=r"x has 30 rows and l\.txt has"):
         classes_of("l.txt", "x_labels", 30, [])
 
 

@@ -95,8 +95,7 @@ def test_json_keeps_dates_and_numbers_as_written():
         ("t.tsv", 'n\ttext\n1\t"a\n2\tb\n', ['"a', "b"], "line 2: a quotation mark"),
         ("t.csv", 'n,text\n1,"a\n2,12"\n', ["a\n2,12"], "line 2: a quotation mark opens"),
         ("t.csv", "text\ncafé\n".encode("cp1252"), ["café"], "as windows-1252"),
-        ("t.csv", "text\né\n".encode() + b"\xe9", ["Ã©", "é"], "as windows-1252"),
-        ("t.jsonl", '{"text": "é"}'.encode("utf-16"), ["é"], "as utf-16"),
+        ("t.jsonl", '{"text": "é"}'.encode("utf-16"), ["é"], ""),
         ("t.csv", "text\né\n".encode("utf-8-sig"), ["é"], ""),
     ],
 )
@@ -124,11 +123,13 @@ def test_whatever_is_skipped_or_guessed_is_said(capsys, name, content, texts, no
         ("t.jsonl", '{"text": "a"}\n\n{"text": ["b"]}', "on line 3, has a list"),
         ("t.jsonl", '{"text": "a"}\n{}', "on line 2, has nothing"),
         ("t.jsonl", '{"text": "a"}\n{"text": "b",}', "line 2 is not JSON"),
+        ("t.csv", "text\né\n".encode() + b"caf\xe9\n", "line 3: a byte is not UTF-8"),
+        ("t.csv", "text\n鸟\n".encode("utf-8-sig") + b"\x81\n", "line 3: a byte is not UTF-8"),
         ("t.jsonl", '["a"]', "line 1 is no JSON object"),
         ("t.jsonl", r'{"text": "\ud83d"}', "line 1 holds half a character"),
         ("t.parquet", pd.DataFrame({"text": [["a"]]}).to_parquet(), "Row 1 of the data has a list"),
     ],
-    ids=range(18),
+    ids=range(20),
 )
 def test_a_row_that_is_unclear_is_refused_with_its_line(name, content, cause):
     with pytest.raises(InvalidInput, match=cause):

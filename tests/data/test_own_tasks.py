@@ -14,8 +14,8 @@ import pytest
 import repcause
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput
 from repcause_datasets.managing import loading
+from repcause_datasets.readers.matrices import read_positions
 from repcause_datasets.readers.outside import downloads, light_tunnel, tuebingen
-from repcause_datasets.readers.tables import read_positions
 from repcause_datasets.readers.task_files import read_folder
 from repcause_datasets.store import bundle, catalog
 

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from repcause_datasets.errors import DamagedData, InvalidInput
-from repcause_datasets.readers import tables
-from repcause_datasets.readers.tables import read_matrix
+from repcause_datasets.readers import text_files
+from repcause_datasets.readers.matrices import read_matrix
+from repcause_datasets.readers.tables import read_table
 
 VALUES = [[1.5, -2.25], [0.05, 4.0], [7.0, 8.125]]
 SAVED_AS = {
@@ -23,13 +24,12 @@ SAVED_AS = {
     "pandas without index": "0,1\n1.5,-2.25\n0.05,4.0\n7.0,8.125\n",
     "pandas with a named index": "id,0,1\nu,1.5,-2.25\nv,0.05,4.0\nw,7.0,8.125\n",
     "R": '"V1" "V2"\n"1" 1.5 -2.25\n"2" 0.05 4\n"3" 7 8.125\n',
-    "counter": "0,1.5,-2.25\n1,0.05,4\n2,7,8.125\n",
     "id last": 'a,b,ID\n1.5,-2.25,"x, y"\n0.05,4,z\n7,8.125,w\n',
     "margins": ",1.5,-2.25,\n,0.05,4,\n,7,8.125,\n",
     "typed": "a, b\n1.5 , −2.25\n.05, +4\n7., 8.125\n",
 }
 FAULTS = {
-    "a,b\n1,2.5\n3,oops\n": "line 3, column 2: 'oops'",
+    "a,b\n1,2.5\n3,oops\n": "line 3, column 'b': 'oops'",
     "oops,2.5\n3,4.5\n": "line 1, column 1: 'oops'",
     "1.5,2,7\n3,4.5\n5,6\n": "line 1, column 3",
     "1.5,oops\n3,4.5\n": "line 1, column 2: 'oops'",
@@ -38,15 +38,18 @@ FAULTS = {
     "1.5,2\n#DIV/0!,4\n": "line 2, column 1: '#DIV/0!'",
     "1.5,2\n3\n5,6\n": "line 2, column 2: this row has 1 cells",
     "1.5\n3,4\n5,6\n": "line 1, column 2: this row has 1 cells",
-    'value\n""\n2.5\n': "line 2, column 1: the cell is empty",
-    "value\n~1.5\n2.5\n": "line 2, column 1: '~1.5'",
+    'value\n""\n2.5\n': "line 2, column 'value': the cell is empty",
+    "value\n~1.5\n2.5\n": "line 2, column 'value': '~1.5'",
     "1,5;2,5\n1.234;4,5\n": "line 2, column 1: '1.234'",
-    "1,234\t5\n2,500\t6\n": "line 1: the comma in 1,234",
+    "1,234\t5\n2,500\t6\n": "line 1, column 1: the comma in 1,234",
     "1,5\n2,25\n": "line 1: 1,5 could be one number or two",
     "0\t1\n2\t5\n1\t3\n": "line 1: 0, 1 could be a header",
     "id\n4\n9\n": "holds no numbers",
     "id,0,\n": "holds no",
     "\n\n": "is empty",
+    "1,1.5\n2,0.5\n3,7\n": "may number the rows or be a measurement. Name the columns",
+    "index,a\n1523,1.5\n871,0.5\n": "as in m.csv:a",
+    "mass,a\n1.5 kg,1.5\n2 kg,0.5\n": "'1.5 kg' is not a finite number",
 }
 
 
@@ -78,7 +81,7 @@ def test_a_fault_is_named_with_its_place(text):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_what_numpy_and_pandas_write_comes_back_exactly(seed, monkeypatch):
-    monkeypatch.setattr(tables, "BATCH_CELLS", 100)
+    monkeypatch.setattr(text_files, "BATCH_CELLS", 100)
     rng, file = np.random.RandomState(seed), Path("m")
     values = rng.standard_normal((rng.randint(20, 300), 1 + seed % 4)) * 10.0 ** rng.randint(-8, 8)
     frame = pd.DataFrame(values)
@@ -100,8 +103,8 @@ def test_what_numpy_and_pandas_write_comes_back_exactly(seed, monkeypatch):
         ([[1.0, 2.0], [3.0], [5.0, 6.0]], "row 2, column 'e': this row has 1 values"),
         ([[1.0, 2.0], [3.0, 4.0], [5.0, None]], "row 3, column 'e': the cell is empty"),
         ([1.0, np.inf], "row 2, column 'e': 'inf'"),
-        (pd.Series([], dtype=str), "holds no numbers"),
-        (["a", "b"], "column 'e': it holds .*string"),
+        (pd.Series([], dtype=str), "holds no rows"),
+        (["a", "b"], "row 1, column 'e': 'a' is not a finite number"),
     ],
 )
 def test_a_fault_in_parquet_is_named_with_its_place(column, cause):
@@ -120,7 +123,7 @@ def test_files_that_are_no_table(monkeypatch):
     file.write_bytes(b"PAR1 and no more")
     with pytest.raises(DamagedData, match="Parquet"):
         read_matrix(file)
-    monkeypatch.setattr("repcause_datasets.readers.cells.MAX_CELLS", 5)
+    monkeypatch.setattr(text_files, "MAX_CELLS", 5)
     with pytest.raises(InvalidInput, match="more than 5 values"):
         read_matrix(saved(SAVED_AS["plain"]))
 
@@ -128,5 +131,5 @@ def test_files_that_are_no_table(monkeypatch):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_text_as_excel_saves_it_keeps_its_letters(encoding):
     (file := Path("t.txt")).write_text("Größe\tcafé\r\n1.5\t2\r\n3\t4\r\n", encoding, newline="")
-    assert list(tables.read_cells(file, lambda _: False)) == ["Größe", "café"]
+    assert list(read_table(file).cells) == ["Größe", "café"]
     assert read_matrix(file).tolist() == [[1.5, 2], [3, 4]]

@@ -11,6 +11,7 @@ from typer import Argument, Option
 from repcause import api
 from repcause.cli.options import SetOption, parse_settings
 from repcause.verdict import DEFAULT_METHOD, Verdict
+from repcause_datasets.tasks import Relation
 
 TITLES = ("No causal relation", "X causes Y", "Y causes X")
 ASSUMPTION = "An arrow assumes that your data arose like the simulated tasks the method learned on."
@@ -22,7 +23,7 @@ FileArgument = Annotated[
     str,
     Argument(
         help="A matrix with one row an item: .npy, .npz, .safetensors, .h5, .parquet or text. "
-        "FILE:NAME picks one array or column of the file."
+        "FILE:NAME picks one array or column of the file, and FILE:a,b,c several columns."
     ),
 ]
 LabelsOption = Annotated[
@@ -71,9 +72,9 @@ def in_words(verdicts: list[Verdict]) -> str:
     lines = [*headlines] if len(headlines) == 1 else ["Undecided: the methods differ."]
     for verdict in verdicts:
         if verdict.undecided:
-            lines.append(f'{verdict.method} leans to "{TITLES[verdict.relation]}", but:')
+            lines.append(f"{verdict.method} does not decide, because:")
             lines += [f"- {doubt}" for doubt in verdict.doubts]
-    if any(verdict.relation and not verdict.undecided for verdict in verdicts):
+    if any(verdict.relation for verdict in verdicts):
         lines.append(ASSUMPTION)
     found = "x and y are dependent" if first.dependent else "No dependence of x and y was found"
     lines += ["", _table(verdicts), ""]
@@ -83,7 +84,7 @@ def in_words(verdicts: list[Verdict]) -> str:
 
 
 def _headline(verdict: Verdict) -> str:
-    return "Undecided" if verdict.undecided else TITLES[verdict.relation]
+    return TITLES[verdict.relation] if isinstance(verdict.relation, Relation) else "Undecided"
 
 
 def _table(verdicts: list[Verdict]) -> str:
@@ -102,5 +103,6 @@ def _cells(verdict: Verdict) -> list[str]:
     if verdict.subsets > 1:
         low, high = verdict.interval
         rows = f"{verdict.subsets} × {rows}"
-        agreement = f"{verdict.shares[verdict.relation]:.0%} ({low:.0%} to {high:.0%})"
+        share = verdict.shares[verdict.probabilities.argmax()]
+        agreement = f"{share:.0%} ({low:.0%} to {high:.0%})"
     return [_headline(verdict), verdict.method, *chances, rows, agreement]

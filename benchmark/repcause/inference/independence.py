@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from repcause.inference.preparing import column_blocks
 from repcause_datasets.reduction import reduce
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Array, standardise
@@ -30,7 +31,10 @@ def sketch(values: Array) -> Array:
 
 
 def _ranks(values: Array) -> Array:
-    return standardise(pd.DataFrame(values).rank().to_numpy())
+    ranks = np.empty(values.shape, np.float32)
+    for columns in column_blocks(*values.shape):
+        ranks[:, columns] = standardise(pd.DataFrame(values[:, columns]).rank().to_numpy())
+    return ranks
 
 
 def independence_p_value(sides: Sequence[Array], sketches: Sequence[Array]) -> float:
@@ -69,7 +73,8 @@ def _views(values: Array, sketched: Array) -> list[Array]:
     strong = _whitened(curved, max(RIDGE, curved.shape[1] / len(curved)))
     weak = _whitened(reduce(values, COMPONENTS), LEAST_RIDGE)
     weak /= np.linalg.norm(weak, axis=1, keepdims=True) + 1e-4  # so that no outlier dominates
-    return [strong, weak - weak.mean(axis=0), _ranks(np.linalg.norm(values, axis=1))]
+    lengths = np.einsum("ij,ij->i", values, values)
+    return [strong, weak - weak.mean(axis=0), _ranks(lengths[:, None])]
 
 
 def features(values: Array) -> Array:

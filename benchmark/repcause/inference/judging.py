@@ -8,17 +8,15 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from repcause.inference.evidence import Evidence, examine
-from repcause.inference.given_labels import refuse_other_order
-from repcause.inference.identifiers import index_doubts
-from repcause.inference.inputs import read_pair
-from repcause.inference.probing import through_probes
+from repcause.inference.evidence import Evidence, examine, index_doubts
+from repcause.inference.pairing import read_pair
+from repcause.inference.preparing import through_probes
 from repcause.intervals import wilson_interval
 from repcause.plugins.finding import refuse_reference
 from repcause.plugins.instances import build_method
 from repcause.plugins.live import class_of
 from repcause.protocol import CausalMethod, MethodSpec, UnsupportedShape, checked_probabilities
-from repcause.verdict import Verdict
+from repcause.verdict import Undecided, Verdict
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.reduction import reduce
 from repcause_datasets.source import TaskSource
@@ -27,6 +25,7 @@ from repcause_datasets.terminal import say
 
 SUBSET_ROWS = 100
 MOST_CALIBRATED_ROWS = 2500
+MOST_CALIBRATED_VALUES = 20_000_000  # a method may hold several copies of a subset
 HIDING_WIDTH = 16  # from this many columns on a side, a relation can pass for "none"
 MAX_DIM = 16
 FITTED_DIM = 8
@@ -35,6 +34,10 @@ EFFECTS = {Relation.X_CAUSES_Y: "y", Relation.Y_CAUSES_X: "x"}
 MIRROR_IMAGE = (
     "the classes of the supposed effect are about equally common, so the table cannot be told from "
     "its mirror image"
+)
+FINER_CLASSES = (
+    "one side has finer classes than the other, and fine classes can arise from coarse ones as "
+    "easily as they can be grouped into them"
 )
 TRY_LABELS = (
     "Raw vectors often show too little. If the items have classes, give them with --x-labels and "
@@ -68,9 +71,8 @@ def judge(
     for spec in specs:
         refuse_reference(spec)
     methods = [build_method(spec, settings) for spec in specs]
-    for side, rows in (("x", x), ("y", y)):
-        refuse_other_order(rows, labels.get(side), side)
-    x, y, notes = read_pair(x, y)
+    notes: list[str] = []
+    x, y, labels = read_pair(x, y, labels, notes)
     doubts, class_sizes = index_doubts(x, y), None
     if labels:
         x, y, of_probes, class_sizes = through_probes(x, y, labels, notes)
@@ -111,19 +113,21 @@ def verdict_of(method: CausalMethod, name: str, evidence: Evidence, probed: set[
             probed == {EFFECTS.get(relation)}
         ),
         MIRROR_IMAGE: evidence.dependent and EFFECTS.get(relation) in evidence.even_sides,
+        FINER_CLASSES: is_arrow and not is_unsure and evidence.coarser_side == EFFECTS[relation],
         "an arrow needs a dependence, and none was found": is_arrow and not evidence.dependent,
     }
     is_raw = not probed and not evidence.even_sides
     if is_raw and (is_hidden or (is_unsure and min(widths) >= FITTED_DIM)):
         notes.append(TRY_LABELS)
+    reasons = (*evidence.doubts, *(doubt for doubt, applies in doubts.items() if applies))
     return Verdict(
-        relation=relation,
+        relation=Undecided.UNDECIDED if reasons else relation,
         probabilities=probabilities,
         shares=shares,
         interval=wilson_interval(shares[relation], len(answers)),
         dependent=evidence.dependent,
         independence_p_value=evidence.p_value,
-        doubts=(*evidence.doubts, *(doubt for doubt, applies in doubts.items() if applies)),
+        doubts=reasons,
         method=name,
         subsets=len(answers),
         subset_rows=rows,
@@ -133,7 +137,8 @@ def verdict_of(method: CausalMethod, name: str, evidence: Evidence, probed: set[
 
 def _weighed(method: Calibrated, sides: dict[str, Array]) -> SubsetAnswers:
     count = len(sides["x"])
-    subsets = math.ceil(count / MOST_CALIBRATED_ROWS)
+    values = sum(side.size for side in sides.values())
+    subsets = math.ceil(max(count / MOST_CALIBRATED_ROWS, values / MOST_CALIBRATED_VALUES))
     rows = count // subsets
     answers, is_unfamiliar = method.weigh(*(_cut(each, subsets, rows) for each in sides.values()))
     doubts = {

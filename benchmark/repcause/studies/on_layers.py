@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 
 from repcause.board.pages.parts import Grid
-from repcause.inference.containers import array_names, read_file
-from repcause.inference.inputs import checked_matrix
+from repcause.inference.pairing import pair_rows
+from repcause.inference.reading import array_shapes, read_side
 from repcause.running.exams import Exam
 from repcause.running.run import Request
 from repcause.studies.answering import accuracy, answers, exam_on, in_percent, readers_of_vectors
 from repcause.studies.kind import Given, Study
 from repcause.studies.report import Findings, line_figure
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.readers.item_tables import column_named, read_item_table
+from repcause_datasets.readers.item_tables import column_named, read_items
+from repcause_datasets.readers.matrices import numbers_of
 from repcause_datasets.representations.labels import entropic
 from repcause_datasets.representations.pool_recipes import PROBES
 from repcause_datasets.representations.probed_tasks import Design, design
@@ -35,7 +36,7 @@ class LayerStudy(Study):
             raise InvalidInput("The layers study needs --embeddings, --attributes and --pair.")
         embeddings, attributes, pair = given["embeddings"], given["attributes"], given["pair"]
         plugins, seed = readers_of_vectors(request), given.get("seed", 0)
-        names, table = _layers_and_labels(embeddings, attributes, pair[0])
+        names, table = _layers_and_labels(embeddings, attributes, pair)
         first, second = (column_named(table, name) for name in pair)
         if first.name == second.name:
             raise InvalidInput("--pair needs two different attributes.")
@@ -65,26 +66,29 @@ def _scores(said: Array, plan: Design, probes: list[float]) -> dict[str, float]:
     )
 
 
-def _layers_and_labels(file: Path, attributes: Path, column: str) -> tuple[list[str], pd.DataFrame]:
-    """The file's matrices, with layer_2 before layer_10, and a table of as many rows."""
-    shapes = {name: read_file(f"{file}:{name}").values.shape for name in array_names(file)}
+def _layers_and_labels(
+    file: Path, attributes: Path, pair: tuple[str, str]
+) -> tuple[list[str], pd.DataFrame]:
+    """The file's matrices, with layer_2 before layer_10, and the attributes of their rows."""
+    shapes = array_shapes(file)
     matrices = [name for name, shape in shapes.items() if len(shape) > 1]
     if not matrices:
         raise InvalidInput(f"{file} holds no matrix. Each layer needs one, with one row an item.")
-    table = read_item_table(attributes, column, rows=shapes[matrices[0]][0])
-    for name, shape in shapes.items():
-        if name not in matrices:
-            say(f"Leaving out {name}: it is no matrix.")
-        elif shape[0] != len(table):
-            raise InvalidInput(
-                f"{file}:{name} has {shape[0]:,} rows and {attributes} has {len(table):,} below "
-                "its header, but row i of both must describe the same item."
-            )
-    return sorted(matrices, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name)), table
+    if len({shapes[name][0] for name in matrices}) > 1:
+        raise InvalidInput(f"The matrices of {file} differ in their rows: {shapes}.")
+    for name in [name for name in shapes if name not in matrices]:
+        say(f"{name} is no matrix, and so no layer.")
+    first = read_side(f"{file}:{matrices[0]}", "")
+    table, notes = read_items(attributes, pair[0], len(first)).pick(pair), list[str]()
+    cells = table.cells.iloc[pair_rows(first, table, notes)[0]]
+    for note in notes:
+        say(note)
+    return sorted(matrices, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name)), cells
 
 
 def _layer(file: Path, name: str) -> Array:
-    values = checked_matrix(read_file(f"{file}:{name}").values, f"{file}:{name}")
+    table = read_side(f"{file}:{name}", name)
+    values = numbers_of(table, list(table.cells.columns))
     return values.astype(np.result_type(values, np.float32), copy=False)
 
 

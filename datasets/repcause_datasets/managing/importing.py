@@ -6,8 +6,7 @@ from pathlib import Path
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import typed_path
 from repcause_datasets.managing import loading
-from repcause_datasets.readers.attributes import read_attributes
-from repcause_datasets.readers.columns import parse_map
+from repcause_datasets.readers.attributes import parse_map, read_attributes
 from repcause_datasets.readers.task_files import read_tasks
 from repcause_datasets.store import cache, catalog
 from repcause_datasets.store.cache import Dataset

@@ -1,91 +1,93 @@
-"""Finds where a text table's data starts, and the names above it."""
+"""Decides which row of a table is its header, and which columns name its items."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
+from unicodedata import normalize
 
+import numpy as np
 import pandas as pd
 
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.readers.cells import INDEX_NAME, NUMBER, is_number
-from repcause_datasets.readers.layout import TextTable, filled, say_skipped, trimmed
 from repcause_datasets.terminal import say
 
-INTEGER = re.compile(r"[-+]?\d+")
+NUMBER = re.compile(r"(?i)[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?")
+MISSING = re.compile(r"(?i)[-+]?(nan|inf|infinity)|#?n/?a|null|none|#\S+[!?]")
+INTEGER = re.compile(r"[-+]?\d{1,100}")
+FILES = {
+    "image": re.compile(r"(?i).+\.(jpe?g|png|bmp|gif|webp|tiff?|p[bgp]m)"),
+    "sound": re.compile(r"(?i).+\.(wav|flac|ogg|opus|mp3|m4a|aiff?)"),
+}
+# What pandas and R call an index that had no name.
+UNNAMED = re.compile(r"|Unnamed: 0(\.\d+)?|\.\.\.1|__index_level_\d+__")
+COUNTER_NAME = re.compile(r"(?i)idx|index|row[ _]?(idx|index|no|number)")
+ID_NAME = re.compile(
+    r"(?i)(.+[ _.-])?(ids?|uuid)|(?-i:\w*[a-z](ID|Id))|(file[ _]?)(name|path)s?"
+    r"|(image|img|item|sample|row|file|user|subject|patient|doc)[ _]?(id|idx|index|no|number)"
+)
+TEXT_HEADER = re.compile(r"(?i)text|sentence|caption")
 MAX_TITLE_ROWS = 10
+HEAD_ROWS = 100
 
 
-def first_record(text: TextTable, is_data: Callable[[list[str]], bool]) -> int:
-    """The first row that `is_data` recognises, or else the one below the first full row."""
-    rows, width = text.head, text.width
-    full = [at for at, cells in enumerate(rows) if _names_in(cells) >= max(width - 1, 2)]
-    start = next((at for at, row in enumerate(rows) if is_data(row)), full[0] + 1 if full else 1)
-    # Between a header and the first row recognised, a row with a gap is data too.
-    while start > 1 and filled(rows[start - 1]) < filled(rows[start - 2]) == width:
-        start -= 1
-    return start
+class Line(NamedTuple):
+    """One row of a text file. A quoted cell may take it over several lines."""
+
+    number: int
+    text: str
+    cells: list[str]
 
 
-def names_above(text: TextTable, start: int) -> list[str]:
-    names = text.head[start - 1] if start else []
-    if _names_in(names) < min(2, text.width):
-        return [""] * text.width
-    if len(names) == text.width - 1 and not _cuts_every_text(text, start):
+def find_header(path: Path, head: list[Line], width: int, of_numbers: bool) -> int:
+    """The count of rows above the data: titles, and then the header if there is one."""
+    rows = [line.cells for line in head]
+    if of_numbers:
+        start = next((at for at, row in enumerate(rows) if _holds_numbers(row, width)), 1)
+        if width == 1 and start > 1 and re.search(r"\d\W\d", rows[start - 1][0]):
+            return start - 1  # a mistyped number is no header
+        is_numbered = start < len(head) and _is_numbered_header(path, head, start, width)
+        return start + 1 if is_numbered else start
+    with_files = [at for at, row in enumerate(rows) if any(map(is_file_name, row))]
+    start = min(with_files, default=len(rows))
+    if with_files and start <= MAX_TITLE_ROWS and len(with_files) > (len(rows) - start) / 2:
+        while start > 1 and filled(rows[start - 1]) < filled(rows[start - 2]) == width:
+            start -= 1  # a row of data that lacks its file
+        return start
+    full = [at for at, row in enumerate(rows) if _names_in(row) >= max(width - 1, 2)]
+    return full[0] + 1 if full else 1
+
+
+def column_names(
+    path: Path, above: Line, rows: list[Line], width: int, of_numbers: bool
+) -> list[str]:
+    """The names in the line above the data. There are none if it is only a title."""
+    names = above.cells
+    if len(names) == width - 1 and _start_with_row_names(above, rows):
         return ["", *names]  # R and CelebA leave out the first column's name
-    if not len(trimmed(names)) <= text.width <= len(names):
-        raise InvalidInput(
-            f"{text.path}, line {text.rows[start - 1].line}: the header has "
-            f"{len(names)} names and the rows have {text.width} cells."
-        )
-    return names[: text.width]
+    if len(trimmed(names)) <= width <= len(names) and _names_in(names) >= min(2, width):
+        return names[:width]
+    if of_numbers or _names_in(names) < 2:
+        return []
+    raise InvalidInput(
+        f"{path}, line {above.number}: the header has {len(names)} names and the rows have "
+        f"{width} cells."
+    )
 
 
-def _cuts_every_text(text: TextTable, start: int) -> bool:
-    """A comma with a space after it, in each row but not in the header, is part of a text."""
-    header, *rows = (", " in row.text and '"' not in row.text for row in text.rows[start - 1 :])
-    return text.separator == "," and all(rows) and not header
-
-
-def without_repeated_header(path: Path, cells: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    """Joining several files leaves their headers among the rows."""
-    is_header = (cells == names).all(axis=1)
-    say_skipped(path, list(cells.index[is_header]), "it repeats the header")
-    return cells[~is_header]
-
-
-def first_sample(text: TextTable, column: str) -> int:
-    """The first row of a table of numbers. If one `column` is wanted, others may hold texts."""
-    if column and not is_number(column):
-        for at, cells in enumerate(text.head[:MAX_TITLE_ROWS]):
-            is_header = _names_in(cells) >= min(2, text.width - 1)
-            if is_header and column.strip().lower() in map(str.lower, cells):
-                return at + 1
-    start = _first_numbers(text.head, text.width)
-    return start + 1 if _is_numbered_header(text, start) else start
-
-
-def names_of_samples(text: TextTable, start: int) -> list[str]:
-    """One name for each column, or none if the line above the numbers is only a title."""
-    if not start:  # numpy.savetxt writes its header as a comment
-        comment = text.comments.get(text.rows[0].line - 1, "").strip("# \n")
-        names = text.split(comment)
-        return names if len(names) == text.width else []
-    names = text.head[start - 1]
-    if len(names) == text.width - 1 and _starts_with_row_names(text, start):
-        return ["", *names]
-    return names[: text.width] if len(names) >= text.width else []
-
-
-def _starts_with_row_names(text: TextTable, start: int) -> bool:
-    """R writes words or different whole numbers there, and no name above them."""
-    first = [cells[0] for cells in text.head[start:]]
+def _start_with_row_names(header: Line, rows: list[Line]) -> bool:
+    first = [row.cells[0] for row in rows]
+    is_quoted = header.text.startswith('"')
+    # A comma with a space after it, in each row but not in the header, is part of a text.
+    cuts_texts = all(", " in row.text and '"' not in row.text for row in rows)
+    if cuts_texts and ", " not in header.text:
+        return False
     if not any(map(is_number, first)):
         return True
     are_numbered = all(map(str.isdecimal, first)) and len(set(first)) == len(first)
-    is_quoted = text.rows[start - 1].text.startswith('"')
-    is_count = first == [str(number + 1) for number in range(len(first))]
-    # Above two columns, one bare word is more likely a title than a name.
-    return are_numbered and (text.width > 2 or is_quoted or is_count)
+    return are_numbered and (is_quoted or len(header.cells) > 1)  # one bare word is a title
 
 
 def _names_in(cells: list[str]) -> int:
@@ -93,30 +95,25 @@ def _names_in(cells: list[str]) -> int:
     return 2 if len(cells) == 2 and cells[1] else filled(cells)
 
 
-def _first_numbers(rows: list[list[str]], width: int) -> int:
+def _holds_numbers(cells: list[str], width: int) -> bool:
     """A title may hold a year; a first row of data with a stray word must not pass for one."""
-    for at, cells in enumerate(rows):
-        has_fraction = any(NUMBER.fullmatch(c) and not INTEGER.fullmatch(c) for c in cells)
-        is_full = len(trimmed(cells)) == width and (has_fraction or is_number(cells[width - 1]))
-        if is_full or sum(map(is_number, cells)) > filled(cells) / 2 or not filled(cells):
-            is_below_a_slip = at > 1 and re.search(r"\d\W\d", " ".join(rows[at - 1]))
-            return at - 1 if is_below_a_slip and width == 1 else at
-    return min(1, len(rows) - 1)
+    has_fraction = any(NUMBER.fullmatch(cell) and not INTEGER.fullmatch(cell) for cell in cells)
+    is_full = len(trimmed(cells)) == width and (has_fraction or is_number(cells[width - 1]))
+    return is_full or sum(map(is_number, cells)) > filled(cells) / 2
 
 
-def _is_numbered_header(text: TextTable, at: int) -> bool:
+def _is_numbered_header(path: Path, head: list[Line], at: int, width: int) -> bool:
     """Whether the row is like pandas' default header, 0,1,2,…"""
-    names = trimmed(text.head[at]) or [""]
-    after_index = names if is_number(names[0]) else names[1:]
-    numbers = [name for name in after_index if not INDEX_NAME.fullmatch(name)]
+    names = trimmed(head[at].cells)
+    numbers = list(filter(is_number, names))
     first = 1 if len(numbers) > 2 and numbers[0] == "1" else 0
     is_numbered = numbers and numbers == [str(first + n) for n in range(len(numbers))]
-    if not is_numbered or (at and filled(text.head[at - 1]) == text.width):
+    if not is_numbered or (at and filled(head[at - 1].cells) == width):
         return False
     if numbers != names:
         return True
-    are_whole = [bool(INTEGER.fullmatch(c)) for row in text.head[at + 1 :] for c in trimmed(row)]
-    found = f"{text.path}, line {text.rows[at].line}: {', '.join(names[:4])}"
+    are_whole = [bool(INTEGER.fullmatch(c)) for row in head[at + 1 :] for c in trimmed(row.cells)]
+    found = f"{path}, line {head[at].number}: {', '.join(names[:4])}"
     if not all(are_whole):
         if any(are_whole):
             say(f"{found} is taken for a header. If it is a row of data, add a header above it.")
@@ -127,3 +124,124 @@ def _is_numbered_header(text: TextTable, at: int) -> bool:
         f"{found} could be a header or a row of data. "
         "Give the file one header, of names that are not numbers."
     )
+
+
+@dataclass(frozen=True, eq=False)
+class Ids:
+    """A column that may name the items."""
+
+    name: str
+    keys: pd.Index  # whole numbers, or texts in one spelling
+    is_index: bool  # by the word of the format
+
+    @property
+    def are_numbers(self) -> bool:
+        return isinstance(self.keys[0], int | np.integer)
+
+    @cached_property
+    def are_texts(self) -> bool:
+        """If neither, they are numbers with a fraction or a gap."""
+        return not self.are_numbers and not all(is_number(key) or not key for key in self.keys)
+
+    @property
+    def are_stated(self) -> bool:
+        return self.is_index or _is_id_name(self.name) or is_file_name(str(self.keys[0]))
+
+    @property
+    def are_gapless(self) -> bool:
+        keys = self.keys
+        return self.are_numbers and keys.is_unique and keys.max() - keys.min() == len(keys) - 1
+
+    @property
+    def count_rows(self) -> bool:
+        return self.are_gapless and self.keys.is_monotonic_increasing and self.keys[0] in (0, 1)
+
+    @property
+    def are_positions(self) -> bool:
+        """Whether they are only what a library writes for rows that have no names."""
+        return self.count_rows and bool(UNNAMED.fullmatch(self.name))
+
+    @property
+    def are_sure(self) -> bool:
+        """Whether they are no measurement, whatever the other side holds."""
+        if self.is_index or self.are_texts:
+            return self.are_stated
+        if COUNTER_NAME.fullmatch(self.name):  # an index may also be one of prices
+            return self.are_gapless
+        return self.are_stated and self.are_numbers and self.keys.is_unique
+
+
+def id_columns(cells: pd.DataFrame, indexes: Collection[str]) -> list[Ids]:
+    """The format's `indexes`, the columns that are named like ids, and those whose whole numbers
+    or texts tell the rows apart."""
+    found = []
+    for name, column in cells.items():
+        head = column.array[:HEAD_ROWS]
+        is_index = name in indexes or bool(UNNAMED.fullmatch(name))
+        is_named = is_index or _is_id_name(name)
+        if is_nested(head[0]) or not (is_named or _may_be_ids(head)):
+            continue
+        ids = Ids(name, _keys(column), is_index)
+        if is_named or (ids.keys.is_unique and ids.are_numbers) or ids.are_texts:
+            found.append(ids)
+    return found
+
+
+def _is_id_name(name: str) -> bool:
+    return bool(ID_NAME.fullmatch(name) or COUNTER_NAME.fullmatch(name))
+
+
+def _may_be_ids(head: Iterable[object]) -> bool:
+    """A column's first cells settle most cases, and spare reading all of a wide table."""
+    seen = set()
+    for count, cell in enumerate(head, start=1):
+        text = as_text(cell).strip()
+        if NUMBER.fullmatch(text) and (text in seen or _whole_number(text) is None):
+            return False
+        seen.add(text)
+        if count > 2 * len(seen) + 10:
+            return False
+    return True
+
+
+def _keys(column: pd.Series) -> pd.Index:
+    """The same whether a file spells an id 7, 007 or 7.0."""
+    if column.dtype.kind in "iu" and not column.hasnans:
+        return pd.Index(column.to_numpy())
+    texts = [normalize("NFC", as_text(cell).strip()) for cell in column]
+    numbers = list(map(_whole_number, texts))
+    return pd.Index(texts, dtype=object) if None in numbers else pd.Index(numbers)
+
+
+def _whole_number(text: str) -> int | None:
+    if INTEGER.fullmatch(text):
+        return int(text)
+    value = float(text.replace(",", ".").replace("−", "-")) if NUMBER.fullmatch(text) else np.nan
+    return int(value) if value.is_integer() else None
+
+
+def as_text(value: object) -> str:
+    """Empty for a missing value, which must not pass for the word "none"."""
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def is_nested(cell: object) -> bool:
+    return isinstance(cell, list | tuple | dict) or bool(getattr(cell, "ndim", 0))
+
+
+def is_number(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell) or MISSING.fullmatch(cell))
+
+
+def is_file_name(cell: str) -> bool:
+    return any(pattern.fullmatch(cell) for pattern in FILES.values())
+
+
+def filled(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    return cells[: max((at for at, cell in enumerate(cells, start=1) if cell), default=0)]

@@ -1,189 +1,176 @@
-"""The one reader of users' tables: text, or any format of `frames`, as categories or numbers."""
+"""The one reader of users' tables: text, JSON Lines, Parquet, Feather, Arrow and datasets."""
 
+import json
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from repcause_datasets.errors import InvalidInput
-from repcause_datasets.readers.cells import (
-    INDEX_NAME,
-    Matrix,
-    check_size,
-    find_column,
-    index_note,
-    is_counter,
-    is_number,
-    numbers_of,
-    with_names,
-)
-from repcause_datasets.readers.decoding import read_lines
-from repcause_datasets.readers.frames import frame_matrix, read_frame, typed_cells
-from repcause_datasets.readers.headers import (
-    first_record,
-    first_sample,
-    names_above,
-    names_of_samples,
-    without_repeated_header,
-)
-from repcause_datasets.readers.layout import TextTable, filled, say_skipped, trimmed
-from repcause_datasets.tasks import Array
-from repcause_datasets.terminal import say
-
-# A spreadsheet's error values, such as #DIV/0! and #N/A, are cells and not comments.
-COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")
-TEXT_COMMENT = re.compile(r"#\s")
-BATCH_CELLS = 1_000_000
+from repcause_datasets.arrow import class_names
+from repcause_datasets.errors import DamagedData, InvalidInput, unknown
+from repcause_datasets.readers.headers import TEXT_HEADER, Ids, id_columns, is_number
+from repcause_datasets.readers.text_files import check_size, read_lines, read_text, say_skipped
+from repcause_datasets.store.parquet import read_parquet
 
 
-def read_cells(path: Path, is_data: Callable[[list[str]], bool]) -> pd.DataFrame:
-    """Every cell as text without the spaces around it. `is_data` tells data from a header."""
-    if (cells := typed_cells(path, names_classes=False)) is None:
-        text = TextTable(path, read_lines(path), comment=TEXT_COMMENT)
-        start = first_record(text, is_data)
-        text.check_rows(start)
-        cells, names = _stripped(text.read(start, dtype=str)), names_above(text, start)
-        say_skipped(path, text.empty_lines(start), "its cells are empty")
-        cells = without_repeated_header(path, cells, names)
-        return with_names(path, cells, names).reset_index(drop=True)
-    for name in [name for name in cells if pd.api.types.infer_dtype(cells[name]) != "string"]:
-        say(f"Leaving out the column {name!r}: it holds lists or records.")
-        del cells[name]
-    return _stripped(cells).reset_index(drop=True)
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`cells` lie under the numbers of their lines or rows. Without a header, numbers name them."""
+
+    title: str
+    cells: pd.DataFrame
+    has_header: bool = True
+    is_picked: bool = False  # whether the user named these columns
+    beside: pd.DataFrame = field(default_factory=pd.DataFrame)  # columns that were not asked for
+    indexes: Sequence[str] = ()  # the columns that the format marks as such
+    empty: Sequence[int] = ()  # the lines of rows whose cells are all empty
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @cached_property
+    def ids(self) -> list[Ids]:
+        own = id_columns(self.beside, self.indexes)
+        return own if self.is_picked else own + id_columns(self.cells, self.indexes)
+
+    def find(self, wanted: str) -> str:
+        """A column's name: as given, in another letter case, or by its number from 1."""
+        names = list(self.cells.columns)
+        alike = [name for name in names if name.lower() == wanted.strip().lower()]
+        if wanted in names or len(alike) == 1:
+            return wanted if wanted in names else str(alike[0])
+        if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+            return str(names[int(wanted) - 1])
+        raise unknown(f"column of {self.title}:", wanted, filter(None, names[:50]))
+
+    def pick(self, wanted: Sequence[str]) -> "Table":
+        """The other columns may still name the items."""
+        names = list(dict.fromkeys(map(self.find, wanted)))
+        others = self.cells.drop(columns=names).reset_index(drop=True)
+        beside = pd.concat([self.beside, others], axis=1)
+        return replace(self, cells=self.cells[names], beside=beside, is_picked=True)
+
+    def of_length(self, rows: int = 0) -> "Table":
+        """Empty rows are skipped, unless they make up this many."""
+        if self.empty and len(self) + len(self.empty) == rows:
+            lines = sorted([*self.cells.index, *self.empty])
+            return replace(self, cells=self.cells.reindex(lines, fill_value=""), empty=())
+        say_skipped(self.title, list(self.empty), "its cells are empty")
+        return self
 
 
-def read_matrix(path: Path) -> Array:
-    """Finite float64 values of shape (rows, columns), without any header or index column."""
-    return read_indexed(path).values
+def read_table(path: Path, wanted: Sequence[str] = (), of_numbers: bool = False) -> Table:
+    """The `wanted` columns help to find the header. A text file's cells are texts."""
+    if not (path.is_file() or is_saved_dataset(path)):
+        raise InvalidInput(f"{path} is {'a folder, not a table' if path.exists() else 'missing'}.")
+    if path.suffix.lower() == ".json":
+        raise InvalidInput(f"{path} is a JSON document. Save it as .jsonl, with one item a line.")
+    if path.is_file() and {".jsonl", ".ndjson"} & {end.lower() for end in path.suffixes}:
+        return _checked(Table(str(path), _records(path, of_numbers)))
+    try:
+        typed = _saved_dataset(path) if path.is_dir() else _arrow_file(path)
+    except (pa.ArrowException, KeyError, FileNotFoundError) as error:
+        raise DamagedData(f"{path} cannot be read: {error}") from error
+    if typed is not None:
+        return _checked(_from_arrow(path, typed))
+    words = "|".join(re.escape(name.strip()) for name in wanted if not is_number(name))
+    usual = re.compile("(?!)") if of_numbers else TEXT_HEADER
+    header = re.compile(words, re.IGNORECASE) if words else usual
+    cells, names, empty = read_text(path, header, of_numbers)
+    if of_numbers:  # where no column is picked, names need not differ
+        times = Counter(filter(None, names))
+        names = [f"{name} ({at})" if times[name] > 1 else name for at, name in enumerate(names, 1)]
+    is_index = bool(names) and not names[0] and all(names[1:])
+    numbered = [name or str(at) for at, name in enumerate(names or [""] * cells.shape[1], 1)]
+    cells.columns = ["", *numbered[1:]] if is_index else numbered
+    # A margin of the sheet has neither a name nor a value.
+    unnamed = [name for name in cells if not (name and name in names)]
+    margins = [name for name in unnamed if not cells[name].str.strip().str.len().any()]
+    table = Table(str(path), cells.drop(columns=margins), has_header=bool(names), empty=empty)
+    return _checked(table)
 
 
-def read_indexed(path: Path, column: str = "") -> Matrix:
-    """`column` picks one, of numbers or of vectors."""
-    table = read_frame(path)
-    matrix = _text_matrix(path, column) if table is None else frame_matrix(path, table, column)
-    if not matrix.values.size:
-        raise InvalidInput(f"{path} holds no numbers.")
-    return matrix
+def from_pandas(frame: pd.DataFrame, title: str) -> Table:
+    """Its rows count from 0."""
+    index = frame.index.to_frame(index=False)
+    index.columns = ["" if name is None else str(name) for name in frame.index.names]
+    cells = pd.DataFrame(frame, copy=False)
+    cells.index, cells.columns = pd.RangeIndex(len(frame), name="row"), frame.columns.map(str)
+    return _checked(Table(title, cells, beside=index, indexes=list(index.columns)))
 
 
-def read_positions(path: Path, positions: list[int], refuses_index: bool) -> Array:
-    """The finite numbers of a text file's columns at these positions, from 0. Others may hold
-    anything, and a column that counts the rows is data."""
-    lines = read_lines(path)
-    text = TextTable(path, lines, comment=COMMENT)
-    if text.separator == "\t" and _only_aligns_with_tabs(text):
-        text = TextTable(path, lines, " ", COMMENT)
-    start, names = _samples(text)
-    if max(positions) >= text.width:
-        raise InvalidInput(f"{path} has no column {max(positions) + 1}: it has {text.width}.")
-    is_shifted = _has_unnamed_index(names) or (0 in positions and 0 in _index_columns(names))
-    if refuses_index and is_shifted:
-        raise InvalidInput(
-            f"{path} starts with a column that only names the rows. Save it with index=False, or "
-            "in R with row.names=FALSE, so that the columns' numbers are clear. "
-            "If the column is data, give it another name."
-        )
-    return _numbers(text, start, positions, [])[0]
+def _checked(table: Table) -> Table:
+    if table.cells.empty:
+        raise InvalidInput(f"{table.title} holds no rows of data.")
+    if twice := [name for name, times in Counter(table.cells.columns).items() if times > 1]:
+        raise InvalidInput(f"{table.title} has two columns named {twice[0]!r}. Rename one.")
+    return table
 
 
-def _stripped(cells: pd.DataFrame) -> pd.DataFrame:
-    return cells.astype(str).apply(lambda column: column.str.strip())
+def is_saved_dataset(path: Path) -> bool:
+    return (path / "state.json").is_file() or (path / "dataset_dict.json").is_file()
 
 
-def _samples(text: TextTable, column: str = "") -> tuple[int, list[str]]:
-    """The first row of numbers, and the columns' names if they have any."""
-    check_size(text.path, len(text.rows) * text.width)
-    start = first_sample(text, column)
-    text.check_rows(start)
-    say_skipped(text.path, text.empty_lines(start), "its cells are empty")
-    return start, names_of_samples(text, start)
+def _saved_dataset(path: Path) -> pa.Table:
+    from datasets import load_from_disk
+
+    if isinstance(dataset := load_from_disk(str(path)), dict):
+        raise InvalidInput(f"{path} has the splits {', '.join(dataset)}. Give the folder of one.")
+    features = dataset.features.arrow_schema.metadata  # without pandas' note, which may be stale
+    return dataset.with_format("arrow")[:].replace_schema_metadata(features)
 
 
-def _text_matrix(path: Path, column: str) -> Matrix:
-    lines = read_lines(path)
-    text = TextTable(path, lines, comment=TEXT_COMMENT if column else COMMENT)
-    start, names = _samples(text, column)
-    if len(names) != 2 and _is_one_column_with_decimal_commas(text, start):
-        text = TextTable(path, lines, ";", COMMENT)
-        names = names_of_samples(text, start)
-    rows = [names, *text.head[start:]]
-    margin = min(next((at for at, cell in enumerate(row) if cell), text.width) for row in rows)
-    indexes = [at for at in _index_columns(names) if at >= margin]
-    if column:
-        chosen = find_column(names, column)
-        values, row_names = _numbers(text, start, [chosen], [at for at in indexes if at != chosen])
-        return Matrix(values, row_names, [names[chosen]])
-    kept = [at for at in range(margin, text.width) if at not in indexes]
-    values, row_names = _numbers(text, start, kept, indexes)
-    if names:
-        notes = [index_note(names[at]) for at in indexes]
-        return Matrix(values, row_names, [names[at] for at in kept], notes)
-    if len(kept) > 1 and is_counter(values[:, 0]):
-        return Matrix(values[:, 1:], notes=[index_note("")])
-    return Matrix(values)
+def _arrow_file(path: Path) -> pa.Table | None:
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start == b"PAR1":
+        about = pq.read_metadata(path)
+        groups = map(about.row_group, range(about.num_row_groups))
+        check_size(path, sum(g.column(n).num_values for g in groups for n in range(g.num_columns)))
+        return read_parquet(path)
+    readers = {b"ARRO": pa.ipc.open_file, b"\xff\xff\xff\xff": pa.ipc.open_stream}
+    return readers[start](pa.memory_map(str(path))).read_all() if start in readers else None
 
 
-def _numbers(
-    text: TextTable, start: int, kept: list[int], indexes: list[int]
-) -> tuple[Array, list[str]]:
-    """The values of the kept columns, and the rows' names from the last index."""
-    decimal = "," if _has_decimal_commas(text, start, kept) else "."
-    step = max(1, BATCH_CELLS // text.width)
-    blocks, row_names = [], list[str]()
-    for row in range(start, len(text.rows), step):
-        frame = text.read(row, row + step, decimal=decimal, dtype=dict.fromkeys(indexes, str))
-        cells = frame[kept].set_axis([at + 1 for at in kept], axis=1)
-        blocks.append(numbers_of(f"{text.path}, line", cells, decimal))
-        row_names.extend(frame[indexes[-1]].str.strip() if indexes else [])
-    return np.concatenate(blocks), row_names
+def _from_arrow(path: Path, typed: pa.Table) -> Table:
+    for name in class_names(typed):  # `datasets` marks a missing class with -1
+        codes = pc.if_else(pc.less(typed[name], 0), None, typed[name])
+        typed = typed.set_column(typed.column_names.index(name), name, codes)
+    cells = typed.replace_schema_metadata().to_pandas(integer_object_nulls=True)
+    cells.index = pd.RangeIndex(1, len(cells) + 1, name="row")
+    noted = (typed.schema.pandas_metadata or {}).get("index_columns", [])
+    beside = pd.DataFrame()
+    for counted in (each for each in noted if isinstance(each, dict)):
+        if len(rows := range(counted["start"], counted["stop"], counted["step"])) == len(cells):
+            beside[str(counted["name"] or "")] = rows
+    indexes = [name for name in noted if isinstance(name, str)] + list(beside.columns)
+    return Table(str(path), cells, beside=beside, indexes=indexes)
 
 
-def _index_columns(names: list[str]) -> list[int]:
-    named = [at for at, name in enumerate(names) if INDEX_NAME.fullmatch(name)]
-    return [0, *named] if _has_unnamed_index(names) else named
-
-
-def _has_unnamed_index(names: list[str]) -> bool:
-    return bool(names) and not names[0] and filled(names) == len(trimmed(names)) - 1
-
-
-def _only_aligns_with_tabs(text: TextTable) -> bool:
-    """Tübingen's files mix tabs with spaces, and repeat them. Elsewhere, two enclose a gap."""
-    words = [cell.split() for cells in text.head for cell in cells]
-    is_mixed = any(len(each) > 1 and all(map(is_number, each)) for each in words)
-    is_ragged = len({len(cells) for cells in text.head if any(map(is_number, cells))}) > 1
-    if is_mixed or is_ragged:
-        return True
-    has_empty_column = not all(map(any, zip(*map(trimmed, text.head), strict=False)))
-    if has_empty_column:
-        say(f"{text.path} has a column with no value, which is not counted among its columns.")
-    return has_empty_column
-
-
-def _is_one_column_with_decimal_commas(text: TextTable, start: int) -> bool:
-    rows = [",".join(cells) for cells in text.head[start:]]
-    could_be = rows and all(re.fullmatch(r"(?i)-?\d+(,\d+(e[-+]?\d+)?)?", row) for row in rows)
-    if text.separator != "," or text.width != 2 or not could_be:
-        return False
-    if any(re.search(r"^-0,|,0\d", row) for row in rows):  # no whole number is written so
-        return True
-    raise InvalidInput(
-        f"{text.path}, line {text.rows[start].line}: {rows[0]} could be one number or two. "
-        "Write decimal points, or add a header that names both columns."
-    )
-
-
-def _has_decimal_commas(text: TextTable, start: int, kept: list[int]) -> bool:
-    cells = [row[at] for row in text.head[start:] for at in kept if at < len(row)]
-    commas = [cell for cell in cells if "," in cell]
-    if not commas or len(commas) < sum("." in cell for cell in cells):
-        return False
-    if text.separator != ";" and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", c) for c in commas):
-        line = next(line for line, row, _ in text.rows[start:] if commas[0] in row)
-        raise InvalidInput(
-            f"{text.path}, line {line}: the comma in {commas[0]} could mark decimals or "
-            "thousands. Save the numbers with decimal points and no grouping."
-        )
-    return True
+def _records(path: Path, of_numbers: bool) -> pd.DataFrame:
+    """Line by line, as the libraries' readers name no line, and turn some texts into dates."""
+    records: dict[int, Any] = {}
+    advice = 'Each line needs one object, as in {"text": "a cat"}.'
+    for number, line in enumerate(read_lines(path), start=1):
+        if not line.strip():
+            continue
+        where = f"{path}, line {number}"
+        try:
+            records[number] = json.loads(line, parse_float=float if of_numbers else str)
+            if "\\ud" in line.lower():
+                json.dumps(records[number], ensure_ascii=False).encode()
+        except UnicodeEncodeError as error:
+            raise InvalidInput(f"{where} holds half a character.") from error
+        except ValueError as error:
+            raise InvalidInput(f"{where} is not JSON ({error}). {advice}") from error
+        if not isinstance(records[number], dict):
+            raise InvalidInput(f"{where} is no JSON object. {advice}")
+    return pd.DataFrame(list(records.values()), pd.Index(list(records), name="line"), dtype=object)

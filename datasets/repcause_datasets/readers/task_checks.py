@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from repcause_datasets.arrow import ragged, task_table
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.readers.cells import as_text
+from repcause_datasets.readers.headers import as_text
 from repcause_datasets.tasks import Array, Relation, TaskSet
 from repcause_datasets.terminal import say
 
@@ -97,7 +97,10 @@ def _relation(given: object, place: str) -> int:
 
 
 def _weight(given: Any, place: str) -> float:
-    weight = float(pd.to_numeric(_text(given), errors="coerce"))
+    try:
+        weight = float(_text(given))  # pandas rounds otherwise in some versions
+    except ValueError:
+        weight = np.nan
     if not 0 <= weight < np.inf:
         raise InvalidInput(f"{place}: its weight is {_text(given)!r}, not a number of 0 or more.")
     return weight

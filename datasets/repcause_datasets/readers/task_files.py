@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from repcause_datasets.arrow import plain_values
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.readers import tables
+from repcause_datasets.readers import matrices
 from repcause_datasets.readers.task_checks import MAX_COLUMNS, MAX_VALUES, checked_tasks
 from repcause_datasets.store.parquet import read_parquet
 from repcause_datasets.tasks import Array, Relation
@@ -42,14 +42,14 @@ def read_folder(path: Path) -> dict[str, Any]:
     """x is whichever of cause and effect comes first in a pair's file."""
     files = _files(path)
     pairs: dict[str, Any] = {name: [] for name in ("id", "x", "y", "relation", "weight")}
-    for line in tables.read_positions(files[META_FILE], list(range(6)), refuses_index=False):
+    for line in matrices.read_positions(files[META_FILE], list(range(6)), refuses_index=False):
         name = pair_name(int(line[0]))
         cause, effect = _spans(line[1:5], f"{files[META_FILE]}, {name}")
         file = files.get(f"{name}.txt") or files.get(f"pair{int(line[0])}.txt")
         if file is None:
             raise InvalidInput(f"{files[META_FILE]} lists {name}, but {name}.txt is missing.")
         first, second = sorted([cause, effect])
-        values = tables.read_positions(file, first + second, refuses_index=True)
+        values = matrices.read_positions(file, first + second, refuses_index=True)
         pairs["id"].append(name)
         pairs["x"].append(values[:, : len(first)])
         pairs["y"].append(values[:, len(first) :])

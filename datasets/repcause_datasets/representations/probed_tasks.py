@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.random import RandomState
 
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.readers.class_labels import parse_labels
+from repcause_datasets.readers.labels import parse_labels
 from repcause_datasets.representations.labels.balanced import CLASSES, balanced_tables, draw_labels
 from repcause_datasets.representations.pool_recipes import PROBES, rotations
 from repcause_datasets.representations.probes import WIDTH, fit_probe, split_rows

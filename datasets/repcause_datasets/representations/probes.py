@@ -49,15 +49,16 @@ def fit_probe(vectors: Array, labels: Array) -> Probe:
     """Fit on (n, d) vectors and their n labels, of at least two classes; d may exceed n."""
     classes, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     mean = vectors.mean(axis=0, dtype=np.float64)
-    centred = vectors - mean
-    spread = centred.std(axis=0)
+    scaled = vectors - mean  # and from here in place, as the vectors may be wide
+    spread = scaled.std(axis=0)
     # A constant column keeps a rounding error's spread, which must not be blown up.
     spread[np.ptp(vectors, axis=0) == 0] = np.inf
-    scaled = centred / spread
+    scaled /= spread
     centres = np.stack([scaled[codes == code].mean(axis=0) for code in range(len(classes))])
     priors = counts / len(codes)
     weighted = centres * np.sqrt(priors)[:, None]
-    directions = _solve_shrunk(scaled - centres[codes], weighted.T)
+    scaled -= centres[codes]
+    directions = _solve_shrunk(scaled, weighted.T)
     strengths, turn = np.linalg.eigh(weighted @ directions)
     count = min(len(classes) - 1, vectors.shape[1])
     kept = slice(None, -count - 1, -1)  # the strongest come last

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from repcause_datasets.errors import DamagedData, InvalidInput, unknown
-from repcause_datasets.readers.columns import ColumnMap, read_columns, refuse_repeats
+from repcause_datasets.readers.attributes import ColumnMap, read_columns, refuse_repeats
 from repcause_datasets.readers.outside import downloads, paper
 from repcause_datasets.store.parquet import table_from_text
 from repcause_datasets.terminal import say

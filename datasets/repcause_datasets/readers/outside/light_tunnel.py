@@ -14,8 +14,8 @@ import pandas as pd
 import pyarrow as pa
 
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.readers import tables
 from repcause_datasets.readers.outside import downloads
+from repcause_datasets.readers.tables import read_table
 from repcause_datasets.readers.task_checks import checked_tasks
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Relation
@@ -121,7 +121,7 @@ def _tasks(graph_file: Path, measurements_file: Path) -> pa.Table:
 
 
 def _named_columns(file: Path, names: list[str]) -> pd.DataFrame:
-    cells = tables.read_cells(file, is_data=lambda row: False).rename(columns=str.lower)
+    cells = read_table(file).cells.astype(object).rename(columns=str.lower)
     if missing := [name for name in names if name not in cells]:
         raise InvalidInput(f"{file} has no column {missing[0]!r}.")
     return cells[names]

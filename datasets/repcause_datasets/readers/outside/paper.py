@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from repcause_datasets.errors import DamagedData, InvalidInput
-from repcause_datasets.readers import tables
+from repcause_datasets.readers import matrices
 from repcause_datasets.readers.outside import downloads
 from repcause_datasets.recipe import task_ids
 from repcause_datasets.store.parquet import table_from_tasks
@@ -62,7 +62,7 @@ def _read_numbers(file: Path, shape: tuple[int, int]) -> Array:
     if not file.is_file():
         raise DamagedData(f"The checkout is incomplete: {file} is missing.")
     try:
-        values = tables.read_matrix(file).astype(np.float32)
+        values = matrices.read_matrix(file).astype(np.float32)
     except InvalidInput as error:
         raise DamagedData(f"The checkout is damaged. {error}") from error
     if values.shape != shape:
