@@ -125,11 +125,12 @@ def test_whatever_is_skipped_or_guessed_is_said(capsys, name, content, texts, no
         ("t.jsonl", '{"text": "a"}\n{"text": "b",}', "line 2 is not JSON"),
         ("t.csv", "text\né\n".encode() + b"caf\xe9\n", "line 3: a byte is not UTF-8"),
         ("t.csv", "text\n鸟\n".encode("utf-8-sig") + b"\x81\n", "line 3: a byte is not UTF-8"),
+        ("t.csv", 'text\n"a, b"\n"half" a quote\n', "line 3: .* Those of line 2 do"),
         ("t.jsonl", '["a"]', "line 1 is no JSON object"),
         ("t.jsonl", r'{"text": "\ud83d"}', "line 1 holds half a character"),
         ("t.parquet", pd.DataFrame({"text": [["a"]]}).to_parquet(), "Row 1 of the data has a list"),
     ],
-    ids=range(20),
+    ids=range(21),
 )
 def test_a_row_that_is_unclear_is_refused_with_its_line(name, content, cause):
     with pytest.raises(InvalidInput, match=cause):

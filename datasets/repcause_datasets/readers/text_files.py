@@ -200,6 +200,13 @@ def _checked_for_quotes(text: Text) -> Text:
         found = f"{text.path}, line {number}: a quotation mark does not enclose a whole cell."
         if '\\"' in text.lines[number - 1] and text.lines[0].startswith('"'):
             raise InvalidInput(f"{found} In R, save the table with write.csv.") from error
+        edge = re.escape(text.separator)
+        quoted = re.compile(rf'(^|{edge})"([^"]|"")*"({edge}|\s*$)')
+        if other := next((at for at, line in enumerate(text.lines, 1) if quoted.search(line)), 0):
+            raise InvalidInput(
+                f"{found} Those of line {other} do, so they may be quoting or part of the text. "
+                "Mend the first, or save the table as Parquet or JSON Lines."
+            ) from error
         say(f"{found} So each line is read as one row, with its quotation marks.")
         return replace(text, has_quoting=False)
     return text
