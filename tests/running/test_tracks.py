@@ -83,5 +83,5 @@ def test_a_bare_name_mentions_the_ranked_version(capsys, suffix, is_mentioned):
 def test_a_link_to_nowhere_counts_as_a_damaged_result(tmp_path):
     out, plugin = OutputFolder(tmp_path), find("reci")
     out.row("reci").mkdir(parents=True)
-    (link := out.row("reci") / "lost.parquet").symlink_to(tmp_path / "gone")
+    (link := out.row("reci") / "lofo-synthetic@1.parquet").symlink_to(tmp_path / "gone")
     assert Record(out, plugin).files() == {link: []}
