@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from repcause.board.answers import answers_on, collect_rows
 from repcause.board.bootstrap import Estimate
@@ -59,7 +60,8 @@ def compare_rows(
     if labels[0] == labels[1]:
         raise InvalidInput(f"Both names mean {labels[0]}. Give two different methods.")
     shared = (Scorer(table) for table in board.tables if len(table.rows) == len(labels))
-    scorers = {standings(scorer, board.rows): scorer for scorer in shared}
+    with threadpool_limits(1, "blas"):  # its threads would only spin between small products
+        scorers = {standings(scorer, board.rows): scorer for scorer in shared}
     tables = [view for view in scorers if all(map(view.cell, labels))]
     if not tables:
         raise InvalidInput(f"{' and '.join(labels)} have no table in common in {folder}.")
