@@ -9,7 +9,7 @@ import pytest
 
 from repcause import RepcauseError
 from repcause.inference import pairing
-from repcause.studies.on_layers import _layers_and_labels
+from repcause.studies.layers import _layers_and_labels
 from sides import read_pair
 
 RNG = np.random.RandomState(0)

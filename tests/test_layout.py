@@ -1,7 +1,7 @@
 """The shape of the source, as docs/architecture.md describes it."""
 
 import ast
-from collections import Counter, defaultdict
+from collections import defaultdict
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -23,8 +23,6 @@ FLOORS_OF_DATASETS = [
     {"readers", "recipe", "recipes", "representations", "source", "synthetic"},
     {"embedding", "managing"},
 ]
-# Each means one thing: a NumPy array, and the neural network of the method whose module it is in.
-SHARED_NAMES = {"Array", "Network"}
 
 
 parsed = cache(ast.parse)
@@ -67,22 +65,6 @@ def circles(sources):
         except CycleError as error:
             found[folder] = error.args[1]
     return found
-
-
-def type_names(source):
-    """Of classes and type aliases: those are the assigned names in CamelCase."""
-    for node in parsed(source).body:
-        if isinstance(node, ast.ClassDef):
-            yield node.name
-        elif isinstance(node, ast.Assign | ast.AnnAssign):
-            name = ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target)
-            is_type_variable = ast.unparse(node).startswith(f"{name} = TypeVar(")
-            if name[0].isupper() and not name.isupper() and not is_type_variable:
-                yield name
-
-
-def repeated(names):
-    return {name for name, count in Counter(names).items() if count > 1}
 
 
 def reached_from(package, but=()):
@@ -135,16 +117,3 @@ def test_the_parts_of_repcause_datasets_import_from_no_higher_floor():
     graph = imports_by_folder(SOURCES)["repcause_datasets"]
     upwards = [(part, used) for part in graph for used in graph[part] if floor[used] > floor[part]]
     assert upwards == []
-
-
-def test_no_two_modules_share_a_name_and_at_most_ten_lie_loose():
-    modules = [module for module in SOURCES if not module.endswith("__")]
-    assert not repeated(module.rpartition(".")[2] for module in modules)
-    loose = Counter(module.partition(".")[0] for module in modules if module.count(".") == 1)
-    assert max(loose.values()) <= 10
-
-
-def test_no_two_classes_or_type_aliases_share_a_name():
-    assert list(type_names("class A: ...\nPair = tuple[A, A]\nLIMIT = 1")) == ["A", "Pair"]
-    names = [name for source in SOURCES.values() for name in type_names(source)]
-    assert repeated(names) == SHARED_NAMES

@@ -7,7 +7,6 @@ from PIL import Image
 
 import repcause
 from plugins import submission
-from repcause.cli.study import NAMES
 from repcause.plugins.finding import find
 from repcause.studies import STUDIES
 from repcause.studies.report import Findings, check_folder
@@ -90,13 +89,13 @@ def test_ncinets_three_losses_are_followed_over_training(command):
 
 def test_the_pools_study_finds_the_layer_that_holds_the_classes_and_resumes(command, monkeypatch):
     rng = np.random.RandomState(0)
-    noise = rng.randn(10, 2000, 20)
-    layers = {"layer_0": noise, "layer_1": noise + 4 * rng.randn(10, 1, 20)}
+    noise = rng.randn(10, 2000, 64)
+    layers = {"layer_0": noise, "layer_1": noise + 4 * rng.randn(10, 1, 64)}
     assert "repcause data pool speech" in command("study", "pools", "--values", "speech").err
     monkeypatch.setattr(
         "repcause_datasets.representations.pool_building.built_layers", lambda _: layers
     )
-    monkeypatch.setattr("repcause.studies.on_pools.TASKS_A_GRAPH", 4)
+    monkeypatch.setattr("repcause.studies.pools.TASKS_A_GRAPH", 4)
     # It says "none" where the sides are uncorrelated, and so is right on G3 and on half the arrows.
     correlation = "strength = ((x.mT @ y / x.shape[1]) ** 2).mean(axis=(1, 2)) * x.shape[1]"
     method = submission(
@@ -114,8 +113,11 @@ def test_the_pools_study_finds_the_layer_that_holds_the_classes_and_resumes(comm
     assert "timed out after 0.001 s" in command(*study[:-1], "reci", "--timeout", 0.001).err
 
 
-def test_the_help_names_every_study():
-    assert NAMES.split(", ") == [study.name for study in STUDIES]
+def test_the_help_names_every_study_and_each_has_its_own_options(command):
+    listed = command("study", "--help").out
+    assert all(f"\n  {study.__name__} " in listed for study in STUDIES)
+    helps = [command("study", name, "--help").out for name in ("layers", "losses", "epochs")]
+    assert ["--embeddings" in text for text in helps] == [True, False, False]
 
 
 @pytest.mark.parametrize(
@@ -124,19 +126,20 @@ def test_the_help_names_every_study():
         (["epoch"], "Did you mean 'epochs'"),
         (["strength", "--values", "0.5,2"], "strength must be from 0 to 1"),
         (["dimension", "--values", "big"], "look like 2"),
-        (["epochs", "--values", "1"], "takes no --values"),
+        (["epochs", "--values", "1"], "No such option: --values"),
         (["epochs", "--test", 50], "at least 100"),
         (["overfitting", "--train", 60], "--train must be at least 100"),
         (["natural", "--tables", 3], "takes no --tables"),
         (["dimension", "--dim", 3], "takes no --dim"),
-        (["adversary", "--source", "outfits"], "takes no --source"),
-        (["losses", "--seed", 0], "takes no --seed"),
+        (["adversary", "--source", "outfits"], "No such option: --source"),
+        (["losses", "--seed", 0], "No such option: --seed"),
         (["epochs", "--method", "nothing"], "Unknown method"),
     ],
 )
 def test_a_mistake_is_refused_before_any_training(command, arguments, message):
     ran = command("study", *arguments)
-    assert (ran.status, message in ran.err, len(ran.err.splitlines())) == (1, True, 1)
+    assert (ran.status > 0, message in ran.err.splitlines()[-1]) == (True, True)
+    assert "Traceback" not in ran.err
 
 
 def test_each_adversary_weight_gets_a_row_of_its_own(command, tmp_path, monkeypatch):
@@ -148,7 +151,7 @@ def test_each_adversary_weight_gets_a_row_of_its_own(command, tmp_path, monkeypa
     """
     stand_in = submission(tmp_path, predict=guesses_above_1)
     monkeypatch.setattr(
-        "repcause.studies.on_ncinet.find",
+        "repcause.studies.ncinet.find",
         lambda _, changed: find(stand_in, {"level": changed["adversary"]}),
     )
     assert command("study", "adversary", "--values", "2,0.5", "--quick").status == 0

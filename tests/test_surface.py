@@ -11,6 +11,7 @@ from typer.main import get_command
 
 import repcause
 from repcause.cli.main import app
+from repcause.cli.study import studies
 
 ROOT = Path(__file__).parents[1]
 ARGUMENTS = {
@@ -24,6 +25,10 @@ ARGUMENTS = {
     "predictions": "method folder",
 }
 CLASSES = "CausalMethod Relation RepcauseError ScoreMethod TaskSet UnsupportedShape Verdict"
+STUDY_FLAGS = (
+    "source images embeddings attributes map white pair method values train test size epochs dim "
+    "seed strength architecture tables quick out jobs timeout device"
+)
 FLAGS = {
     "run": "track dataset seeds quick dev set sweep refresh out jobs timeout device scheduler",
     "leaderboard": "check latex dataset method metric repository",
@@ -34,8 +39,7 @@ FLAGS = {
     "audit": "leaderboard reproduce set timeout",
     "infer": "method x-labels y-labels set json",
     "embed": "out column root layers device revision",
-    "study": "source images embeddings attributes map pair method values train test size epochs "
-    "dim seed strength architecture tables quick out jobs timeout device",
+    "study": "",
     "data list": "",
     "data show": "",
     "data pull": "repo",
@@ -69,6 +73,10 @@ def test_the_commands_and_flags():
         for name, command in commands(get_command(app))
     }
     assert found == FLAGS
+    of_studies = {
+        p.opts[0][2:] for _, each in commands(get_command(studies())) for p in each.params
+    }
+    assert of_studies == set(STUDY_FLAGS.split())
 
 
 @pytest.mark.slow

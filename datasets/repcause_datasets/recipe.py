@@ -25,7 +25,7 @@ class Recipe(ABC):
 
     @property
     def label(self) -> str:
-        """What `recipe_named` knows it by, such as probes, probes@2 or probes@2/labels."""
+        """What `recipe_named` knows it by, such as synthetic, probes@2 or probes@2/labels."""
         name, slash, disclosed = self.name.partition("/")
         return short_label(name, str(self.version)) + slash + disclosed
 

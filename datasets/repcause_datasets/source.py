@@ -19,7 +19,7 @@ MAX_SAMPLE_VALUES = 10**9
 class TaskSource:
     """An endless, seeded supply of labelled tasks. It never yields a task of a test set.
 
-    `recipe` is NAME, which means version 1, or NAME@VERSION.
+    `recipe` is NAME, which means its newest version, or NAME@VERSION.
     `families` and `dim` default to the recipe's.
     """
 

@@ -12,9 +12,8 @@ from repcause.board.pages.front import advice, by_dataset, summary
 from repcause.board.scores import Score, bounds_of, contests
 from repcause.board.standings import Standings, combine
 from repcause.plugins.about import About
-from repcause.running.exams import _default_datasets
 from repcause.tracks import track_for
-from repcause.tracks.suites import SUITE, SUITES
+from repcause.tracks.suites import SUITE
 from repcause_datasets.store import catalog
 
 SKILLS = {"a": 0.9, "b": 0.8, "c": 0.7, "d": 0.6, "e": 0.5}
@@ -32,7 +31,7 @@ def table(label, accuracies, directions=None, seen_by=()):
             scores.append(Score(method, "average", metric, value, 5, *bounds_of(own)))
     scores += [Score(m, "average", "cpu_seconds", 20 if m == "a" else 1, 5) for m in accuracies]
     return Standings(
-        place=(track.label, name, version),
+        place=(track.name, name, version),
         division=DIVISIONS,
         scores=[*scores, *contests(averages, DIVISIONS)],
         averages=averages,
@@ -75,7 +74,7 @@ def test_a_method_that_lacks_a_table_keeps_its_ranks_in_the_other_worlds():
     assert ranks.to_dict() == {"simulated": 1, "learned": 1}
 
 
-def test_scores_csv_lets_a_reader_recompute_both_suites(published):
+def test_scores_csv_lets_a_reader_recompute_the_suite(published):
     scores = pd.read_csv(published / "scores.csv").query("method == 'reci'")
     of_tables = scores.query("track != 'overall' and slice == 'average'")
     for metric in ("accuracy", "direction", "cpu_seconds"):
@@ -83,10 +82,9 @@ def test_scores_csv_lets_a_reader_recompute_both_suites(published):
         by_label = own["value"].set_axis(own["dataset"] + "@" + own["version"].astype(str))
         of_suites = scores[(scores["track"] == "overall") & (scores["metric"] == metric)]
         stated = of_suites.set_index(["version", "slice"])["value"]
-        worlds = {w: by_label[[d for _, d in tables]].mean() for w, tables in SUITE.worlds.items()}
+        worlds = {w: by_label[labels].mean() for w, labels in SUITE.worlds.items()}
         expected = worlds | {"average": np.mean(list(worlds.values()))}
         assert stated[2].to_dict() == pytest.approx(expected, abs=2e-6)
-        assert stated[1, "average"] == pytest.approx(by_label[SUITES[0].datasets].mean(), abs=2e-6)
     assert "| chance | 36.1 | 33.3 | 33.3 | 41.7 | 50.0 |" in (published / "README.md").read_text()
 
 
@@ -97,7 +95,6 @@ def test_a_new_dataset_or_version_changes_no_overall_rank(monkeypatch, name, ver
     monkeypatch.setattr(catalog, "entries", lambda: entries)
     assert before
     assert overview(*suite(), table(f"{name}@{version}", {"e": 1.0})).overall.scores == before
-    assert {label for each in SUITES for label in each.datasets} <= set(_default_datasets())
 
 
 def test_a_folder_that_lacks_one_of_them_has_no_overall_rank():
@@ -184,12 +181,3 @@ def test_the_papers_table_comes_first_with_its_row_beneath_ours(
     newest = scores.drop_duplicates("slice", keep="last").set_index("slice")["value"]
     shown = [float(re.match(r"[\d.]+", cell)[0]) for cell in ours[2:]]
     assert shown[: len(slices)] == pytest.approx(list(100 * newest[slices]), abs=0.051)
-
-
-def test_earlier_versions_are_on_a_page_of_their_own(published):
-    headings = {
-        file.stem: re.findall(r"^## (\S+@1|Overall, version 1)$", file.read_text(), re.MULTILINE)
-        for file in published.glob("pages/*.md")
-    }
-    assert {"Overall, version 1", "probes@1", "embeddings@1"} <= set(headings.pop("earlier"))
-    assert not any(headings.values())

@@ -7,9 +7,10 @@ import torch
 import transformers
 
 from embedding import tiny_models as tiny
+from repcause_datasets.reduction import principal_axes
 from repcause_datasets.representations import pool_building
 from repcause_datasets.representations.encoders.pretrained import open_encoder
-from repcause_datasets.representations.items.collection import Collection, Solids
+from repcause_datasets.representations.items.collection import Collection, Solids, numbers_in
 from repcause_datasets.representations.items.sounds import Sound
 from repcause_datasets.representations.pools import POOLS
 
@@ -25,7 +26,7 @@ def test_a_small_pool_keeps_each_items_vectors_in_its_place(command):
     pool = replace(POOLS["shapes"], model="model", revision=None, size=16, layer=1)
     parts = pool_building.build_pool("shapes", pool, per_class=15)
     assert parts["frozen"].probe.shape == (10, 6, 8)
-    assert parts["training"].components.shape == (10, 6, 16)
+    assert parts["training"].components.shape == (10, 6, 24)
     assert pool_building.probe_accuracy(parts) > 0.2
 
     layers = pool_building.built_layers("shapes")
@@ -38,15 +39,15 @@ def test_a_small_pool_keeps_each_items_vectors_in_its_place(command):
     np.testing.assert_allclose(layers["layer_1"][7], expected, atol=0.01)
 
 
-def test_a_pool_in_bytes_is_within_half_a_step_of_its_components(command):
-    tiny.saved("ViTModel", tiny.processor(), **tiny.VISION | {"hidden_size": 24})
-    pool = replace(POOLS["shapes@2"], model="model", revision=None, size=16, components=20, layer=1)
-    part = pool_building.build_pool("shapes@2", pool, per_class=15)["frozen"]
-    layer = pool_building.built_layers("shapes@2")["layer_1"].astype(float)
-    exact = pool_building.narrowed(layer, 20)["frozen"].components
+def test_a_pool_in_bytes_is_within_half_a_step_of_its_components():
+    vectors = np.random.RandomState(0).randn(10, 15, 20)
+    part = pool_building.narrowed(vectors)["frozen"]
+    fitted = vectors[:, numbers_in("fit", 15)].reshape(-1, 20)
+    mean = fitted.mean(axis=0)
+    exact = (vectors[:, numbers_in("frozen", 15)] - mean) @ principal_axes(fitted - mean, 64)
     assert part.components.dtype == np.int8
     found = part.vectors("components", *np.ogrid[:10, :6])
-    assert (np.abs(found - exact) <= 0.501 * part.steps).all()
+    assert (np.abs(found - exact.astype(np.float16)) <= 0.501 * part.steps).all()
 
 
 def test_the_speech_pool_keeps_whispers_window_of_one_second(command, monkeypatch):

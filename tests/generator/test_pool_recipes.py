@@ -7,7 +7,7 @@ from scipy.stats import ks_2samp
 from repcause import RepcauseError, TaskSource
 from repcause_datasets.recipes import recipe_named
 from repcause_datasets.representations.labels.balanced import balanced_tables, draw_labels
-from repcause_datasets.representations.labels.label_mechanisms import FIRST_MECHANISMS, MECHANISMS
+from repcause_datasets.representations.labels.label_mechanisms import MECHANISMS
 from repcause_datasets.representations.pool_recipes import CLASS_COUNTS, ITEMS_A_CLASS, draw_items
 from repcause_datasets.representations.pools import read_pool
 from repcause_datasets.tasks import GRAPHS
@@ -63,8 +63,6 @@ def test_no_item_comes_twice_even_where_a_class_is_nearly_used_up():
 
 SHAPES = {
     "probes": (400, 8),
-    "embeddings": (1000, 16),
-    "probes@2": (400, 8),
     "embeddings@2": (1000, 64),
 }
 
@@ -94,9 +92,9 @@ def test_a_reference_sees_the_classes_of_the_very_same_rows():
         assert pd.DataFrame(rows).groupby(classes).transform("mean").var().mean() > 0.3
 
 
-@pytest.mark.parametrize(("dim", "rows"), [(4, 100), (8, 2001)])
+@pytest.mark.parametrize(("dim", "rows"), [(4, 100), (8, 1001)])
 def test_a_size_that_the_pools_cannot_give_is_refused(dim, rows):
-    with pytest.raises(RepcauseError, match="dimension 8 and at most 2,000 rows"):
+    with pytest.raises(RepcauseError, match="dimension 8 and at most 1,000 rows"):
         TaskSource("probes", dim=dim).sample(1, rows)
 
 
@@ -132,15 +130,14 @@ def second_labels():
     return recipe_named("probes@2/labels").test_set(np.random.RandomState(0), 20)
 
 
-def test_in_version_2_no_two_families_share_a_mechanism(second_labels):
+def test_no_two_families_share_a_mechanism(second_labels):
     counts = pd.crosstab(second_labels.meta["mechanism"], second_labels.meta["family"])
     assert set(counts.index) == set(MECHANISMS)
     assert (np.count_nonzero(counts, axis=1) == 1).all()
-    assert (np.count_nonzero(counts.loc[list(FIRST_MECHANISMS)], axis=0) == 1).all()
     assert set(counts.max(axis=1)) == {60}
 
 
-def test_in_version_2_the_class_counts_vary_and_do_not_tell_the_graph(second_labels):
+def test_the_class_counts_vary_and_do_not_tell_the_graph(second_labels):
     meta = second_labels.meta
     shapes = list(zip(meta["classes_x"], meta["classes_y"], strict=True))
     assert set(shapes) <= set(CLASS_COUNTS)
@@ -162,17 +159,3 @@ def test_what_a_task_records_is_true_of_its_labels(second_labels):
     assert np.abs(seen[2] - meta["entropy_gap"]).mean() < 0.07
     assert np.abs(seen[3] - meta["mutual_information"]).mean() < 0.08
     assert (meta.loc[meta["graph"] == "G3", "mutual_information"] == 0).all()
-
-
-@pytest.mark.parametrize("name", TaskSource("probes").families)
-def test_the_components_in_bytes_are_those_of_the_first_version(name):
-    everything = np.arange(10)[:, None], np.arange(ITEMS_A_CLASS)
-    first, second = (
-        read_pool(label, "training").vectors("components", *everything).reshape(8000, -1)
-        for label in (name, f"{name}@2")
-    )
-    assert second.shape[1] == 64
-    # Two close components may mix, and an axis may have the other sign.
-    fitted = second[:, :24] @ np.linalg.lstsq(second[:, :24], first)[0]
-    assert (first - fitted).var(axis=0).sum() < 0.01 * first.var(axis=0).sum()
-    np.testing.assert_allclose(second[:, :4].std(axis=0), first[:, :4].std(axis=0), rtol=0.03)

@@ -21,8 +21,6 @@ from repcause_datasets.store.parquet import content_hash, table_from_tasks
 STREAMS = {
     "synthetic": ["2e46b6880ed6f916", "c37213276e2ff27f", "bda838b501603cd9"],
     "paper": ["359d5fce11762f7a", "f18c3473646d7bc1", "16148f3fcfed4867"],
-    "probes": ["38ebfe75b3cec174", "74bbc3f3f69e41b4", "eadf6b3d98c911f1"],
-    "embeddings": ["dac1684b44eaea18", "24ba71c9e2fb6241", "c2fa1afa76a7cfd6"],
     "probes@2": ["988b7a4fecf710dd", "c5c36c34f321b9cf", "988952ec729ad2c4"],
     "embeddings@2": ["71a1ff4ecf2bfd20", "5c8975e587d48b77", "8d0c38b8ba3c63b9"],
 }
@@ -46,9 +44,9 @@ def additions(monkeypatch):
     monkeypatch.setitem(MECHANISMS, "sixth", MECHANISMS["free-rows"])
     # As if the two had been there when the recipes were imported.
     defined = runpy.run_path(pool_recipes.__file__)
-    for name in ("PROBES", "EMBEDDINGS", "PROBES_2", "EMBEDDINGS_2"):
+    for name in ("PROBES", "EMBEDDINGS"):
         recipe = defined[name]
-        monkeypatch.setitem(RECIPES, recipe.label, recipe)
+        monkeypatch.setitem(RECIPES, recipe.name, recipe)
 
 
 @pytest.mark.parametrize("name", STREAMS)
@@ -61,13 +59,16 @@ def test_probes_is_drawn_with_its_hash_after_the_additions(additions, drawn_anew
     assert len(repcause.load("probes")) == 3000  # any other hash raises DamagedData
 
 
-def test_a_bare_name_and_version_1_are_one_recipe(additions):
-    assert recipe_named("probes@1") is recipe_named("probes")
-    assert TaskSource("probes@1").recipe == "probes"
-    assert streams(small_entry("probes", recipe="probes@1")) == STREAMS["probes"]
+def test_a_bare_name_is_the_newest_recipe():
+    assert (TaskSource("probes").recipe, TaskSource("synthetic@1").recipe) == (
+        "probes@2",
+        "synthetic",
+    )
+    with pytest.raises(RepcauseError, match="probes@1 is retired, and the commit 71c187c"):
+        TaskSource("probes@1")
 
 
-@pytest.mark.parametrize("label", ["probes", "probes@2", "probes/labels", "probes@2/labels"])
+@pytest.mark.parametrize("label", ["probes@2", "probes@2/labels"])
 def test_a_label_names_its_recipe(additions, label):
     assert recipe_named(label).label == label
     assert TaskSource(label).subset(["speech"]).recipe == label
@@ -88,12 +89,13 @@ def test_load_opens_the_very_tasks_that_a_dev_run_scores(command, monkeypatch, l
     assert read_provenances(file)[0].dataset_hash == content_hash(
         table_from_tasks(tasks, np.float16)
     )
-    np.testing.assert_array_equal(repcause.load(f"{printed.upper()}-quick").x, tasks.x)
+    for spelling in (f"{printed.upper()}-quick", f"{label.partition('@')[0]}@dev"):
+        np.testing.assert_array_equal(repcause.load(spelling).x, tasks.x)
 
 
 @pytest.mark.parametrize("name", ["tuebingen@dev", "bayes-nets@dev", "probes@3-dev"])
 def test_a_development_draw_that_does_not_exist_is_refused(name):
-    with pytest.raises(RepcauseError, match=r"no development draw|no version 3-dev"):
+    with pytest.raises(RepcauseError, match=r"no development draw|Unknown development draw"):
         repcause.load(name)
 
 
@@ -103,7 +105,7 @@ def test_a_run_on_a_development_draws_name_is_pointed_to_the_flag(command):
 
 
 def test_a_second_version_shares_no_stream_even_with_an_equal_first(monkeypatch):
-    monkeypatch.setitem(RECIPES, "paper@2", replace(RECIPES["paper"], version=2))
+    monkeypatch.setitem(RECIPES, "paper", replace(RECIPES["paper"], version=2))
     second = streams(small_entry("paper", version="2", recipe="paper@2"))
     assert len({*second, *STREAMS["paper"]}) == 6
 

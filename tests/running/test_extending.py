@@ -46,27 +46,13 @@ def test_a_new_recipe_has_its_own_families_held_out(register, command, tmp_path)
     assert scores.set_index("slice")["value"][[*TOY.families, "average"]].min() > 0.6
 
 
-def test_a_new_track_gets_a_table_that_outlives_its_version(register, command, tmp_path):
+def test_a_new_track_gets_a_table(register, command, tmp_path):
     register("toys")
     run = ("run", submission(tmp_path, predict=EFFECTS_ARE_SKEWED), "--seeds", 1)
     assert command(*run, "--track", "glimpse").status == 0
     page = (tmp_path / "runs/full/pages/glimpse.md").read_text()
     assert "# A glimpse" in page
     assert "| Rank | Method | SQUARE | FOURTH | SIXTH | Average |" in page
-
-    class Longer(Glimpse):
-        version = 2
-
-        def ask(self, key, quick):
-            return key.assign(fold="all", rows=30)
-
-    TRACKS.append(Longer())
-    assert command(*run).status == 0
-    scores = pd.read_csv("runs/full/scores.csv").query(
-        "metric == 'accuracy' and slice == 'average'"
-    )
-    by_track = scores.set_index("track")["value"]
-    assert 1 / 3 < by_track["glimpse"] < by_track["glimpse@2"]
 
 
 def test_a_fold_that_is_no_family_of_its_recipe_is_refused(register):

@@ -79,7 +79,7 @@ def _by_result(table: Table, label: str) -> Iterator[pd.DataFrame]:
         )
         asked = known.iloc[at].reset_index(drop=True)
         answers = pd.DataFrame(
-            {"track": table.track.label, "dataset": table.dataset, "version": table.version}
+            {"track": table.track.name, "dataset": table.dataset, "version": table.version}
             | {"seed": seed, "id": asked.pop("id"), "relation": asked.pop("relation").astype(int)}
             | {"predicted": arrow if asks_for_direction else result.predicted.astype(int)}
             | {"correct": correct[seed, at]}

@@ -72,6 +72,6 @@ def _read(out: OutputFolder, name: str) -> str:
 
 def _left_over(out: OutputFolder, files: dict[str, str]) -> list[Path]:
     """The files with names like ours that a rebuild no longer writes."""
-    figures = (f"figures/{track.label}-*.svg" for track in TRACKS)
+    figures = (f"figures/{track.name}-*.svg" for track in TRACKS)
     found = (p for each in ("pages/[!.]*.md", COST_FIGURE, *figures) for p in out.root.glob(each))
     return [path for path in found if path.relative_to(out.root).as_posix() not in files]

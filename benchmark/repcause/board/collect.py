@@ -14,18 +14,16 @@ from repcause.plugins.about import About, read_about
 from repcause.plugins.code import Code
 from repcause.plugins.finding import find, installed_names
 from repcause.storing.folder import ABOUT_FILE, OutputFolder
+from repcause.storing.migrate import Found, without_converted
 from repcause.storing.records import failed_seeds
 from repcause.storing.result_files import read_provenances, read_results
 from repcause.storing.results import Provenance, Result, TableKey, kindred
-from repcause.tracks import TRACKS, track_named
+from repcause.tracks import TRACKS
 from repcause.tracks.pairs import publishable
 from repcause.tracks.track import Track
 from repcause_datasets.errors import DamagedData
 from repcause_datasets.store import bundle, catalog, parquet
 from repcause_datasets.store.cache import LOCAL
-
-# The provenances of some results, each with the file that holds it.
-Found = list[tuple[Path, Provenance]]
 
 
 @dataclass(eq=False)
@@ -125,8 +123,8 @@ def _page_order(table: Table) -> tuple[object, ...]:
 
 
 def _row(found: Found) -> Row:
-    found = _without_converted(found)
-    first, variants = found[0][0], _shared_variants(found)
+    found = without_converted(found, read_results)
+    first, variants, found = found[0][0], _shared_variants(found), _in_order(found)
     if not (first.parent / ABOUT_FILE).exists():
         raise DamagedData(
             f"{first.parent / ABOUT_FILE} is missing: it names the method's division."
@@ -141,26 +139,18 @@ def _row(found: Found) -> Row:
     return Row(about, found, failed_seeds(first.parent, variants))
 
 
-def _without_converted(found: Found) -> Found:
-    """A run that was stopped while it converted a row leaves results in both formats."""
+def _in_order(found: Found) -> Found:
     places: dict[object, tuple[Path, Provenance]] = {}
-    for path, of in sorted(found, key=lambda each: each[1].logic_hash is None):
+    for path, of in found:
         twin, other = places.setdefault(of.place, (path, of))
-        is_older = of.logic_hash is None and other.logic_hash is not None
-        if other is not of and not (is_older and _is_among(path, twin)):
+        if other is not of:
             raise DamagedData(f"{twin} and {path} conflict: both answer one fold and seed.")
-    return sorted(places.values(), key=lambda each: each[1].place)
-
-
-def _is_among(old: Path, converted: Path) -> bool:
-    result, *others = read_results(old)
-    return not others and any(map(result.has_the_answers_of, read_results(converted)))
+    return sorted(found, key=lambda each: each[1].place)
 
 
 def _shared_variants(found: Found) -> set[str]:
-    """A result without a logic hash belongs if one with it has the same bytes."""
     kinds = {(of.source_hash, of.logic_hash, repr(of.settings)): (p, of) for p, of in found}
-    (first, reference), *others = sorted(kinds.values(), key=lambda k: k[1].logic_hash is None)
+    (first, reference), *others = kinds.values()
     variants = kindred(reference.variants, (of for _, of in others))
     for path, of in others:
         if not variants & of.variants:
@@ -171,7 +161,7 @@ def _shared_variants(found: Found) -> set[str]:
 
 
 def _other_division(provenances: list[Provenance]) -> str:
-    """Results of the first release do not record it, but an installed method still knows."""
+    """A result may not record it, but an installed method still knows."""
     name, divisions = provenances[0].method.partition("(")[0], {of.division for of in provenances}
     if name in installed_names():
         divisions.add(find(name).about.division)
@@ -194,10 +184,11 @@ def _table(out: OutputFolder, key: TableKey, rows: dict[str, Row]) -> Table:
 
 
 def _track(of: Provenance, path: Path) -> Track:
-    track, entry = track_named(of.track, of.track_version), catalog.find(of.dataset, of.version)
+    track = next((track for track in TRACKS if track.name == of.track), None)
+    entry = catalog.find(of.dataset, of.version)
     if track is None or (entry and entry.kind != track.kind):
         raise DamagedData(
-            f"{path} is of track {of.track} version {of.track_version} on {of.dataset}, "
+            f"{path} is of track {of.track} on {of.dataset}, "
             "which this release of repcause does not have."
         )
     return track

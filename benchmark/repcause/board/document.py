@@ -18,7 +18,6 @@ from repcause.storing.folder import OutputFolder
 from repcause.tracks.suites import SUITE
 from repcause.tracks.track import AVERAGE
 from repcause_datasets.errors import unknown
-from repcause_datasets.managing.loading import mention_newer_version
 from repcause_datasets.store import catalog
 
 PLACE = ["track", "dataset", "version"]
@@ -52,17 +51,18 @@ class Document:
         self, spec: str, kind: str = "dataset with results here:"
     ) -> Sequence[Standings | Combined]:
         """What --dataset means here: a table, a world or Overall."""
-        mention_newer_version(spec)
         name, _, version = spec.strip().lower().partition("@")
         for view in self.combined:
             if view.name.partition("@")[0] == name and version in ("", view.version):
                 return [view]
-        wanted = version or catalog.BARE_VERSION
         own = [view for view in self.tables if view.dataset == name]
-        exact = [view for view in own if view.version == wanted]
+        if version in ("", catalog.DEV) and (newest := catalog.frozen_named(name)):
+            latest = [view for view in own if view.entry in (newest, None)]
+            own = latest or [view for view in own if version]  # earlier draws are stored as dev
+            version = newest.dev_version if version and latest else version or newest.version
+        exact = [view for view in own if view.version == version]
         # Failing that, a quick run or development draws of it, or what a user imported.
-        starts = (f"{wanted}-",) if version else (f"{wanted}-", catalog.DEV, catalog.LOCAL)
-        like = [view for view in own if view.version.startswith(starts)]
+        like = [view for view in own if "@" not in spec or view.version.startswith(f"{version}-")]
         if not (found := exact or like):
             known = [view.name for view in self.tables] + [view.name for view in self.combined]
             raise unknown(kind, spec, known)
@@ -84,7 +84,7 @@ def standings(scorer: Scorer, rows: Mapping[str, Row]) -> Standings:
     division = {label: str(row.about.division) for label, row in rows.items()}
     scores, averages = scorer.scores_and_averages()
     return Standings(
-        place=(track.label, table.dataset, table.version),
+        place=(track.name, table.dataset, table.version),
         division=division,
         scores=[*scores, *contests(averages, division)],
         averages=averages,
@@ -113,7 +113,7 @@ def world_of(view: Standings) -> str:
 
 
 def is_in_suite(view: Standings) -> bool:
-    return (view.track.label, view.label) in SUITE.tables
+    return view.label in SUITE.datasets
 
 
 class Overview:
@@ -137,7 +137,7 @@ class Overview:
     def columns(self) -> list[Standings]:
         """Every table but a frozen one that a later version replaces. The suite's come first."""
         frozen = [view for view in self.document.tables if view.is_frozen]
-        newest = {view.dataset: view for view in sorted(frozen, key=_age)}
+        newest = {view.dataset: view for view in sorted(frozen, key=lambda v: int(v.version))}
         others = [view for view in self.document.tables if not view.is_frozen]
         kept = [view for view in frozen if newest[view.dataset] is view or is_in_suite(view)]
         return sorted(kept, key=lambda v: (not is_in_suite(v), WORLDS.index(world_of(v)))) + others
@@ -187,7 +187,3 @@ class Overview:
         sides = ([v for v in self.frozen_columns if world_of(v) == world] for world in worlds)
         values = [self.agreement[a, b] for a, b in product(*sides) if (a, b) in self.agreement]
         return float(np.mean(values)) if values else None
-
-
-def _age(view: Standings) -> tuple[int, int]:
-    return int(view.version), view.track.version

@@ -137,7 +137,7 @@ class Combined(Ranking):
 
 def combine(tables: Sequence[Standings]) -> Iterator[Combined]:
     """Every part of a suite whose tables are all there, for the methods that have them all."""
-    by_name = {(view.track.label, view.label): view for view in tables}
+    by_name = {view.label: view for view in tables}
     for suite in reversed(SUITES):
         for part, weights in suite.weights.items():
             if by_name.keys() >= weights.keys():

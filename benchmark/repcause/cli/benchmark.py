@@ -29,7 +29,7 @@ def run(
     ] = None,
     track: Annotated[list[str] | None, Option(help="lofo, samples, consistency or pairs.")] = None,
     dataset: Annotated[
-        list[str] | None, Option(help="Default: every built-in one that is on this machine.")
+        list[str] | None, Option(help="Datasets, worlds or overall. Default: overall, if at hand.")
     ] = None,
     seeds: Annotated[int | None, Option(help="Default: 5, or 1 with --quick or --dev.")] = None,
     quick: Annotated[bool, Option("--quick", help="Short training, a part of the tasks.")] = False,

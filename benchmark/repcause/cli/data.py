@@ -17,18 +17,9 @@ from repcause_datasets.terminal import say
 app = Typer(no_args_is_help=True, help="Find, fetch, make and share datasets.")
 
 
-def _mention_newer_versions(typed: str | list[str] | None) -> str | list[str] | None:
-    for spec in [typed] if isinstance(typed, str) else dict.fromkeys(typed or []):
-        loading.mention_newer_version(spec)
-    return typed
-
-
-DatasetName = Annotated[
-    str, Argument(metavar="DATASET", help="NAME or NAME@VERSION.", callback=_mention_newer_versions)
-]
+DatasetName = Annotated[str, Argument(metavar="DATASET", help="NAME or NAME@VERSION.")]
 DatasetNames = Annotated[
-    list[str] | None,
-    Argument(metavar="[DATASET]...", help="By default, all.", callback=_mention_newer_versions),
+    list[str] | None, Argument(metavar="[DATASET]...", help="By default, all.")
 ]
 
 
@@ -37,7 +28,7 @@ def list_() -> None:
     """Every dataset: its version, size and licence, and where it would come from."""
     rows = []
     for e in inventory.all_entries():
-        name = e.short_label if e.version.isdecimal() else e.name
+        name = catalog.name_to_copy(e.name, e.version) if e.version.isdecimal() else e.name
         rows.append((name, e.version, inventory.size(e), e.licence, inventory.whereabouts(e)))
     print(tabulate(rows, ["name", "version", "size", "licence", "where"], disable_numparse=True))
 
@@ -86,7 +77,7 @@ def pull(
             if repo or len(entries) == 1:
                 raise
             say(str(error))
-            failed.append(entry.short_label)
+            failed.append(catalog.name_to_copy(entry.name, entry.version))
         else:
             print(f"{dataset.label} is ready: hash {dataset.hash}")
     if failed:

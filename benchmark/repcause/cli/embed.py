@@ -60,8 +60,9 @@ def _wanted_layers(layers: str) -> list[int | str]:
 def pool(name: Annotated[str, Argument(help="One of the pools in docs/datasets.md.")]) -> None:
     """Rebuild a pool in the cache, with its full vectors. The bundled one stays as it is."""
     from repcause_datasets.representations import pool_building
-    from repcause_datasets.representations.pools import POOLS
+    from repcause_datasets.representations.pools import POOLS, VERSION, file_name
 
+    name = name.removesuffix(f"@{VERSION}")
     if name not in POOLS:
         raise unknown("pool", name, POOLS)
     parts = pool_building.build_pool(name, POOLS[name])
@@ -69,4 +70,4 @@ def pool(name: Annotated[str, Argument(help="One of the pools in docs/datasets.m
     for part, content in parts.items():
         is_same = content.hash == POOLS[name].hashes[part]
         print(f"{part}: {content.hash}, {'the same as' if is_same else 'unlike'} the bundled part")
-    print(f"Wrote {pool_building.built_folder() / name}.*")
+    print(f"Wrote {pool_building.built_folder() / file_name(name, '*')}")

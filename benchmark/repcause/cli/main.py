@@ -29,7 +29,7 @@ app.command()(submissions.check)
 app.command()(submissions.audit)
 app.command()(infer.infer)
 app.command()(embed.embed)
-app.command()(study.study)
+app.command(context_settings=study.PASSED_ON)(study.study)
 app.add_typer(data.app, name="data")
 
 

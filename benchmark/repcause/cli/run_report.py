@@ -39,7 +39,7 @@ def _print_table(report: Report, table: Standings) -> None:
     methods, published, track = _own(report, table), _published(report, table), table.track
     # Beside the published rows a method has a place, and a second rank would only confuse.
     without = "Rank" if published else None
-    print(f"\n{track.label} on {table.label}: {track.metric} in percent\n")
+    print(f"\n{track.name} on {table.label}: {track.metric} in percent\n")
     print(by_slice(table, table.slicings[0]).only(methods).plain(without), end="\n\n")
     if track.has_decision_curve or (table.is_dev and len(methods) > 1):
         print(ranking(table).only(methods).plain(without="Rank"), end="\n\n")

@@ -17,7 +17,7 @@ from pydantic import (
 
 from repcause.protocol import LOADS
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.store.catalog import BARE_VERSION
+from repcause_datasets.store.catalog import FIRST
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 Settings = dict[str, JsonValue]
@@ -73,7 +73,7 @@ class About(BaseModel):
         """Unknown names stay, as a later release may have written them. `check` refuses them."""
         if names is None:
             return None
-        labels = (name if "@" in name else f"{name}@{BARE_VERSION}" for name in names)
+        labels = (name if "@" in name else f"{name}@{FIRST}" for name in names)
         return list(dict.fromkeys(label.lower() for label in labels))
 
     @field_validator("division", mode="before")

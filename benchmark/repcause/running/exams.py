@@ -14,7 +14,7 @@ from repcause.running.fit import Fit
 from repcause.storing.results import TableKey
 from repcause.tracks import TRACKS, track_for
 from repcause.tracks.pairs import publishable
-from repcause.tracks.suites import SUITES
+from repcause.tracks.suites import OVERALL, SUITE
 from repcause.tracks.track import Track
 from repcause_datasets.arrow import column_array
 from repcause_datasets.errors import DatasetUnavailable, InvalidInput, unknown
@@ -78,7 +78,7 @@ class Exam:
 
     @property
     def table(self) -> TableKey:
-        return self.track.label, self.dataset.name, self.dataset.version, self.quick
+        return self.track.name, self.dataset.name, self.dataset.version, self.quick
 
     def fit(self, fold: str, seed_index: int) -> Fit:
         return Fit(self.recipe, *self.folds[fold], seed_index)
@@ -96,7 +96,7 @@ class Exam:
         """Of all that the answers of a fit depend on."""
         method, version = (source_hash, settings, self.quick), recipe_named(fit.recipe).version
         training = fit.recipe, version, fit.families, fit.dim, fit.seed_index
-        return digest(method, training, self.track.name, self.track.version, self.dataset.hash)
+        return digest(method, training, self.track.name, 1, self.dataset.hash)
 
     def batches(self, fit: Fit) -> list[pd.DataFrame]:
         """The questions of each `predict` call, shuffled so that their order tells nothing."""
@@ -126,7 +126,7 @@ class Exam:
 def choose_exams(
     tracks: Sequence[str], datasets: Sequence[str | TaskSet], *, quick: bool, dev: bool
 ) -> list[Exam]:
-    """Exams on the datasets asked for or, without any, on the catalog's that are at hand."""
+    """Exams on the datasets asked for or, without any, on the suite's that are at hand."""
     known = dict.fromkeys(track.name for track in TRACKS)
     tracks = [name.lower() for name in tracks] or list(known)
     for name in tracks:
@@ -134,16 +134,15 @@ def choose_exams(
             raise unknown("track", name, known)
     in_memory = [_in_memory(tasks) for tasks in datasets if isinstance(tasks, TaskSet)]
     given = {(dataset.name, dataset.version): dataset for dataset in in_memory}
-    named = [spec for spec in datasets or _default_datasets() if not isinstance(spec, TaskSet)]
-    for spec in dict.fromkeys(named):
-        loading.mention_newer_version(spec)
+    typed = [spec for spec in datasets or [OVERALL] if not isinstance(spec, TaskSet)]
+    named = [label for spec in typed for label in _datasets_behind(spec)]
     chosen = []
     for name, version in dict.fromkeys([*given, *map(loading.resolve, named)]):
         entry = catalog.describe(name, version)
         dataset = given.get((name, version)) or (None if entry.kind else loading.fetch(entry.label))
         track = track_for(dataset.kind if dataset else entry.kind)
         if track is None or track.name not in tracks:
-            if datasets:
+            if given or any(spec in typed and loading.resolve(spec)[0] == name for spec in named):
                 raise InvalidInput(_misfit(name, track))
         elif dev and not entry.per_graph:
             say(f"Skipping {name}: it has no development draw, as no recipe draws tasks like it.")
@@ -165,11 +164,10 @@ def choose_exams(
         return list(pool.map(exam, *zip(*chosen, strict=True)))
 
 
-def _default_datasets() -> list[str]:
-    """The newest of each, and the suites'."""
-    newest = [entry.spec for entry in catalog.newest()]
-    ranked = {label for suite in SUITES for label in suite.datasets}
-    return newest + [entry.label for entry in catalog.entries() if entry.label in ranked]
+def _datasets_behind(spec: str) -> list[str]:
+    """Overall and each world stand for their datasets, unless a user's own has that name."""
+    name, groups = spec.strip().lower(), {OVERALL: SUITE.datasets, **SUITE.worlds}
+    return groups[name] if name in groups and name not in loading.names() else [spec]
 
 
 def _in_memory(tasks: TaskSet) -> Dataset:

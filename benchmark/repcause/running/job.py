@@ -61,7 +61,6 @@ class Job:
                 settings=plugin.settings,
                 resolved_settings=outcome.resolved_settings,
                 track=exam.track.name,
-                track_version=exam.track.version,
                 dataset=exam.dataset.name,
                 version=exam.dataset.version,
                 dataset_hash=exam.dataset.hash,

@@ -114,7 +114,7 @@ def _refuse_unknown_settings(plugins: Sequence[Plugin], runner: Runner) -> None:
 
 def _asked_for(document: Document, exams: Sequence[Exam]) -> Document:
     asked = {
-        (e.track.label, e.dataset.name, version_label(e.dataset.version, e.quick)) for e in exams
+        (e.track.name, e.dataset.name, version_label(e.dataset.version, e.quick)) for e in exams
     }
     tables = [view for view in document.tables if view.place in asked]
     combined = [view for view in document.combined if set(view.tables) & set(tables)]

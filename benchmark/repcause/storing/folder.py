@@ -109,7 +109,7 @@ class OutputFolder:
 
     def require_ours(self, *also: str) -> None:
         """Refuse a folder in which someone else's file has a name that we may write."""
-        labels = [track.label for track in TRACKS]
+        labels = [track.name for track in TRACKS]
         names = ["README.md", "index.html", "scores.csv", ".lock", *also]
         names += [f"pages/{page}.md" for page in (*PAGES, *labels)]
         paths = [self.root / name for name in (*names, "figures/task.svg", "figures/cost.svg")]

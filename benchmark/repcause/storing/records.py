@@ -11,6 +11,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from repcause.plugins.finding import Plugin
+from repcause.storing import migrate
 from repcause.storing.folder import ABOUT_FILE, OutputFolder
 from repcause.storing.result_files import (
     is_foreign,
@@ -105,9 +106,9 @@ class Record:
         return next(result for result in held if result.provenance.place == (table, fold, seed))
 
     def superseded(self, table: TableKey, dataset_hash: str, cache_keys: list[str]) -> list[Result]:
-        """Its results that an edit once superseded. Format 1 named those by their cache keys."""
+        """Its results that an edit once superseded."""
         paths = [self._shelf(variant, table, dataset_hash) for variant in self.plugin.variants]
-        paths += [self.out.superseded / f"{key}.parquet" for key in cache_keys]
+        paths += migrate.superseded_files(self.out.superseded, cache_keys)
         return [result for path in paths if _provenances(path) for result in read_results(path)]
 
     def save(self, results: Sequence[Result] = ()) -> None:

@@ -1,4 +1,4 @@
-"""A Parquet file holds one method's results on one table; in format 1, one result alone."""
+"""A Parquet file holds one method's results on one table."""
 
 import json
 import re
@@ -15,6 +15,7 @@ from pydantic import ValidationError
 
 from repcause.plugins.about import explain
 from repcause.protocol import SUM_TOLERANCE
+from repcause.storing import migrate
 from repcause.storing.results import PROBABILITY_COLUMNS, Provenance, Result, TableKey
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.files import atomic
@@ -128,7 +129,8 @@ def _provenances(metadata: dict[bytes, bytes], path: Path) -> list[Provenance]:
         raise DamagedData(f"{path} is not a repcause result: it lacks the metadata.") from error
     if is_newer:
         raise InvalidInput(f"{path} has result format {fields['format']}. Upgrade repcause.")
-    listed = fields.pop("results", None) or [{}]  # a file of format 1 is one result
+    fields = migrate.upgraded_fields(fields)
+    listed = fields.pop("results")
     try:
         provenances = [Provenance.model_validate(fields | own) for own in listed]
     except (TypeError, ValidationError) as error:
@@ -150,11 +152,12 @@ def _results(path: Path) -> list[Result]:
         table = file.read(use_threads=False)  # threads cost a small file more than they save
     provenances = _provenances(metadata, path)
     try:
-        numbers = _numbers(table, "result", absent=0)
+        table = migrate.upgraded_columns(table)
+        numbers = _numbers(table, "result")
         if (np.diff(numbers) < 0).any():
             table, numbers = table.take(numbers.argsort(kind="stable")), np.sort(numbers)
         ids = pc.cast(table["id"], pa.string()).combine_chunks()
-        predicted, lean = _numbers(table, "predicted"), _numbers(table, "lean", absent=np.nan)
+        predicted, lean = _numbers(table, "predicted"), _numbers(table, "lean")
         chances = np.array([_numbers(table, name) for name in PROBABILITY_COLUMNS])
     except (KeyError, TypeError, ValueError, pa.ArrowException) as error:
         raise DamagedData(f"{path} lacks the columns of a result: {error}") from error
@@ -167,9 +170,7 @@ def _results(path: Path) -> list[Result]:
     ]
 
 
-def _numbers(table: pa.Table, name: str, absent: float | None = None) -> Array:
-    if absent is not None and name not in table.column_names:
-        return np.full(len(table), absent)
+def _numbers(table: pa.Table, name: str) -> Array:
     return np.asarray(table[name].to_numpy(), dtype=float)
 
 

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, Field
 
 from repcause.plugins.about import NAME, Settings
-from repcause.tracks.track import track_label
 from repcause_datasets.seeds import digest
 from repcause_datasets.tasks import RELATION_NAMES, Array
 
@@ -28,12 +27,12 @@ TableKey = tuple[str, str, str, bool]
 class Provenance(BaseModel):
     method: str = Field(pattern=rf"^{NAME.pattern}(\(.*\))?$")
     source_hash: Hash  # of the bytes that ran
-    logic_hash: Hash | None = None  # of the code that it holds for; format 1 has none
+    logic_hash: Hash  # of the code that it holds for
     adopted_by: Hash | None = None  # a submission's bytes after an edit that left its logic
     settings: Settings
     resolved_settings: Settings
     track: Name
-    track_version: int
+    track_version: Literal[1] = 1
     dataset: Name
     version: Name
     dataset_hash: Hash
@@ -60,7 +59,7 @@ class Provenance(BaseModel):
 
     @property
     def variant(self) -> str:
-        return digest(self.logic_hash or self.source_hash, self.settings)
+        return digest(self.logic_hash, self.settings)
 
     @property
     def variants(self) -> set[str]:
@@ -69,7 +68,7 @@ class Provenance(BaseModel):
 
     @property
     def table(self) -> TableKey:
-        return track_label(self.track, self.track_version), self.dataset, self.version, self.quick
+        return self.track, self.dataset, self.version, self.quick
 
     @property
     def place(self) -> tuple[TableKey, str, int]:
@@ -89,7 +88,7 @@ class Result:
     ids: pa.Array
     predicted: Array
     probabilities: Array
-    stored_lean: Array  # NaN where the first release did not store it
+    stored_lean: Array  # NaN where it is not known
     file: Path | None = None
 
     @classmethod
@@ -105,11 +104,6 @@ class Result:
         """The log odds of X→Y against Y→X: stored, as float16 chances often round to a tie."""
         lean = _lean(self.probabilities)
         return np.where(self.stored_lean * lean >= 0, self.stored_lean, lean)  # it only refines
-
-    def has_the_answers_of(self, other: "Result") -> bool:
-        fields = ("ids", "predicted", "probabilities", "lean")
-        is_there = self.provenance.place == other.provenance.place
-        return is_there and all(np.array_equal(getattr(self, f), getattr(other, f)) for f in fields)
 
 
 def kindred(variants: set[str], provenances: Iterable[Provenance]) -> set[str]:

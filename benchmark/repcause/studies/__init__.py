@@ -1,22 +1,22 @@
-"""The studies: each varies one thing, and writes a table and a figure."""
+"""The studies: each varies one thing, and writes a table and a figure.
 
-from repcause.studies.kind import Study
-from repcause.studies.on_layers import LayerStudy
-from repcause.studies.on_natural import Natural
-from repcause.studies.on_ncinet import Adversary, Losses
-from repcause.studies.on_pools import PoolStudy
-from repcause.studies.on_training import Epochs, Overfitting, Varying
-from repcause_datasets.representations.settings import ARCHITECTURES
+A study is a function from a `Request` to its `Findings`. Its other parameters are its options.
+"""
 
-STUDIES: list[Study] = [
-    Epochs(),
-    Overfitting(),
-    Varying("dimension", "dim", "Dimension", (2, 4, 8, 16, 32)),
-    Varying("architecture", "architecture", "Architecture", ARCHITECTURES),
-    Varying("strength", "strength", "Causal strength", (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)),
-    Natural(),
-    Adversary(),
-    Losses(),
-    LayerStudy(),
-    PoolStudy(),
+from collections.abc import Callable
+
+from repcause.studies import images, layers, ncinet, pools
+from repcause.studies.report import Findings
+
+STUDIES: list[Callable[..., Findings]] = [
+    images.epochs,
+    images.overfitting,
+    images.dimension,
+    images.architecture,
+    images.strength,
+    images.natural,
+    ncinet.adversary,
+    ncinet.losses,
+    layers.layers,
+    pools.pools,
 ]

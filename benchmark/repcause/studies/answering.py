@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from typer import Option
 
 from repcause.intervals import wilson_interval
 from repcause.plugins.finding import Plugin, refuse_reference
@@ -14,9 +16,22 @@ from repcause.running.exams import Exam
 from repcause.running.run import Request, find_plugins
 from repcause.storing.records import Record
 from repcause.tracks.track import Slice, Track
+from repcause_datasets.errors import InvalidInput
 from repcause_datasets.recipe import Recipe
 from repcause_datasets.store import cache, parquet
 from repcause_datasets.tasks import Array, TaskSet
+
+Methods = Annotated[list[str] | None, Option(help="Default: a few that suit the study.")]
+Values = Annotated[list[str] | None, Option(help="What to try, with commas between.")]
+
+
+def tried(given: list[str] | None, usual: Sequence[Any]) -> list[Any]:
+    """The user's values, of the type that the usual ones have, or else the usual ones."""
+    values = [part.strip() for text in given or [] for part in text.split(",") if part.strip()]
+    try:
+        return list(dict.fromkeys(map(type(usual[0]), values or usual)))
+    except ValueError as error:
+        raise InvalidInput(f"--values of this study look like {usual[0]}: {error}.") from error
 
 
 class AsTheyAre(Track):
@@ -45,10 +60,10 @@ def own_dataset(name: str, table: pa.Table) -> cache.Dataset:
     return cache.Dataset(name, cache.LOCAL + found[:12], found, table)
 
 
-def readers_of_vectors(request: Request) -> list[Plugin]:
-    for method in request.methods:
+def readers_of_vectors(methods: Sequence[str]) -> list[Plugin]:
+    for method in methods:
         refuse_reference(method)
-    return find_plugins(request)
+    return find_plugins(Request(methods))
 
 
 def answers(

@@ -68,13 +68,12 @@ class Audit:
         yield Finding(PASS, "reproduction", "Every job ran again, and the row is marked.")
 
     def _rerun(self, tables: list[Table], reproduce: bool) -> Iterator[Finding]:
-        claims, names = [], {table: (table.track.label, table.label) for table in tables}
-        has_overall = set(SUITE.tables) <= set(names.values())
+        claims, has_overall = [], set(SUITE.datasets) <= {table.label for table in tables}
         for table in tables:
             try:
                 claims.append(self.reruns.claim(table))
             except DatasetUnavailable as error:
-                is_behind_overall = has_overall and names[table] in SUITE.tables
+                is_behind_overall = has_overall and table.label in SUITE.datasets
                 stake = "Its Overall cannot pass without this table. " if is_behind_overall else ""
                 outcome = FAIL if reproduce or is_behind_overall else NOTE
                 yield Finding(outcome, f"{table.label} is unchecked", f"{stake}{error}")

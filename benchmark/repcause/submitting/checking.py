@@ -23,6 +23,12 @@ def check_contract(plugin: Plugin, runner: Runner) -> Iterator[Finding]:
     if strange := [name for name in plugin.about.seen or [] if name not in labels]:
         refusal = unknown("dataset", ", ".join(strange), labels)
         yield Finding(FAIL, "seen", f"{refusal} For none, write seen = [].")
+    seen = plugin.about.seen or []
+    for entry in catalog.entries():
+        newest = catalog.newest()[entry.name].label
+        if entry.label in seen and newest not in seen:
+            advice = f"In seen, {entry.name} means {entry.label}. Add {newest} if you saw that."
+            yield Finding(NOTE, "seen", advice)
     unmet = "; ".join(filter(None, map(_unmet, plugin.about.requirements)))
     yield verdict("requirements installed", unmet)
     if unmet:

@@ -48,7 +48,7 @@ def is_repeated(claimed: Result, again: Result) -> bool:
     A wider tolerance would let tiny edits break ties, and so raise the direction and the AUDRC.
     """
     order = pc.index_in(again.ids, claimed.ids).to_numpy()
-    if np.isnan(claimed.stored_lean).all():  # as in the first release
+    if np.isnan(claimed.stored_lean).all():
         again = replace(again, stored_lean=claimed.stored_lean)
     old = np.column_stack([claimed.probabilities, claimed.lean])[order]
     new = np.column_stack([again.probabilities, again.lean])

@@ -44,8 +44,8 @@ def of_this_code(plugin: Plugin, out: OutputFolder, row: Row) -> Finding:
 
 def lacks_for_overall(plugin: Plugin, row: Row, out: OutputFolder) -> str:
     """The suite's tables that a row lacks, with the command that adds them."""
-    has = {(track, f"{name}@{version}") for track, name, version, quick in row.files if not quick}
-    absent = [label for track, label in SUITE.tables if (track, label) not in has]
+    has = {f"{name}@{version}" for _, name, version, quick in row.files if not quick}
+    absent = [label for label in SUITE.datasets if label not in has]
     if not absent or plugin.about.given or plugin.about.needs_held_out:  # those cannot have all
         return ""
     names = [catalog.name_to_copy(*label.split("@")) for label in absent]
@@ -67,7 +67,6 @@ def _too_large(plugin: Plugin) -> str:
 
 
 def _completeness(plugin: Plugin, out: OutputFolder, board: Board, seeds: int) -> Iterator[Finding]:
-    """Datasets that came after the first release may be absent, so that older rows still pass."""
     own = [table for table in board.tables if plugin.label in table.rows]
     frozen = [t for t in own if (entry := catalog.find(t.dataset, t.version)) and entry.hash]
     others = ", ".join(t.label for t in own if t not in frozen)
@@ -75,7 +74,7 @@ def _completeness(plugin: Plugin, out: OutputFolder, board: Board, seeds: int) -
 
     has = {table.dataset for table in frozen}
     required = {entry.name for entry in catalog.entries() if entry.is_required}
-    gaps = [e.short_label for e in catalog.newest() if e.name in required - has]
+    gaps = sorted(required - has)
     for table in frozen:
         marks = table.marks(plugin.label)
         if not marks.is_complete or len(marks.correct) < seeds:
@@ -83,9 +82,9 @@ def _completeness(plugin: Plugin, out: OutputFolder, board: Board, seeds: int) -
     lack = f"It needs all jobs of {seeds} seeds on {', '.join(gaps)}."
     advice = f"{lack} Run: {_run_command(plugin, out, gaps)}"
     yield verdict("complete results", advice if gaps else "")
-    scored = [entry for entry in catalog.newest() if entry.hash and track_for(entry.kind)]
+    scored = [entry for entry in catalog.live() if entry.hash and track_for(entry.kind)]
     mentioned = {table.label for table in frozen} | set(SUITE.datasets)
-    if absent := [entry.short_label for entry in scored if entry.label not in mentioned]:
+    if absent := [entry.name for entry in scored if entry.label not in mentioned]:
         yield Finding(NOTE, "unranked", f"It has no results on {', '.join(absent)}.")
 
 

@@ -1,67 +1,42 @@
-"""The tables behind Overall. A version that has been released never changes."""
+"""The datasets behind Overall. Another list of them is another version."""
 
 from dataclasses import dataclass
 
 from repcause.tracks.track import AVERAGE
 
 OVERALL = "overall"  # the track of a suite's lines in scores.csv
-# The labels of a track and of a dataset.
-TableName = tuple[str, str]
 
 
 @dataclass(frozen=True, eq=False)
 class Suite:
     version: int
-    worlds: dict[str, list[TableName]]
-    counts_worlds_alike: bool  # or else tables
-
-    @property
-    def tables(self) -> list[TableName]:
-        return [table for tables in self.worlds.values() for table in tables]
+    worlds: dict[str, list[str]]
 
     @property
     def datasets(self) -> list[str]:
-        return [dataset for _, dataset in self.tables]
+        return [label for labels in self.worlds.values() for label in labels]
 
     @property
-    def weights(self) -> dict[str, dict[TableName, float]]:
-        """How much each table counts in Overall, and in the score of its world."""
-        overall = {
-            table: 1 / len(tables) if self.counts_worlds_alike else 1.0
-            for tables in self.worlds.values()
-            for table in tables
-        }
-        by_world = {world: dict.fromkeys(tables, 1.0) for world, tables in self.worlds.items()}
+    def weights(self) -> dict[str, dict[str, float]]:
+        """How much each dataset counts in Overall, and in the score of its world."""
+        overall = {label: 1 / len(own) for own in self.worlds.values() for label in own}
+        by_world = {world: dict.fromkeys(own, 1.0) for world, own in self.worlds.items()}
         return {AVERAGE: overall} | by_world
 
 
 SUITES = [
     Suite(
-        version=1,
-        worlds={
-            "simulated": [("lofo", "synthetic@1"), ("samples", "synthetic-long@1")],
-            "learned": [
-                ("lofo", "probes@1"),
-                ("lofo", "embeddings@1"),
-                ("consistency", "shapes-representations@2"),
-                ("consistency", "outfits-representations@2"),
-            ],
-        },
-        counts_worlds_alike=False,
-    ),
-    Suite(
         version=2,
         worlds={
-            "simulated": [("lofo", "synthetic@1"), ("samples", "synthetic-long@1")],
+            "simulated": ["synthetic@1", "synthetic-long@1"],
             "learned": [
-                ("lofo", "probes@2"),
-                ("lofo", "embeddings@2"),
-                ("consistency", "shapes-representations@2"),
-                ("consistency", "outfits-representations@2"),
+                "probes@2",
+                "embeddings@2",
+                "shapes-representations@2",
+                "outfits-representations@2",
             ],
-            "real": [("pairs", "tuebingen@1"), ("pairs", "light-tunnel@1")],
+            "real": ["tuebingen@1", "light-tunnel@1"],
         },
-        counts_worlds_alike=True,
     ),
 ]
 SUITE = SUITES[-1]  # the headline

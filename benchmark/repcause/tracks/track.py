@@ -50,10 +50,9 @@ class Fact:
 
 
 class Track(ABC):
-    """Raise `version`, in a subclass, when the questions change."""
+    """Stored results rest on its questions, so other questions need another track."""
 
     name: str
-    version = 1
     kind: str  # of the datasets that it accepts
     title: str
     caption: str
@@ -65,10 +64,6 @@ class Track(ABC):
     quotes: Sequence[Quote] = ()
     has_few_units = False  # whether its intervals need Wilson's form
     has_decision_curve = False  # whether to report the area under accuracy against decision rate
-
-    @property
-    def label(self) -> str:
-        return track_label(self.name, self.version)
 
     @abstractmethod
     def ask(self, key: pd.DataFrame, quick: bool) -> pd.DataFrame:
@@ -107,10 +102,6 @@ class Track(ABC):
     def slices(self, questions: pd.DataFrame) -> list[Slice]:
         average = Slice(AVERAGE, "Average", questions["weight"].to_numpy())
         return [*(part for slicing in self.slicings(questions) for part in slicing), average]
-
-
-def track_label(name: str, version: int) -> str:
-    return name if version == 1 else f"{name}@{version}"
 
 
 def slices_by(

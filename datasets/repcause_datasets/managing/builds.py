@@ -105,5 +105,5 @@ def build_version(source: ImageSource, name: str, version: str, settings: BuildS
 
 
 def _known_sources() -> str:
-    annotated = [e.name.rpartition("-")[0] for e in catalog.newest() if e.kind == "attributes"]
+    annotated = [e.name.rpartition("-")[0] for e in catalog.live() if e.kind == "attributes"]
     return ", ".join([*BUILT_IN, *annotated])

@@ -11,14 +11,17 @@ from repcause_datasets.readers.task_files import read_tasks
 from repcause_datasets.store import cache, catalog
 from repcause_datasets.store.cache import Dataset
 from repcause_datasets.store.catalog import Entry
+from repcause_datasets.store.parquet import read_parquet
 
 
 def import_dataset(name: str, path: Path, mapping: Iterable[str] = ()) -> Dataset:
-    cache.check_name(name)
     path = typed_path(path)
     if not path.exists():
         raise InvalidInput(f"{path} is missing.")
-    listed = catalog.find(name, catalog.BARE_VERSION)
+    if (retired := catalog.frozen_named(name)) and retired.origin == "retired":
+        return loading.admit(retired, read_parquet(path), str(path))
+    cache.check_name(name)
+    listed = catalog.newest().get(name)
     if listed and not listed.maker:
         raise InvalidInput(f"{name} names a dataset of the catalog. Give yours another name.")
     if _is_attribute_table(name, path, listed):

@@ -41,7 +41,7 @@ def whereabouts(entry: Entry) -> str:
         return f"missing: pulled from {pin.repo} on first use"
     if entry.origin == "upstream":
         return "missing: downloaded from its authors on first use"
-    return f"missing: {entry.command}"
+    return "retired" if entry.origin == "retired" else f"missing: {entry.command}"
 
 
 def relation_summary(table: pa.Table) -> str:
@@ -58,7 +58,9 @@ def relation_summary(table: pa.Table) -> str:
 
 def split_summary(table: pa.Table) -> str:
     """One line for each split, of splits or of representations at their last epoch."""
-    if "entropic_gap" not in table.column_names:  # version 1 stores it under the name strength
+    if (
+        "entropic_gap" not in table.column_names
+    ):  # a build without a plan stores it under the name strength
         table = table.rename_columns({"strength": "entropic_gap"})
     shown = ["graph", "table", "attribute_x", "attribute_y", "entropic_relation", "strength"]
     shown += ["entropic_gap", "accuracy_x", "accuracy_y"]

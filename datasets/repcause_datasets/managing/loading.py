@@ -17,7 +17,7 @@ from repcause_datasets.errors import (
 )
 from repcause_datasets.store import bundle, cache, catalog, parquet
 from repcause_datasets.store.cache import LOCAL, Dataset
-from repcause_datasets.store.catalog import BARE_VERSION, Entry
+from repcause_datasets.store.catalog import DEV, FIRST, Entry
 from repcause_datasets.store.hub import pins
 from repcause_datasets.store.hub.pins import Pin
 from repcause_datasets.tasks import TaskSet
@@ -29,21 +29,13 @@ OUTSIDE = "repcause_datasets.readers.outside"
 
 
 def load(name: str) -> TaskSet | pd.DataFrame:
-    """A dataset by `name` or `name@version`; a bare name means version 1.
+    """A dataset by `name` or `name@version`; a bare name means the newest version.
 
-    `name@dev` and `name@2-dev` are the development draws that `--dev` scores on.
+    `name@dev` is its development draw, which `--dev` scores on.
     """
     sys.audit(LOAD_EVENT, name)
-    mention_newer_version(name)
     table = fetch(name).table
     return parquet.tasks_from_table(table) if parquet.holds_tasks(table) else table.to_pandas()
-
-
-def mention_newer_version(spec: str) -> None:
-    """For a name as a user typed it."""
-    for entry in catalog.newest():
-        if entry.name == spec.strip().lower() and entry.version != BARE_VERSION and entry.key_hash:
-            say(f"{entry.name} means version 1. The leaderboard ranks {entry.label}.")
 
 
 def versions() -> dict[str, list[str]]:
@@ -65,17 +57,16 @@ def names() -> list[str]:
 def resolve(spec: str) -> tuple[str, str]:
     """The name and version that `spec` means.
 
-    A bare name is version 1 or, where the catalog has no hash for it, the user's newest build
-    and failing that the newest pin.
+    A bare name is the newest version or, where the catalog has no hash for it, the user's newest
+    build and failing that the newest pin.
     """
     if entry := catalog.frozen_named(spec):
         return entry.name, entry.version
     name, _, version = spec.strip().lower().partition("@")
     if not (known := versions().get(name)):
-        listed = [entry.short_label for entry in catalog.entries()]
-        raise unknown("dataset", name, dict.fromkeys([*listed, *names()]))
+        raise unknown("dataset", name, names())
     if not version:
-        return name, next((each for each in known if each.startswith(LOCAL)), BARE_VERSION)
+        return name, next((each for each in known if each.startswith(LOCAL)), FIRST)
     if entry := _developed(spec):
         raise InvalidInput(f"{spec} is a development draw: name {entry.label}; a run takes --dev.")
     if version not in known:
@@ -107,7 +98,7 @@ def fetch(spec: str) -> Dataset:
 
 def pullable() -> list[Entry]:
     """All that can be had without a build."""
-    entries = dict.fromkeys(map(entry_of, [*catalog.every_version(), *names()]))
+    entries = dict.fromkeys(map(entry_of, [*(entry.spec for entry in catalog.live()), *names()]))
     # What has no licence is pinned to a private repository, which most users cannot read.
     pinned = [e for e in entries if e.is_shareable and e.label in pins.everything()]
     return [entry for entry in entries if entry.origin != "build" or entry in pinned]
@@ -159,14 +150,12 @@ def as_development_draw(entry: Entry, table: pa.Table) -> Dataset:
 def _developed(spec: str) -> Entry | None:
     """The entry whose development draw `spec` names, if it names one."""
     name, _, version = spec.strip().lower().partition("@")
-    entry = catalog.find_behind(name, version)
-    if not (entry and catalog.is_dev(version)):
+    if not (catalog.is_dev(version) and (entry := catalog.newest().get(name))):
         return None
     if not entry.per_graph:
         raise InvalidInput(f"{name} has no development draw, as no recipe draws tasks like it.")
-    if version.removesuffix("-quick") != entry.dev_version:
-        drawn = [f"{name}@{each.dev_version}" for each in catalog.entries() if each.name == name]
-        raise unknown("development draw", spec, drawn)
+    if version.removesuffix("-quick") not in (DEV, entry.dev_version, f"{entry.version}-{DEV}"):
+        raise unknown("development draw", spec, [f"{name}@{entry.dev_version}"])
     return entry
 
 
@@ -185,7 +174,7 @@ def _from_pin_or_origin(entry: Entry) -> Dataset:
     try:
         return _from_hub(entry, pin)
     except (DatasetUnavailable, DamagedData) as error:
-        if entry.origin == "build":
+        if entry.origin in ("build", "retired"):
             hint = f" To make your own: {entry.command}" if entry.kind else ""
             raise type(error)(f"{error}{hint}") from error
         say(f"{error} Taking {entry.label} from its {entry.origin} instead.")
@@ -199,6 +188,8 @@ def from_origin(entry: Entry) -> Dataset:
         return admit(entry, recipes.draw_dataset(entry, entry.version), "What the recipe gave here")
     if entry.origin == "upstream":
         return admit(entry, maker_of(entry)(None), "The download")
+    if entry.origin == "retired":
+        raise DatasetUnavailable(f"{entry.label} is retired. To get a copy, run: {entry.command}")
     raise DatasetUnavailable(f"{entry.name} is not on this machine. Make it: {entry.command}")
 
 

@@ -13,7 +13,7 @@ from repcause_datasets.arrow import with_features
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import write_text
 from repcause_datasets.managing import loading
-from repcause_datasets.recipes import recipe_named
+from repcause_datasets.recipes import RECIPES
 from repcause_datasets.representations.pool_recipes import Embedded
 from repcause_datasets.representations.pools import POOLS
 from repcause_datasets.store import catalog, exporting, parquet
@@ -93,7 +93,7 @@ def _gather(names: Sequence[str]) -> list[Dataset]:
     if not own_repository():
         say(NO_ADDRESS)
     if not names:
-        listed = catalog.every_version()
+        listed = [entry.spec for entry in catalog.live()]
         names = [name for name in listed if loading.is_at_hand(name)]
         if absent := [name for name in listed if name not in names]:
             say(f"Not on this machine, and so not published: {', '.join(absent)}.")
@@ -197,7 +197,7 @@ def _card(repo: str, releases: list[Release]) -> str:
         tags=["causal-discovery", "representation-learning"],
         configs=[_config(release) for release in releases],
     )
-    recipes = [recipe_named(catalog.describe(r.name, r.version).recipe) for r in releases]
+    recipes = [RECIPES[catalog.describe(r.name, r.version).recipe.split("@")[0]] for r in releases]
     pools = {name for recipe in recipes if isinstance(recipe, Embedded) for name in recipe.families}
     loader = PackageLoader("repcause_datasets", "store/hub")
     templates = Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)

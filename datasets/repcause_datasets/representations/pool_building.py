@@ -1,7 +1,6 @@
 """Rebuilds a pool: embeds its items, fits the probe and the components, and keeps the result."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +34,7 @@ COLLECTIONS: dict[str, Callable[[], Collection]] = {
     "fashion": Garments,
     "speech": Speech,
 }
-CLASSES = 10
+CLASSES, COMPONENTS = 10, 64
 NUMBERS_A_BATCH = 20
 
 
@@ -50,9 +49,7 @@ def build_pool(name: str, pool: Pool, per_class: int = PER_CLASS) -> dict[str, P
         numbers = numbers_in(part, per_class)
         vectors = {f"layer_{n}": layer[:, numbers] for n, layer in enumerate(layers)}
         _save(vectors, file_name(name, f"{part}.vectors"))
-    parts = narrowed(layers[pool.layer].astype(np.float64), pool.components)
-    if pool.is_in_bytes:
-        parts = {part: in_bytes(content) for part, content in parts.items()}
+    parts = narrowed(layers[pool.layer].astype(np.float64))
     for part, content in parts.items():
         _save(content.arrays, file_name(name, part))
     return parts
@@ -70,26 +67,25 @@ def built_layers(name: str) -> dict[str, Array]:
     return {layer: np.hstack([part[layer] for part in parts])[:, order] for layer in names}
 
 
-def narrowed(vectors: Array, components: int = Pool.components) -> dict[str, PoolPart]:
+def narrowed(vectors: Array) -> dict[str, PoolPart]:
     """The parts that ship, from (class, item, width) vectors. Only the fit part is learned from."""
     classes, per_class, width = vectors.shape
     fitted = vectors[:, numbers_in("fit", per_class)].reshape(-1, width)
     probe = fit_probe(fitted, np.repeat(np.arange(classes), len(fitted) // classes))
-    axes = principal_axes(fitted - probe.mean, components)
+    axes = principal_axes(fitted - probe.mean, COMPONENTS)
     parts = {}
     for part in PARTS:
         rows = vectors[:, numbers_in(part, per_class)].reshape(-1, width)
+        scores = ((rows - probe.mean) @ axes).astype(np.float16)
+        components = scores.reshape(classes, -1, axes.shape[1])
+        step = np.abs(components).max(axis=(0, 1)).astype(np.float32) / np.iinfo(np.int8).max
         parts[part] = PoolPart(
             probe.outputs(rows).reshape(classes, len(rows) // classes, -1).astype(np.float16),
-            ((rows - probe.mean) @ axes).reshape(classes, -1, components).astype(np.float16),
+            np.rint(components / step).astype(np.int8),
             probe.classify(rows).reshape(classes, -1).astype(np.int8),
+            step,
         )
     return parts
-
-
-def in_bytes(part: PoolPart) -> PoolPart:
-    step = np.abs(part.components).max(axis=(0, 1)).astype(np.float32) / np.iinfo(np.int8).max
-    return replace(part, components=np.rint(part.components / step).astype(np.int8), steps=step)
 
 
 def probe_accuracy(parts: dict[str, PoolPart]) -> float:
@@ -99,8 +95,8 @@ def probe_accuracy(parts: dict[str, PoolPart]) -> float:
 
 def _embedded(name: str, pool: Pool, per_class: int) -> list[Array]:
     """For each layer, (class, item, width) in float16."""
-    collection = COLLECTIONS[name.partition("@")[0]]()
-    encoder = open_encoder(pool.model, pool.revision, size=pool.size, precision=pool.precision)
+    collection = COLLECTIONS[name]()
+    encoder = open_encoder(pool.model, pool.revision, size=pool.size)
     if isinstance(encoder, Sounds):
         encoder.shorten_whisper(seconds=1)  # as when the pool was frozen
     batches = []

@@ -16,14 +16,11 @@ from repcause_datasets.representations.labels.balanced import (
     draw_labels,
     mutual_information,
 )
-from repcause_datasets.representations.labels.label_mechanisms import FIRST_MECHANISMS
-from repcause_datasets.representations.pools import PoolPart, read_pool
-from repcause_datasets.store.catalog import short_label
+from repcause_datasets.representations.pools import VERSION, PoolPart, read_pool
 from repcause_datasets.tasks import Array, standardise
 
 # Frozen datasets depend on these and on their order. A new pool needs a new version of a recipe.
-FIRST_POOLS = ("definitions", "speech", "fashion", "shapes", "letters")
-# In version 2, each pool has two label mechanisms that no other has.
+# Each pool has two label mechanisms that no other has, so holding it out holds those out too.
 OWN_MECHANISMS = {
     "definitions": ("noisy-map", "ordinal"),
     "speech": ("uniform-channel", "low-rank"),
@@ -33,6 +30,7 @@ OWN_MECHANISMS = {
 }
 CLASS_COUNTS = [(x, y) for x in range(4, 11) for y in range(4, 11) if abs(x - y) <= 4]
 ITEMS_A_CLASS = 800
+MAX_ROWS = 1000  # with more, four classes would have to be almost equally common
 # Of a class's items, the most that one side may expect to need: the other side draws on it too.
 MAX_USE = 0.7
 
@@ -42,7 +40,8 @@ class Embedded(Recipe):
     """Its families are pools. A task has its own label table, class order and rotations."""
 
     vectors: Literal["probe", "components"]
-    max_rows: int = 2000
+    families: tuple[str, ...] = tuple(OWN_MECHANISMS)
+    version: int = VERSION
     part: str = "training"
     disclosed: str = ""
 
@@ -56,28 +55,19 @@ class Embedded(Recipe):
         return replace(self, name=f"{self.name}/{what}", disclosed=what)
 
     def pool(self, name: str) -> PoolPart:
-        return read_pool(short_label(name, str(self.version)), self.part)
+        return read_pool(name, self.part)
 
     def fill(self, rng: RandomState, meta: pd.DataFrame, x: Array, y: Array) -> None:
         _, rows, dim = x.shape
-        if dim != self.dim or rows > self.max_rows:
+        if dim != self.dim or rows > MAX_ROWS:
             raise InvalidInput(
-                f"A task of {self.label} has dimension {self.dim} and at most {self.max_rows:,} "
+                f"A task of {self.label} has dimension {self.dim} and at most {MAX_ROWS:,} "
                 f"rows, not dimension {dim} and {rows:,} rows."
             )
-        tables = self.label_tables(rng, meta, largest_share=MAX_USE * ITEMS_A_CLASS / rows)
+        tables = _label_tables(rng, meta, largest_share=MAX_USE * ITEMS_A_CLASS / rows)
         pools = {name: self.pool(name) for name in meta["family"].unique()}
         for task, (table, family) in enumerate(zip(tables, meta["family"], strict=True)):
             x[task], y[task] = self.shown(rng, pools[family], table, rows)
-
-    def label_tables(
-        self, rng: RandomState, meta: pd.DataFrame, largest_share: float
-    ) -> list[Array]:
-        """One for each task. What is known of them is added to `meta`."""
-        tables, meta["mechanism"] = balanced_tables(
-            rng, meta["graph"].tolist(), largest_share=largest_share, mechanisms=FIRST_MECHANISMS
-        )
-        return tables
 
     def shown(self, rng: RandomState, pool: PoolPart, table: Array, rows: int) -> Array:
         """The two sides of a task whose labels follow the table."""
@@ -90,35 +80,21 @@ class Embedded(Recipe):
         return standardise(pool.vectors(self.vectors, classes, items) @ turns)
 
 
-@dataclass(frozen=True, kw_only=True)
-class WithOwnMechanisms(Embedded):
-    """Holding out a pool holds out its label mechanisms too. The number of classes varies."""
-
-    version: int = 2
-    max_rows: int = 1000  # with more, four classes would have to be almost equally common
-
-    def label_tables(
-        self, rng: RandomState, meta: pd.DataFrame, largest_share: float
-    ) -> list[Array]:
-        drawn: dict[int, tuple[Array, str]] = {}
-        for family, tasks in meta.groupby("family"):
-            graphs, mechanisms = tasks["graph"].tolist(), OWN_MECHANISMS[family]
-            found, names = balanced_tables(rng, graphs, CLASS_COUNTS, largest_share, mechanisms)
-            drawn |= zip(tasks.index, zip(found, names, strict=True), strict=True)
-        tables, meta["mechanism"] = zip(*(drawn[task] for task in meta.index), strict=True)
-        for name, values in pd.DataFrame(map(_described, tables)).items():
-            meta[name] = values
-        return list(tables)
+PROBES = Embedded(name="probes", rows=400, dim=8, vectors="probe")
+EMBEDDINGS = Embedded(name="embeddings", rows=1000, dim=64, vectors="components")
 
 
-PROBES = Embedded(name="probes", families=FIRST_POOLS, rows=400, dim=8, vectors="probe")
-EMBEDDINGS = Embedded(
-    name="embeddings", families=FIRST_POOLS, rows=1000, dim=16, vectors="components"
-)
-PROBES_2 = WithOwnMechanisms(name="probes", families=FIRST_POOLS, rows=400, dim=8, vectors="probe")
-EMBEDDINGS_2 = WithOwnMechanisms(
-    name="embeddings", families=FIRST_POOLS, rows=1000, dim=64, vectors="components"
-)
+def _label_tables(rng: RandomState, meta: pd.DataFrame, largest_share: float) -> list[Array]:
+    """One for each task. What is known of them is added to `meta`."""
+    drawn: dict[int, tuple[Array, str]] = {}
+    for family, tasks in meta.groupby("family"):
+        graphs, mechanisms = tasks["graph"].tolist(), OWN_MECHANISMS[family]
+        found, names = balanced_tables(rng, graphs, CLASS_COUNTS, largest_share, mechanisms)
+        drawn |= zip(tasks.index, zip(found, names, strict=True), strict=True)
+    tables, meta["mechanism"] = zip(*(drawn[task] for task in meta.index), strict=True)
+    for name, values in pd.DataFrame(map(_described, tables)).items():
+        meta[name] = values
+    return list(tables)
 
 
 def _described(table: Array) -> dict[str, float]:

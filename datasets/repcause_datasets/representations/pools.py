@@ -15,6 +15,7 @@ from repcause_datasets.errors import DamagedData
 from repcause_datasets.tasks import Array
 
 FOLDER = Path(__file__).with_name("pooled")
+VERSION = 2
 PARTS = ("training", "frozen")
 
 
@@ -32,9 +33,6 @@ class Pool:
     hashes: dict[str, str]
     size: int | None = None  # of an image, in pixels
     layer: int = -1
-    precision: str = "bfloat16"  # in which the model runs
-    components: int = 16
-    is_in_bytes: bool = False  # whether a component's values are whole numbers of its step
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +42,16 @@ class PoolPart:
     probe: Array
     components: Array
     probe_class: Array
-    steps: Array | None = None  # one for each component, if those are stored in bytes
+    steps: Array  # one for each component, as those are stored in bytes
 
     @property
     def arrays(self) -> dict[str, Array]:
-        return {name: array for name, array in vars(self).items() if array is not None}
+        return vars(self)
 
     def vectors(self, kind: str, classes: Array, items: Array) -> Array:
         """The `probe` outputs or the `components` of some items."""
         values = self.arrays[kind][classes, items].astype(np.float64)
-        return values * self.steps if kind == "components" and self.steps is not None else values
+        return values * self.steps if kind == "components" else values
 
     @property
     def hash(self) -> str:
@@ -63,13 +61,8 @@ class PoolPart:
         return content.hexdigest()
 
 
-def _listed_pools() -> dict[str, Pool]:
-    """A later version, NAME@2, states only where it differs from the first."""
-    listed = tomllib.loads((FOLDER / "pools.toml").read_text(encoding="utf-8"))
-    return {name: Pool(**listed[name.partition("@")[0]] | own) for name, own in listed.items()}
-
-
-POOLS = _listed_pools()
+_LISTED = tomllib.loads((FOLDER / "pools.toml").read_text(encoding="utf-8"))
+POOLS = {name: Pool(**fields) for name, fields in _LISTED.items()}
 
 
 def read_pool(name: str, part: str) -> PoolPart:
@@ -80,7 +73,7 @@ def read_pool(name: str, part: str) -> PoolPart:
 
 
 def file_name(name: str, part: str) -> str:
-    return f"{name}.{part}.safetensors"
+    return f"{name}@{VERSION}.{part}.safetensors"
 
 
 @cache

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 CATALOG_FILE = Path(__file__).parents[1] / "catalog.toml"
 FROZEN = Path(__file__).parents[1] / "frozen"
-BARE_VERSION = "1"  # what a name without a version means, for ever: of a dataset or a recipe
+FIRST = "1"  # what a stored name without a version means; a typed one means the newest
+RETIRED_AFTER = "71c187c"  # the last commit that draws or bundles the retired versions
 DEV = "dev"  # in the version of a development draw
 LOCAL = "local-"  # and the start of a hash: the version of what the catalog has no hash for
 NO_LICENCE = "none stated"
@@ -16,8 +17,8 @@ MIRRORED = ("splits", "representations")
 
 
 def short_label(name: str, version: str) -> str:
-    """NAME@VERSION, or the bare name where that means the same."""
-    return name if version == BARE_VERSION else f"{name}@{version}"
+    """As seeds and stored results spell it: without the first version's number."""
+    return name if version == FIRST else f"{name}@{version}"
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Entry:
     name: str
     version: str
     kind: str  # tasks, long tasks, representations, pairs, splits or attributes: see `Track.kind`
-    origin: Literal["bundle", "recipe", "upstream", "build"]
+    origin: Literal["bundle", "recipe", "upstream", "build", "retired"]
     summary: str
     licence: str
     credit: str
@@ -65,10 +66,6 @@ class Entry:
         return f"{self.name}@{self.version}"
 
     @property
-    def short_label(self) -> str:
-        return short_label(self.name, self.version)
-
-    @property
     def spec(self) -> str:
         """What loads it. Without a hash, that is the bare name: the user's own build."""
         return self.label if self.hash else self.name
@@ -76,7 +73,7 @@ class Entry:
     @property
     def dev_version(self) -> str:
         """Of its development twin: other tasks of its recipe, as many."""
-        return DEV if self.version == BARE_VERSION else f"{self.version}-{DEV}"
+        return DEV if self.version == FIRST else f"{self.version}-{DEV}"
 
     @property
     def is_shipped(self) -> bool:
@@ -97,6 +94,11 @@ class Entry:
         """What makes it on this machine."""
         if self.origin == "upstream":
             return f"repcause data import {self.name} PATH"
+        if self.origin == "retired":
+            return (
+                f"at the commit {RETIRED_AFTER}, repcause data export {self.label} FILE.parquet; "
+                f"and here, repcause data import {self.label} FILE.parquet"
+            )
         return f"repcause data build {self.name} {self.needs}".strip()
 
     @property
@@ -131,7 +133,7 @@ def find(name: str, version: str) -> Entry | None:
 def frozen_named(spec: str) -> Entry | None:
     """The version with a hash that NAME or NAME@VERSION means, as a user types it."""
     name, _, version = spec.strip().lower().partition("@")
-    entry = find(name, version or BARE_VERSION)
+    entry = find(name, version) if version else newest().get(name)
     return entry if entry and entry.hash else None
 
 
@@ -140,23 +142,23 @@ def is_dev(version: str) -> bool:
 
 
 def find_behind(name: str, version: str) -> Entry | None:
-    """Like `find`, but a development draw or a quick run has the entry of its frozen version."""
+    """Like `find`, for a stored version, which may be of a development draw or a quick run."""
     number = version.partition("-")[0]
-    return find(name, BARE_VERSION if number == DEV else number)
+    return find(name, FIRST if number == DEV else number)
 
 
-def newest() -> list[Entry]:
-    """The last version of each dataset."""
-    return list({entry.name: entry for entry in entries()}.values())
+def newest() -> dict[str, Entry]:
+    """The last version of each dataset, by its name."""
+    return {entry.name: entry for entry in entries()}
 
 
-def every_version() -> list[str]:
-    return [entry.spec for entry in entries()]
+def live() -> list[Entry]:
+    return [entry for entry in entries() if entry.origin != "retired"]
 
 
 def name_to_copy(name: str, version: str) -> str:
     """The bare name only where it can mean nothing else."""
-    has_later = any(e.name == name and e.version != BARE_VERSION for e in entries())
+    has_later = any(e.name == name and e.version != FIRST for e in entries())
     return f"{name}@{version}" if has_later else short_label(name, version)
 
 
@@ -165,16 +167,17 @@ def describe(name: str, version: str) -> Entry:
     if entry := find(name, version):
         return entry
     credit = "Made by a repcause user, from data whose terms repcause does not know."
-    source = find(name, BARE_VERSION) or next((e for e in entries() if e.by_product == name), None)
+    source = newest().get(name) or next((e for e in entries() if e.by_product == name), None)
     base = source or Entry(name, version, "", "build", "", NO_LICENCE, credit)
     return replace(
         base,
         name=name,
         version=version,
         origin="upstream" if base.origin == "upstream" else "build",
-        summary=f"{source.summary if source else name}, as its maker built or imported it",
+        summary=f"{name}, as its maker built or imported it",
         hash=version.removeprefix(LOCAL),
         key_hash=None,
+        plan=None,
         rows=None,
         megabytes=None,
     )

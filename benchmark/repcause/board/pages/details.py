@@ -63,7 +63,7 @@ def detail_pages(overview: Overview) -> Iterator[Page]:
 
 
 def _path_of(track: Track) -> str:
-    return f"pages/{track.label}.md"
+    return f"pages/{track.name}.md"
 
 
 def _heading(view: Standings | Combined) -> str:

@@ -41,7 +41,7 @@ PLACES = [(side, height) for height in (0, 7, -7, 14, -14, 21, -21) for side in 
 
 
 def figure_path(view: Standings) -> str:
-    return f"figures/{view.track.label}-{view.dataset}-{view.version}.svg"
+    return f"figures/{view.track.name}-{view.dataset}-{view.version}.svg"
 
 
 def render_figure(view: Standings) -> str:

@@ -108,7 +108,7 @@ def _slices(document: Document, view: Standings) -> Iterator[str]:
             f"{view.track.title} on {view.name}, by {slicing[0].by}: {view.track.metric} in "
             f"percent, ± the standard deviation over {spread}s."
         )
-        label = anchor(f"repcause {view.track.label} {view.name} {number}")
+        label = anchor(f"repcause {view.track.name} {view.name} {number}")
         yield TABLE.render(
             grid=grid, caption=caption, label=label, notes=_notes(document, grid, [view])
         )

@@ -127,10 +127,9 @@ def _name(overview: Overview, method: str, views: Sequence[Ranking], has_caveat:
 
 
 def _header(overview: Overview, view: Standings) -> Cell:
-    text = view.name if view.track.version == 1 else f"{view.name} ({view.track.label})"
     is_left_out = overview.overall and not is_in_suite(view)
     aside = "not in Overall" if is_left_out else world_of(view)
-    return Cell(text, aside, address=address_of(overview, view))
+    return Cell(view.name, aside, address=address_of(overview, view))
 
 
 def _brief(view: Ranking, method: str, metric: str = ACCURACY) -> Cell:

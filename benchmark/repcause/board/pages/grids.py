@@ -184,12 +184,10 @@ def kinds_of_run(views: Sequence[Ranking]) -> Iterator[str]:
 
 
 def composition(view: Combined) -> str:
-    parts = listed([table.name for table in view.tables])
     if view.part != AVERAGE:
-        return f"the mean of {parts}"
-    if view.suite.counts_worlds_alike:
-        parts = f"the worlds {listed(list(view.suite.worlds))}"
-    return f"the mean of {parts}, in version {view.version} of the suite"
+        return f"the mean of {listed([table.name for table in view.tables])}"
+    worlds = listed(list(view.suite.worlds))
+    return f"the mean of the worlds {worlds}, in version {view.version} of the suite"
 
 
 def listed(words: list[str]) -> str:

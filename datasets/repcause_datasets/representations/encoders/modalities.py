@@ -24,7 +24,6 @@ class Usage:
     """Where a model runs, and what is wanted of it: its layers, its own embedding, or both."""
 
     device: str
-    precision: str
     layers: bool
     output: bool
 
@@ -32,7 +31,7 @@ class Usage:
         """Move a network or a tensor; whole numbers stay whole."""
         if isinstance(value, Tensor) and not value.is_floating_point():
             return value.to(self.device)
-        return value.to(self.device, getattr(torch, self.precision))
+        return value.to(self.device, torch.float32)
 
 
 class Encoder(ABC):

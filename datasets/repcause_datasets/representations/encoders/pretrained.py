@@ -53,7 +53,6 @@ def open_encoder(
     *,
     size: int | None = None,
     device: str = "cpu",
-    precision: str = "float32",
     tower: str = "image",
     layers: bool = True,
     output: bool = False,
@@ -62,7 +61,7 @@ def open_encoder(
     _require(*EXTRA)
     check_device(device)
     folder = folder_of(model, revision, with_modules=output)
-    usage = Usage(device, precision, layers, output)
+    usage = Usage(device, layers, output)
     with without_pickles(folder) as links:
         try:
             encoder = _encoder(links, usage, size, tower)

@@ -103,7 +103,7 @@ class Sentences(Encoder):
             device=usage.device,
             trust_remote_code=False,
             local_files_only=True,
-            model_kwargs={"dtype": usage.precision},
+            model_kwargs={"dtype": "float32"},
         )
         super().__init__(network, usage)
         self.kind, self._inner = inner.kind, inner if usage.layers else None

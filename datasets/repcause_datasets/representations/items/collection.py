@@ -15,8 +15,8 @@ from repcause_datasets.representations.items import shapes
 from repcause_datasets.representations.items.outfits import CLASSES, SIDE, WARDROBES, Outfits
 from repcause_datasets.representations.items.shapes import FACTORS
 from repcause_datasets.representations.items.sounds import Sound
+from repcause_datasets.representations.labels.splits import draw_splits
 from repcause_datasets.seeds import stream
-from repcause_datasets.store import bundle, catalog
 from repcause_datasets.tasks import Array
 
 PER_CLASS = 2000
@@ -118,17 +118,14 @@ class Solids(Collection):
 
 
 class Garments(Collection):
-    """Single Fashion-MNIST photographs, kept apart from those on which `outfits` tests.
-
-    The pool is frozen, so what it avoids never follows a later version of `outfits`.
-    """
+    """Single Fashion-MNIST photographs, kept apart from those on which `outfits` tests."""
 
     first_wardrobe = 1000  # those below are left to the plans in the catalog
-    avoided_splits = "outfits-splits@1"  # their test images are only in the pool's frozen part
 
     def __init__(self) -> None:
-        self._photographs = Outfits().photographs.reshape(len(CLASSES), -1, SIDE, SIDE)
-        self._chosen = _chosen_photographs(self.first_wardrobe, _held_out(self.avoided_splits))
+        outfits = Outfits()
+        self._photographs = outfits.photographs.reshape(len(CLASSES), -1, SIDE, SIDE)
+        self._chosen = _chosen_photographs(self.first_wardrobe, _held_out(outfits))
 
     def item(self, label: int, number: int) -> Image.Image:
         return Image.fromarray(self._photographs[label, self._chosen[label, number]])
@@ -146,10 +143,9 @@ def _chosen_photographs(first_wardrobe: int, held_out: Array) -> Array:
     return chosen
 
 
-def _held_out(label: str) -> Array:
-    """By class and photograph: whether these bundled splits test on it."""
-    frozen = bundle.read_bundle(catalog.describe(*label.split("@")))
-    splits = frozen.table.select(["part", "image"]).to_pandas()
+def _held_out(outfits: Outfits) -> Array:
+    """By class and photograph: whether a build with the usual settings tests on it."""
+    splits = draw_splits(outfits.name, outfits.attributes, outfits.settings).to_pandas()
     images = splits.loc[splits["part"] == "test", "image"].astype(int)
     wardrobe, left, right = np.unravel_index(images, (WARDROBES, 10, 10))
     held_out = np.zeros((len(CLASSES), 2 * WARDROBES), bool)

@@ -14,7 +14,6 @@ from numpy.random import RandomState
 
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.representations.labels.label_mechanisms import (
-    FIRST_MECHANISMS,
     MECHANISMS,
     LabelMechanism,
     dirichlet,
@@ -44,7 +43,13 @@ def balanced_tables(
     graphs: Sequence[str],
     shapes: Sequence[tuple[int, int]] = ((CLASSES, CLASSES),),
     largest_share: float = 1.0,
-    mechanisms: Sequence[str] = FIRST_MECHANISMS,
+    mechanisms: Sequence[str] = (
+        "noisy-map",
+        "uniform-channel",
+        "small-noise",
+        "free-rows",
+        "shift",
+    ),
 ) -> tuple[list[Array], list[str]]:
     """A table (x's classes, y's classes) for each of `graphs`, and the name of its mechanism.
 

@@ -87,8 +87,6 @@ MECHANISMS: dict[str, LabelMechanism] = {
     "compact": _compact,
     "trigger": _trigger,
 }
-# Frozen datasets depend on these and on their order. A new mechanism joins only the list above.
-FIRST_MECHANISMS = ("noisy-map", "uniform-channel", "small-noise", "free-rows", "shift")
 
 
 def _with_background(rng: RandomState, followed: Array) -> Array:
