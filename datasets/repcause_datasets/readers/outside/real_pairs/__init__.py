@@ -27,7 +27,7 @@ def make(folder: Path | None) -> pa.Table:
     sources.require_libraries()
     listed = sources.all_sources()
     files = [_copies(source, folder) if folder else _downloads(source) for source in listed]
-    say(f"Reading the {len(listed)} sources of {NAME}, which takes a minute or two.")
+    say(f"Reading the {len(listed)} sources of {NAME}, which takes a few minutes.")
     in_study = Counter(source.study for source in listed)
     tasks = [
         task
