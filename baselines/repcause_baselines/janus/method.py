@@ -3,11 +3,17 @@
 import numpy as np
 
 from repcause import TaskSource, UnsupportedShape
+from repcause_baselines.janus.evidence import joined, read
 from repcause_baselines.janus.evidence.clusters import cluster_statistics
 from repcause_baselines.janus.evidence.functions import function_statistics
 from repcause_baselines.janus.evidence.width import width_statistics
-from repcause_baselines.janus.model import Model, Training, probabilities, train
-from repcause_baselines.janus.reading import joined, read
+from repcause_baselines.janus.model import (
+    Model,
+    Training,
+    probabilities,
+    read_by_linear_parts,
+    train,
+)
 from repcause_baselines.numerics.arrays import Array
 
 EVIDENCE = (function_statistics, width_statistics, cluster_statistics)
@@ -29,6 +35,7 @@ class Janus:
             raise ValueError(f"tasks must be at least {MIN_TASKS}, and hidden must not be negative")
         self.tasks = min(tasks, QUICK_TASKS) if quick else tasks
         self.training = Training(hidden, steps=100) if quick else Training(hidden)
+        self.needed = None if hidden else read_by_linear_parts()  # a network reads them all
         self.models: dict[int, Model] = {}
 
     def fit(self, source: TaskSource, seed: int) -> None:
@@ -47,12 +54,12 @@ class Janus:
         if rows < MIN_ROWS or not tasks:
             return np.full((tasks, 3), 1 / 3)
         model = self.models[min(self.models, key=lambda count: abs(np.log(count / rows)))]
-        return probabilities([model.logits(*read(x, y, EVIDENCE))])
+        return probabilities([model.logits(*read(x, y, EVIDENCE, self.needed))])
 
     def _trained(self, source: TaskSource, count: int, rows: int, seed: int) -> Model:
         statistics, graphs = [], []
         for done in range(0, count, DRAW):
             tasks = source.sample(min(DRAW, count - done), rows)
-            statistics.append(read(tasks.x, tasks.y, EVIDENCE))
+            statistics.append(read(tasks.x, tasks.y, EVIDENCE, self.needed))
             graphs += tasks.meta["graph"].tolist()
         return train(*joined(statistics), np.array(graphs), self.training, seed)

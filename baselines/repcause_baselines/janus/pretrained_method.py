@@ -5,13 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from repcause import TaskSource
+from repcause_baselines.janus.evidence import Ways, read
 from repcause_baselines.janus.evidence.clusters import cluster_statistics
 from repcause_baselines.janus.evidence.curves import curve_statistics
 from repcause_baselines.janus.evidence.functions import function_statistics
 from repcause_baselines.janus.evidence.width import width_statistics
-from repcause_baselines.janus.model import Model, probabilities
-from repcause_baselines.janus.reading import Ways, read
-from repcause_baselines.janus.terms import matrix
+from repcause_baselines.janus.model import Model, matrix, probabilities
 from repcause_baselines.numerics.arrays import Array
 
 PARAMETERS = Path(__file__).with_name("pretrained.npz")
@@ -36,7 +35,6 @@ class PretrainedJanus:
                 "again with: python -m repcause_baselines.janus.pretraining FOLDER"
             )
         self.models = members(self.stored)
-        self.decided_from = float(self.stored["decided_from"])
 
     def fit(self, source: TaskSource, seed: int) -> None:
         pass
@@ -46,7 +44,7 @@ class PretrainedJanus:
 
     def least_probability(self, width: int) -> float:
         """From which a verdict is decided, if the wider side has that many columns."""
-        return float(self.stored["wide_decided_from"]) if width >= WIDE_FROM else self.decided_from
+        return float(self.stored["wide_decided_from" if width >= WIDE_FROM else "decided_from"])
 
     def weigh(self, x: Array, y: Array) -> tuple[Array, Array]:
         """For rows that `infer` has prepared. Also whether each task is unlike those it knows."""
@@ -56,7 +54,7 @@ class PretrainedJanus:
         tasks, rows, _ = x.shape
         if rows < MIN_ROWS or not tasks:
             return np.full((tasks, 3), 1 / 3), np.ones(tasks, bool)
-        ways = read(x, y, EVIDENCE, is_tame)
+        ways = read(x, y, EVIDENCE, is_tame=is_tame)
         is_unfamiliar = stray_count(ways, self.stored["usual_range"]) > self.stored["most_strays"]
         return probabilities([model.logits(*ways) for model in self.models]), is_unfamiliar
 

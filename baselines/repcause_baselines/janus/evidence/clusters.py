@@ -6,10 +6,10 @@ step picks a row or a winner, so a small change of the rows makes a small change
 
 import numpy as np
 from numpy.random import RandomState
-from scipy.special import expit
+from scipy.special import entr, expit
 
-from repcause_baselines.janus.evidence.contingency import table_statistics
-from repcause_baselines.janus.evidence.regression import Statistics
+from repcause_baselines.janus.evidence import Offer
+from repcause_baselines.janus.evidence.regression import log
 from repcause_baselines.janus.sides import Side
 from repcause_baselines.numerics.arrays import Array
 
@@ -23,16 +23,69 @@ WITHIN_RIDGE = 0.05
 # tells them apart.
 APART, TELLING = 6.5, 6.0
 PRIOR = 0.1
+FLOOR = 1e-9
+MOST_COUNTS = 1000  # more rows count as this many, so that no size is beyond those of the training
 
 
-def cluster_statistics(x: Side, y: Side) -> tuple[Statistics, Statistics]:
+def cluster_statistics(x: Side, y: Side) -> tuple[Offer, Offer]:
     (of_x, xy), (of_y, yx) = memberships(x, y)
     return _directed(of_x, xy), _directed(of_y, yx)
 
 
-def _directed(members: Array, table: Array) -> Statistics:
-    purity = (members**2).sum(axis=2).mean(axis=1, dtype=np.float64)
-    return {"purity": purity} | table_statistics(table.astype(np.float64))
+def _directed(members: Array, table: Array) -> Offer:
+    """From the cause's memberships, and the table (tasks, causes, effects).
+
+    A cause's own distribution says nothing about its mechanism. So in the causal direction the
+    shape of a row does not follow its share. Clusters may be empty, and their order never matters.
+    """
+    counts = table.astype(np.float64)
+    total = counts.sum(axis=(1, 2), keepdims=True)
+    joint = counts / (total + FLOOR)
+    counts = joint * np.minimum(total, MOST_COUNTS)
+    sizes, shares, effects = counts.sum(axis=2), joint.sum(axis=2), joint.sum(axis=1)
+    rows = joint / (shares[..., None] + FLOOR)
+
+    def mean(by_row: Array) -> Array:
+        return (shares * by_row).sum(axis=1)
+
+    def centred(by_row: Array) -> Array:
+        return by_row - mean(by_row)[:, None]
+
+    # Few observations make a row look purer than it is (Miller and Madow).
+    seen = (1 - np.exp(-counts)).sum(axis=2)
+    entropy = entr(rows).sum(axis=2) + (seen - 1).clip(min=0) / (2 * sizes + 1)
+    peak = (rows**4).sum(axis=2) ** 0.25
+    divergence = (rows * np.log((rows + 0.01) / (effects[:, None] + 0.01))).sum(axis=2)
+    oddness, commonness = centred(divergence), centred(np.log(shares + 0.01))
+    spreads = np.sqrt((mean(oddness**2) + 1e-4) * (mean(commonness**2) + 0.01))
+
+    # What the effect's distribution would be if all causes were equally common.
+    evened = np.einsum("nc,nce->ne", 1 / (sizes + 5), counts) + FLOOR
+    evened /= evened.sum(axis=1, keepdims=True)
+    is_alive = sizes**2 / (sizes**2 + 4) + FLOOR
+    overlap = np.sqrt(rows) @ np.sqrt(rows).mT * (1 - np.eye(rows.shape[1]))
+    return {
+        "purity": (members**2).sum(axis=2).mean(axis=1, dtype=np.float64),
+        "entropy_mean": mean(entropy),
+        "entropy_spread": np.log(mean(np.abs(centred(entropy))) + 0.01),
+        "peak_mean": mean(peak),
+        "peak_spread": lambda: np.log(mean(np.abs(centred(peak))) + 0.01),
+        "breadth_mean": lambda: mean(np.sqrt(rows + 0.002).sum(axis=2)),
+        "monopoly_mean": mean((rows * joint / (effects[:, None] + FLOOR)).sum(axis=2)),
+        "divergence_mean": lambda: mean(divergence),
+        "divergence_trend": mean(oddness * commonness) / spreads,
+        "overlap_nearest": mean((overlap * is_alive[:, None]).max(axis=2)),
+        "cause_evenness": lambda: entr(shares).sum(axis=1) - log(is_alive.sum(axis=1), 0.1),
+        "cause_largest": (shares**4).sum(axis=1) ** 0.25,
+        "evened_entropy": entr(evened).sum(axis=1) - entr(effects).sum(axis=1),
+        "empty_cells": np.einsum("nc,nce,ne->n", shares, np.exp(-counts), effects),
+        "second_correlation": lambda: _second_correlation(joint, shares, effects),
+    }
+
+
+def _second_correlation(joint: Array, shares: Array, effects: Array) -> Array:
+    scaled = joint / np.sqrt((shares[:, :, None] + 0.005) * (effects[:, None] + 0.005))
+    return np.linalg.svd(scaled, compute_uv=False)[:, 2]
 
 
 def memberships(x: Side, y: Side) -> tuple[tuple[Array, Array], tuple[Array, Array]]:

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import ndtri
 
-from repcause_baselines.janus.evidence.regression import Statistics, log, ranks_of
+from repcause_baselines.janus.evidence import Offer
+from repcause_baselines.janus.evidence.regression import log, ranks_of
 from repcause_baselines.janus.sides import Side
 from repcause_baselines.numerics.arrays import Array, whiten
 
@@ -24,7 +25,7 @@ class Scalar:
         self.supple = np.dstack([ones, self.normal, trend, _bumps(self.ranks, knots)])
 
 
-def curve_statistics(x: Side, y: Side) -> tuple[Statistics, Statistics]:
+def curve_statistics(x: Side, y: Side) -> tuple[Offer, Offer]:
     a, b = (whiten(side.values, 0.01) for side in (x, y))
     u, v = Scalar(_most_correlated(a, b)), Scalar(_most_correlated(b, a))
     return _directed(u, v), _directed(v, u)
@@ -37,7 +38,7 @@ def _most_correlated(white: Array, other: Array) -> Array:
     return values * np.where((values**2 * values).sum(axis=1, keepdims=True) < 0, -1, 1)
 
 
-def _directed(cause: Scalar, effect: Scalar) -> Statistics:
+def _directed(cause: Scalar, effect: Scalar) -> Offer:
     values = cause.values
     statistics = {
         "scalar_span": log(np.ptp(values, axis=1), 0.1),
@@ -53,7 +54,7 @@ def _directed(cause: Scalar, effect: Scalar) -> Statistics:
     return statistics
 
 
-def _noise(cause: Scalar, given: Array, target: Array) -> Statistics:
+def _noise(cause: Scalar, given: Array, target: Array) -> Offer:
     """Fits additive noise, then noise whose size varies with the cause, and judges both."""
     added = target - _fitted(cause.supple, target, np.ones_like(target))
     size = _size(cause, added)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from repcause_baselines.janus.evidence import regression
-from repcause_baselines.janus.evidence.regression import Statistics, log, moments, row_mean
+from repcause_baselines.janus.evidence import Offer, regression
+from repcause_baselines.janus.evidence.regression import log, moments, row_mean
 from repcause_baselines.janus.sides import Side
 from repcause_baselines.numerics.arrays import TINY, Array, whiten
 
@@ -25,7 +25,7 @@ class Cloud:
         self.spread = np.sqrt((self.log_distances**2).mean(axis=1))
 
 
-def function_statistics(x: Side, y: Side) -> tuple[Statistics, Statistics]:
+def function_statistics(x: Side, y: Side) -> tuple[Offer, Offer]:
     a, b = Cloud(x), Cloud(y)
     (forward, of_y), (backward, of_x) = _directed(a, b), _directed(b, a)
     # Under a common cause the columns of both sides are alike, so their spread is the yardstick.
@@ -35,7 +35,7 @@ def function_statistics(x: Side, y: Side) -> tuple[Statistics, Statistics]:
     return forward, backward
 
 
-def _directed(cause: Cloud, effect: Cloud) -> tuple[Statistics, Array]:
+def _directed(cause: Cloud, effect: Cloud) -> tuple[Offer, Array]:
     """Also the error of each of the effect's columns."""
     straight = regression.linear(cause.values, effect.values)
     wide, narrow = (regression.gaussian(cause.distances, w, effect.values) for w in (WIDE, NARROW))
@@ -48,12 +48,12 @@ def _directed(cause: Cloud, effect: Cloud) -> tuple[Statistics, Array]:
     by_curve = regression.nearly_least(np.dstack([row_mean(log(best**2)), curved_errors]))[..., 1]
     best += by_curve[:, None] * (curved - best)
     alike = (cause.log_distances * effect.log_distances).mean(axis=1)
-    statistics = {
+    statistics: Offer = {
         "error": column_errors.mean(axis=1),
-        "wide_error": wide_errors.mean(axis=1),
+        "wide_error": lambda: wide_errors.mean(axis=1),
         "wide_squared_error": log(row_mean(wide.residuals**2).mean(axis=1), 1e-3),
-        "linear_error": straight.error,
-        "narrow_gain": wide.error - narrow.error,
+        "linear_error": lambda: straight.error,
+        "narrow_gain": lambda: wide.error - narrow.error,
         "nonlinearity": straight.surprise - np.min([fit.surprise for fit in fits], axis=0),
         **_residuals(best, cause, effect),
         **_linear_map(cause, effect),
@@ -63,24 +63,24 @@ def _directed(cause: Cloud, effect: Cloud) -> tuple[Statistics, Array]:
     return statistics, column_errors
 
 
-def _residuals(residuals: Array, cause: Cloud, effect: Cloud) -> Statistics:
+def _residuals(residuals: Array, cause: Cloud, effect: Cloud) -> Offer:
     covariance = moments(residuals)
-    sizes, cause_sizes = (log(_lengths(each))[..., None] for each in (residuals, cause.values))
+    sizes = _log_lengths(residuals)
     root = np.linalg.inv(np.linalg.cholesky(effect.covariance + 1e-3 * np.eye(effect.dim)))
     unexplained = log(np.linalg.eigvalsh(root @ covariance @ root.mT), 1e-3)
     return {
-        "unexplained_mean": unexplained.mean(axis=1),
+        "unexplained_mean": lambda: unexplained.mean(axis=1),
         "unexplained_median": np.median(unexplained, axis=1),
         "unexplained_least": unexplained[:, 0],
-        "unexplained_most": unexplained[:, -1],
+        "unexplained_most": lambda: unexplained[:, -1],
         "residual_alignment": _cosine(covariance, effect.covariance),
         "residual_by_row": sizes.std(axis=(1, 2)),
-        "residual_by_cause": _cosine(_scaled(sizes), _scaled(cause_sizes)),
+        "residual_by_cause": lambda: _cosine(_scaled(sizes), _scaled(_log_lengths(cause.values))),
         "residual_tails": log(row_mean(np.square(_scaled(residuals) ** 2)), 0.1).mean(axis=1),
     }
 
 
-def _linear_map(cause: Cloud, effect: Cloud) -> Statistics:
+def _linear_map(cause: Cloud, effect: Cloud) -> Offer:
     cross = cause.values.mT @ effect.values / cause.rows
     weights = np.linalg.solve(cause.covariance + 1e-4 * np.eye(cause.dim), cross)
     residuals = effect.values - cause.values @ weights
@@ -89,26 +89,36 @@ def _linear_map(cause: Cloud, effect: Cloud) -> Statistics:
         "gain": log((weights**2).sum(axis=1)).mean(axis=1),
         "linear_residual_volume": _log_volume(moments(left_over)),
         "linear_residual_by_column": log(np.sqrt(row_mean(residuals**2))).std(axis=1),
-        "linear_residual_kurtosis": log(row_mean(np.square(left_over**2)), 0.1).mean(axis=1),
-        "linear_residual_skew": np.abs(row_mean(left_over**2 * left_over)).mean(axis=1),
+        "linear_residual_kurtosis": lambda: log(row_mean(np.square(left_over**2)), 0.1).mean(
+            axis=1
+        ),
+        "linear_residual_skew": lambda: np.abs(row_mean(left_over**2 * left_over)).mean(axis=1),
     }
 
 
-def _marginal(side: Cloud) -> Statistics:
-    values, ordered = side.values, np.sort(side.values, axis=1)
-    step = max(side.rows // 20, 1)
-    spacings = (ordered[:, step:] - ordered[:, :-step]) * side.rows / step
-    white = _distances(whiten(values, 0.01).astype(np.float32))
+def _marginal(side: Cloud) -> Offer:
+    values = side.values
     return {
-        "dimension": np.full(len(values), np.log(side.dim)),
+        "dimension": lambda: np.full(len(values), np.log(side.dim)),
         "volume": _log_volume(side.covariance),
         "mean_size": log(row_mean(np.abs(values)), 0.01).mean(axis=1),
-        "span": log(ordered[:, -1] - ordered[:, 0], 0.1).mean(axis=1),
-        "skew": np.abs(row_mean(values**2 * values)).mean(axis=1),
-        "entropy": log(spacings, 0.01).mean(axis=(1, 2)),
+        "span": lambda: log(np.ptp(values, axis=1), 0.1).mean(axis=1),
+        "skew": lambda: np.abs(row_mean(values**2 * values)).mean(axis=1),
+        "entropy": lambda: _entropy(values),
         "distance_spread": side.spread,
-        "nearest": log(np.where(side.others, white, np.inf).min(axis=1)).mean(axis=1),
+        "nearest": lambda: _nearest(side),
     }
+
+
+def _entropy(values: Array) -> Array:
+    ordered, rows = np.sort(values, axis=1), values.shape[1]
+    step = max(rows // 20, 1)
+    return log((ordered[:, step:] - ordered[:, :-step]) * rows / step, 0.01).mean(axis=(1, 2))
+
+
+def _nearest(side: Cloud) -> Array:
+    distances = _distances(whiten(side.values, 0.01).astype(np.float32))
+    return log(np.where(side.others, distances, np.inf).min(axis=1)).mean(axis=1)
 
 
 def _distances(values: Array) -> Array:
@@ -123,6 +133,10 @@ def _distances(values: Array) -> Array:
 
 def _lengths(values: Array) -> Array:
     return np.einsum("nmd,nmd->nm", values, values) / values.shape[2]
+
+
+def _log_lengths(values: Array) -> Array:
+    return log(_lengths(values))[..., None]
 
 
 def _scaled(values: Array) -> Array:

@@ -11,8 +11,6 @@ PENALTIES = np.logspace(-5, 1, 9)
 JUDGED_ROWS = 100
 TIE = 0.03
 MOST_KNOTS = 24
-# One number a task under each name.
-Statistics = dict[str, Array]
 
 
 def log(values: Array, floor: float = 1e-4) -> Array:

@@ -1,8 +1,11 @@
 """How strongly the sides depend, and what the reduction of a wide side drops."""
 
+from functools import cache
+
 import numpy as np
 
-from repcause_baselines.janus.evidence.regression import Statistics, log, moments, row_mean
+from repcause_baselines.janus.evidence import Offer
+from repcause_baselines.janus.evidence.regression import log, moments, row_mean
 from repcause_baselines.janus.sides import MAX_DIM, Side
 from repcause_baselines.numerics.arrays import Array, whiten
 
@@ -11,25 +14,25 @@ RIDGE = 0.03
 WIDEST, LONGEST = 256, 2500
 
 
-def width_statistics(x: Side, y: Side) -> tuple[Statistics, Statistics]:
+def width_statistics(x: Side, y: Side) -> tuple[Offer, Offer]:
     return _directed(x, y), _directed(y, x)
 
 
-def _directed(cause: Side, effect: Side) -> Statistics:
-    """An effect's leading components follow from all the cause's, and not from its leading ones."""
+def _directed(cause: Side, effect: Side) -> Offer:
     tasks, rows, _ = cause.components.shape
-    leading, target = cause.components[..., -MAX_DIM:], effect.components[..., -MAX_DIM:]
-    target = whiten(target, 1e-3)
-    by_all, by_leading = (_held_out_error(each, target) for each in (cause.components, leading))
+    leading = cause.components[..., -MAX_DIM:]
+    # An effect's leading components follow from all the cause's, and not from its leading ones.
+    target = cache(lambda: whiten(effect.components[..., -MAX_DIM:], 1e-3))
+    by_all = cache(lambda: _held_out_error(cause.components, target()))
     shared = cause.correlations
     return {
-        "rows": np.full(tasks, np.log(min(rows, LONGEST))),
-        "width": np.full(tasks, np.log(min(cause.width, WIDEST))),
-        "dropped": log(1 - row_mean(leading**2).sum(axis=1) / cause.width, 0.02),
+        "rows": lambda: np.full(tasks, np.log(min(rows, LONGEST))),
+        "width": lambda: np.full(tasks, np.log(min(cause.width, WIDEST))),
+        "dropped": lambda: log(1 - row_mean(leading**2).sum(axis=1) / cause.width, 0.02),
         "full_error": by_all,
-        "full_gain": by_leading - by_all,
-        "first_shared": shared[:, 0],
-        "all_shared": log((shared.clip(min=0) ** 2).sum(axis=1), 0.05),
+        "full_gain": lambda: _held_out_error(leading, target()) - by_all(),
+        "first_shared": lambda: shared[:, 0],
+        "all_shared": lambda: log((shared.clip(min=0) ** 2).sum(axis=1), 0.05),
         "beyond_chance": np.arcsinh(np.sqrt(rows) * shared[:, :3].sum(axis=1) / 4),
         "excess": _excess(cause.white, effect.white),
     }

@@ -14,7 +14,15 @@ import pandas as pd
 from numpy.random import RandomState
 
 from repcause import TaskSource
-from repcause_baselines.janus.model import GRAPH_ORDER, RELATION_OF, Training, probabilities, train
+from repcause_baselines.janus.evidence import Ways, read
+from repcause_baselines.janus.model import (
+    GRAPH_ORDER,
+    RELATION_OF,
+    Training,
+    matrix,
+    probabilities,
+    train,
+)
 from repcause_baselines.janus.pretrained_method import (
     DESIGN,
     EVIDENCE,
@@ -24,8 +32,6 @@ from repcause_baselines.janus.pretrained_method import (
     stray_count,
 )
 from repcause_baselines.janus.pretraining.regions import POOLS, REGIONS, Drawn
-from repcause_baselines.janus.reading import Ways, read
-from repcause_baselines.janus.terms import matrix
 
 TRAINING = Training(hidden=96, steps=3000, rate=0.005, penalty=7e-5, dropout=0.08)
 SHARDS = 5
