@@ -3,7 +3,8 @@ import pytest
 
 import repcause
 from repcause_baselines.janus import sides
-from repcause_baselines.janus.evidence import clusters, regression
+from repcause_baselines.janus.evidence import clusters, read, regression
+from repcause_baselines.janus.method import EVIDENCE
 from repcause_baselines.numerics.kernels import squared_distances
 
 
@@ -99,6 +100,21 @@ def test_hidden_units_change_the_answers_and_keep_the_symmetry():
         answers.append(method.predict(tasks.x, tasks.y))
         np.testing.assert_array_equal(method.predict(tasks.y, tasks.x)[:, [0, 2, 1]], answers[-1])
     assert np.abs(answers[0] - answers[1]).max() > 0.01
+
+
+def test_the_standard_one_computes_only_what_it_reads_and_gets_the_same_values(monkeypatch):
+    tasks = repcause.TaskSource(dim=3).sample(3, 30)
+    everything, _ = read(tasks.x, tasks.y, EVIDENCE)
+    for costly in ("functions._nearest", "width._held_out_error", "clusters._second_correlation"):
+        monkeypatch.delattr(f"repcause_baselines.janus.evidence.{costly}")
+    needed, _ = read(tasks.x, tasks.y, EVIDENCE, repcause.method("janus").needed)
+    assert (len(needed), len(everything)) == (28, 53)
+    np.testing.assert_equal(needed, {name: everything[name] for name in needed})
+
+
+def test_values_that_differ_only_by_rounding_share_their_rank():
+    ranks = regression.ranks_of(np.array([0.3, 1, 0.1 + 0.2, 0]))
+    np.testing.assert_array_equal(4 * ranks, [2, 3.5, 2, 0.5])
 
 
 def test_cubes_are_effects(method):

@@ -28,7 +28,10 @@ def row_mean(values: Array) -> Array:
 
 
 def ranks_of(values: Array) -> Array:
-    """Along the last axis, between 0 and 1. Equal values share the mean of their ranks."""
+    """Along the last axis, between 0 and 1. Equal values share the mean of their ranks.
+
+    Unlike in SciPy's `rankdata`, so do values that differ only by rounding.
+    """
     order, place = np.argsort(values), np.arange(values.shape[-1])
     ordered = np.take_along_axis(values, order, axis=-1)
     starts = np.diff(ordered, prepend=-np.inf) > 1e-9
