@@ -23,5 +23,5 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --editable '.[dev,pretrained]'
+	$(BIN)/pip install --editable '.[dev,pretrained,real-pairs]'
 	touch $@

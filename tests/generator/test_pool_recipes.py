@@ -29,7 +29,7 @@ def test_the_marginals_of_a_table_do_not_tell_its_direction(drawn):
 
 def test_every_graph_has_every_mechanism_equally_and_only_g3_is_independent(drawn):
     graphs, tables, mechanisms = drawn
-    assert (pd.crosstab(graphs, np.array(mechanisms)) == 500 / len(FIRST_MECHANISMS)).all(axis=None)
+    assert (pd.crosstab(graphs, np.array(mechanisms)) == 100).all(axis=None)
     np.testing.assert_allclose(tables.sum(axis=(1, 2)), 1)
     product = tables.sum(axis=2, keepdims=True) * tables.sum(axis=1, keepdims=True)
     assert ((abs(tables - product).max(axis=(1, 2)) < 1e-9) == (graphs == "G3")).all()

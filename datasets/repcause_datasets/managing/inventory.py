@@ -58,9 +58,7 @@ def relation_summary(table: pa.Table) -> str:
 
 def split_summary(table: pa.Table) -> str:
     """One line for each split, of splits or of representations at their last epoch."""
-    if (
-        "entropic_gap" not in table.column_names
-    ):  # a build without a plan stores it under the name strength
+    if "entropic_gap" not in table.column_names:  # a user's build calls it strength
         table = table.rename_columns({"strength": "entropic_gap"})
     shown = ["graph", "table", "attribute_x", "attribute_y", "entropic_relation", "strength"]
     shown += ["entropic_gap", "accuracy_x", "accuracy_y"]
