@@ -106,14 +106,12 @@ def test_few_units_leave_a_score_its_interval_but_not_a_difference(published, co
 
 
 @pytest.mark.slow
-def test_a_bare_name_is_version_1_and_says_so_once(published, command):
+def test_a_bare_name_is_the_newest_version(published, command):
     ran = command(
         "compare", "reci", "ncinet", "--leaderboard", published, "--dataset", "probes,real"
     )
-    assert re.findall(r"on (\S+): scores", ran.out) == ["probes@1"]
-    assert (ran.err.count("ranks probes@2"), "Real, direction alone" in ran.out) == (1, True)
-    assert command("data", "show", "shapes-representations").err.count("means version 1") == 1
-    assert "means version 1" not in command("data", "show", "shapes-representations@1").err
+    assert re.findall(r"on (\S+): scores", ran.out) == ["probes@2"]
+    assert "Real, direction alone" in ran.out
 
 
 def test_an_author_gets_one_table_of_their_choice(published, command):

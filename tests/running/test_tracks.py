@@ -20,10 +20,10 @@ def jobs(tmp_path, datasets=(), dev=False, seeds=1):
 
 @pytest.mark.slow
 def test_a_fit_serves_every_track_that_can_use_it(tmp_path, capsys):
-    planned = jobs(tmp_path, seeds=2)
-    assert "Skipping paper" in capsys.readouterr().err
-    # For each seed: five folds of five recipes, and one fit each for consistency and bayes-nets.
-    assert len({job.fit.seed for job in planned}) == len(planned) == 54
+    planned = jobs(tmp_path, seeds=2) + jobs(tmp_path, ["bayes-nets"], seeds=2)
+    assert "Skipping tuebingen" in capsys.readouterr().err
+    # For each seed: five folds of three recipes, and one fit each for consistency and bayes-nets.
+    assert len({job.fit.seed for job in planned}) == len(planned) == 34
     for job in planned:
         held_out = set(job.fit.held_out)
         single_fold = "d8" if job.fit.recipe == "probes@2" else "all"
@@ -74,10 +74,10 @@ def test_dev_on_the_paper_recipe_needs_no_download_and_is_kept_apart(command, tm
     assert command("leaderboard", "runs/dev", "--check").status == 0
 
 
-@pytest.mark.parametrize(("suffix", "is_mentioned"), [("", True), ("@1", False), ("@2", False)])
-def test_a_bare_name_mentions_the_ranked_version(capsys, suffix, is_mentioned):
-    choose_exams([], [f"shapes-representations{suffix}"], quick=True, dev=False)
-    assert ("ranks shapes-representations@2" in capsys.readouterr().err) == is_mentioned
+@pytest.mark.parametrize("suffix", ["", "@2"])
+def test_a_bare_name_is_the_ranked_version(suffix):
+    (exam,) = choose_exams([], [f"shapes-representations{suffix}"], quick=True, dev=False)
+    assert exam.dataset.label == "shapes-representations@2"
 
 
 def test_a_link_to_nowhere_counts_as_a_damaged_result(tmp_path):

@@ -23,7 +23,7 @@ from repcause_datasets.errors import DatasetUnavailable
 from repcause_datasets.managing import loading
 from repcause_datasets.store import catalog
 
-SHAPES = "shapes-representations"
+SHAPES, OUTFITS = "shapes-representations", "outfits-representations"
 # It finds its tasks in the frozen file FILE, and guesses where it cannot.
 LOOKS_UP = """
 import pyarrow.parquet as pq
@@ -62,7 +62,7 @@ def test_an_honest_row_is_marked_and_an_edited_one_fails(command, tmp_path, requ
     assert command("run", method, *requiring(SHAPES)).status == 0
     ran = command("audit", method, "--reproduce")
     assert ran.status == 0, ran.out
-    assert "note  unranked: It has no results on paper, bayes-nets." in ran.out
+    assert re.search("note  unranked: It has no results on paper, .*bayes-nets", ran.out)
     assert "note  Overall: It has no Overall without synthetic, " in ran.out
     assert "note  seen: It is not declared" in ran.out
     assert "| reproduced |" in Path("leaderboard/README.md").read_text()
@@ -70,16 +70,16 @@ def test_an_honest_row_is_marked_and_an_edited_one_fails(command, tmp_path, requ
     forge(SHAPES, 290)
     assert "| self-reported |" in Path("leaderboard/README.md").read_text()
     (failure,) = failures(command("audit", method))
-    assert f"rerun of {SHAPES}@1: other answers; the claimed accuracy is +" in failure
+    assert f"rerun of {SHAPES}@2: other answers; the claimed accuracy is +" in failure
 
 
 def test_a_run_names_the_command_that_completes_overall(command, tmp_path, requiring, monkeypatch):
-    worlds = {"learned": [("consistency", f"{SHAPES}@{version}") for version in "12"]}
-    monkeypatch.setattr("repcause.submitting.paperwork.SUITE", Suite(9, worlds, True))
+    worlds = {"learned": [f"{SHAPES}@2", f"{OUTFITS}@2"]}
+    monkeypatch.setattr("repcause.submitting.paperwork.SUITE", Suite(9, worlds))
     method = submission(tmp_path / "a folder", toml=METADATA)
     ran = command("run", method, *requiring(SHAPES, seeds=1), "--set", 'level="two words"')
     lack, advised = re.search("no Overall without (.*). Add that with: (.*)", ran.err).groups()
-    assert lack == f"{SHAPES}@2"
+    assert lack == f"{OUTFITS}@2"
     ran = command(*shlex.split(advised)[1:], "--seeds", 1)
     assert (ran.status, "no Overall" in ran.err) == (0, False)
     assert len(list(Path("leaderboard/results").glob("mine+*/*.parquet"))) == 2
@@ -90,27 +90,27 @@ def test_a_run_names_the_command_that_completes_overall(command, tmp_path, requi
 def test_an_overall_does_not_pass_with_an_unchecked_table(
     command, tmp_path, requiring, monkeypatch, has_overall
 ):
-    tables = [("consistency", f"{SHAPES}@1"), ("consistency", f"{SHAPES}@2")]
-    worlds = {"learned": tables if has_overall else [*tables, ("pairs", "tuebingen@1")]}
-    monkeypatch.setattr("repcause.submitting.audit.SUITE", Suite(9, worlds, True))
+    both = [f"{SHAPES}@2", f"{OUTFITS}@2"]
+    worlds = {"learned": both if has_overall else [*both, "tuebingen@1"]}
+    monkeypatch.setattr("repcause.submitting.audit.SUITE", Suite(9, worlds))
     method, fetch = submission(tmp_path, toml=METADATA), loading.fetch
-    command("run", method, *requiring(SHAPES, seeds=1), "--dataset", f"{SHAPES}@2")
+    command("run", method, *requiring(SHAPES, seeds=1), "--dataset", OUTFITS)
 
     def offline(spec):
-        if spec.endswith("@2"):
+        if spec.startswith(OUTFITS):
             raise DatasetUnavailable("No connection.")
         return fetch(spec)
 
     monkeypatch.setattr(loading, "fetch", offline)
     ran = command("audit", method)
-    assert f"{'FAIL' if has_overall else 'note'}  {SHAPES}@2 is unchecked" in ran.out
+    assert f"{'FAIL' if has_overall else 'note'}  {OUTFITS}@2 is unchecked" in ran.out
     assert ran.status == has_overall
 
 
 def test_one_table_is_reproduced_and_stays_so_until_it_changes(command, tmp_path, requiring):
     method = submission(tmp_path, fit=LEARNED_FIT, predict=LEARNED, toml=METADATA)
     command("run", method, *requiring(SHAPES, seeds=1))
-    out, marked = OutputFolder(Path("leaderboard")), f"self-reported; reproduced on {SHAPES}@1"
+    out, marked = OutputFolder(Path("leaderboard")), f"self-reported; reproduced on {SHAPES}@2"
 
     def verdicts():
         return {found.verdict for found in Audit(str(method), {}, out, 60).findings(True, SHAPES)}
