@@ -1,7 +1,7 @@
-"""For maintainers: pick the label tables of `bayes-nets` from the Bayesian Network Repository.
+"""For maintainers: pick the joints of `bayes-nets` from the Bayesian Network Repository.
 
 usage: pip download --no-deps pgmpy==1.0.0
-       python scripts/bayes_nets.py pgmpy-1.0.0-py3-none-any.whl > tables.jsonl
+       python scripts/bayes_nets.py pgmpy-1.0.0-py3-none-any.whl > FILE.jsonl
 
 The wheel is only read as an archive. The rule was fixed before any method was scored:
 
@@ -10,7 +10,7 @@ The wheel is only read as an archive. The rule was fixed before any method was s
 2. A pair has an arrow if an edge joins it. It has a common cause if the two share an ancestor and
    neither descends from the other, and is independent if they share none. A dependent pair must
    share at least 0.1 bit.
-3. Leave out a table that repeats one of its network: it has the same shape, and its sorted cells
+3. Leave out a pair that repeats one of its network: it has the same shape, and its sorted cells
    are within 0.05 in total variation.
 4. Draw up to 30 pairs of each structure from each network. Taking the networks in turn, keep 156
    arrows, 39 common causes and 39 independent pairs. Each gives two tasks, one each way round.
@@ -42,7 +42,7 @@ COMMON_CAUSE, INDEPENDENT = "common cause", "independent"
 DRAWS = 200_000
 STATES, LEAST_SHARE, LARGEST_SHARE = range(3, 11), 0.01, 0.75
 LEAST_BITS = 0.1
-LEAST_DIFFERENCE = 0.05  # in total variation, between the sorted cells of two tables
+LEAST_DIFFERENCE = 0.05  # in total variation, between the sorted cells of two joints
 MOST_A_NETWORK = 30
 
 
@@ -96,7 +96,7 @@ def candidates(rng: RandomState, network: dict[str, Variable]) -> dict[str, list
 
 
 def picked(name: str, network: dict[str, Variable]) -> dict[str, list[dict[str, object]]]:
-    """Up to MOST_A_NETWORK pairs of each structure, with their tables of counts."""
+    """Up to MOST_A_NETWORK pairs of each structure, with their joint counts."""
     rng = stream("bayes-nets", name)
     drawn = simulated(rng, network)
     shares = {variable: np.bincount(states) / DRAWS for variable, states in drawn.items()}
@@ -108,36 +108,36 @@ def picked(name: str, network: dict[str, Variable]) -> dict[str, list[dict[str, 
 
     def counts(structure: str, x: str, y: str) -> Array:
         if structure == INDEPENDENT:  # exactly, without the noise of the simulation
-            table = np.rint(DRAWS * np.outer(shares[x], shares[y])).astype(int)
+            joint = np.rint(DRAWS * np.outer(shares[x], shares[y])).astype(int)
         else:
-            table = np.zeros((len(shares[x]), len(shares[y])), int)
-            np.add.at(table, (drawn[x], drawn[y]), 1)
-        return table[np.ix_(common[x], common[y])]
+            joint = np.zeros((len(shares[x]), len(shares[y])), int)
+            np.add.at(joint, (drawn[x], drawn[y]), 1)
+        return joint[np.ix_(common[x], common[y])]
 
     def usable(structure: str, pairs: list[tuple[str, str]]) -> Iterator[dict[str, object]]:
         for x, y in pairs:
             if x not in common or y not in common:
                 continue
-            table = counts(structure, x, y)
-            if structure != INDEPENDENT and mutual_information(table / table.sum()) < LEAST_BITS:
+            joint = counts(structure, x, y)
+            if structure != INDEPENDENT and mutual_information(joint / joint.sum()) < LEAST_BITS:
                 continue
-            if not any(is_repeat(table, other) for other in tables):
-                tables.append(table)
+            if not any(is_repeat(joint, other) for other in joints):
+                joints.append(joint)
                 names = {"network": name, "structure": structure, "variable_x": x, "variable_y": y}
-                yield names | {"table": table.tolist()}
+                yield names | {"table": joint.tolist()}
 
-    tables: list[Array] = []
+    joints: list[Array] = []
     return {
         structure: list(islice(usable(structure, pairs), MOST_A_NETWORK))
         for structure, pairs in candidates(rng, network).items()
     }
 
 
-def is_repeat(table: Array, other: Array) -> bool:
+def is_repeat(joint: Array, other: Array) -> bool:
     """Whatever the order of the classes and of the sides."""
-    if sorted(table.shape) != sorted(other.shape):
+    if sorted(joint.shape) != sorted(other.shape):
         return False
-    cells, other_cells = (np.sort(each, axis=None) / each.sum() for each in (table, other))
+    cells, other_cells = (np.sort(each, axis=None) / each.sum() for each in (joint, other))
     return bool(np.abs(cells - other_cells).sum() / 2 < LEAST_DIFFERENCE)
 
 

@@ -5,36 +5,21 @@ usage: python scripts/freeze.py NAME@VERSION PARQUET_FILE
 """
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from repcause_datasets.managing.builds import open_source
-from repcause_datasets.representations.labels.splits import draw_splits
+from repcause_datasets.managing.builds import open_source, planned_splits
 from repcause_datasets.store import catalog, mirrors, parquet
-from repcause_datasets.tasks import GRAPHS
 
 
-def planned_splits(label: str, graphs: tuple[str, ...] = tuple(GRAPHS)) -> pa.Table:
-    """What `data build SOURCE-representations@VERSION` trains on, drawn without any image."""
+def splits_behind(label: str) -> pa.Table:
     name, _, version = label.partition("-splits@")
     entry = catalog.find(f"{name}-representations", version)
-    if not (entry and (plan := entry.plan)):
+    if not (entry and entry.plan):
         sys.exit(f"No plan in catalog.toml draws {label}. Give its Parquet file.")
     source = open_source(name)
-    items = source.attributes
-    if plan.identities:
-        items = items[items["identity"] < plan.identities]
-    usual = replace(source.settings, graphs=graphs, tables=plan.tables, test=plan.test)
-    parts = []
-    for turn, strength in enumerate(plan.strengths):
-        part = draw_splits(name, items, replace(usual, strength=strength, seed=turn + 1))
-        part = part.set_column(1, "table", pc.add(part["table"], turn * plan.tables))
-        part = part.rename_columns({"strength": "entropic_gap"})
-        parts.append(part.append_column("strength", pa.repeat(strength, len(part))))
-    return mirrors.with_mirrors(pa.concat_tables(parts), graphs)
+    return planned_splits(source, entry.plan, source.settings)
 
 
 def freeze(label: str, file: Path | None = None) -> None:
@@ -43,7 +28,7 @@ def freeze(label: str, file: Path | None = None) -> None:
         sys.exit(
             f"Add {label} to catalog.toml without a hash first. A frozen version stays as it is."
         )
-    table = parquet.read_parquet(file) if file else planned_splits(label)
+    table = parquet.read_parquet(file) if file else splits_behind(label)
     print(f'hash = "{parquet.content_hash(table)}"')
     if parquet.holds_tasks(table):
         key = parquet.answer_key(table)

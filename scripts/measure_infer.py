@@ -16,7 +16,7 @@ import pandas as pd
 
 import repcause
 from repcause_baselines.janus.pretraining.layers import embedded, of_classes
-from repcause_datasets.representations.labels.balanced import balanced_tables, draw_labels
+from repcause_datasets.representations.labels.balanced import balanced_joints, draw_labels
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import GRAPHS
 
@@ -50,7 +50,7 @@ def of_dataset(name: str, folder: Path) -> Iterator[Case]:
 def of_whole_embeddings(layer: np.ndarray) -> Iterator[Case]:
     """Tasks like those of `embeddings`, with every column of the layer."""
     rng, graphs = stream("measure", "whole"), np.resize(list(GRAPHS), WHOLE_TASKS).tolist()
-    tables, _ = balanced_tables(rng, graphs, largest_share=0.3)
+    tables, _ = balanced_joints(rng, graphs, largest_share=0.3)
     for graph, table in zip(graphs, tables, strict=True):
         labels = draw_labels(rng, table, WHOLE_ROWS)
         x, y = (of_classes(rng, [layer, layer], each, layer.shape[1]) for each in labels)

@@ -31,7 +31,7 @@ def design(monkeypatch):
         return np.full((len(graphs), *shape), 1 / np.prod(shape)), []
 
     monkeypatch.setattr(probed_tasks, "TASKS_A_GRAPH", 1)
-    monkeypatch.setattr(probed_tasks, "balanced_tables", even_tables)
+    monkeypatch.setattr(probed_tasks, "balanced_joints", even_tables)
     return lambda a, b, *layers: probed_tasks.design(
         pd.Series(a, name="a"), pd.Series(b, name="b"), 0, layers
     )

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from repcause_datasets.errors import InvalidInput, unknown
 from repcause_datasets.recipe import Recipe
-from repcause_datasets.representations.given_tables import tasks_of_tables
+from repcause_datasets.representations.given_tables import tasks_of_joints
 from repcause_datasets.representations.pool_recipes import EMBEDDINGS, PROBES
 from repcause_datasets.seeds import stream
 from repcause_datasets.store import catalog
@@ -40,7 +40,7 @@ def draw_dataset(entry: Entry, version: str, recipe_name: str = "") -> pa.Table:
     if not is_dev(version):
         recipe, rng = recipe.frozen, stream("frozen", entry.label)
     if entry.has_tables:
-        tasks = tasks_of_tables(rng, recipe, entry.tables_file)
+        tasks = tasks_of_joints(rng, recipe, entry.joints_file)
     else:
         tasks = recipe.test_set(rng, entry.per_graph, entry.task_rows)
     return table_from_tasks(tasks, np.float16)

@@ -99,7 +99,8 @@ def test_version_1_loads_unchanged_after_version_2_online_and_offline(
 
     for _ in ("online", "offline"):
         assert loading.fetch("toy@2").table.equals(second.table)
-        assert loading.fetch("toy").table.equals(first.table)
+        assert loading.fetch("toy@1").table.equals(first.table)
+        assert loading.fetch("toy").label == "toy@2"
         point_hub_at(closed_port)
 
 
@@ -228,6 +229,43 @@ def test_unlicensed_data_is_left_out_of_publishing_everything(hub, data, freeze,
     cache.keep("casia-attributes", parquet.table_from_text(flag_table(20)))
     assert "Left out: No licence is stated for casia-attributes" in data("publish", "--repo", REPO)
     assert set(hub.repos[REPO].files()) == {"README.md", "repcause.json", "data/toy/1.parquet"}
+
+
+def test_real_pairs_is_published_only_by_name_and_in_private(
+    hub, data, freeze, list_in_catalog, monkeypatch
+):
+    freeze("1", seed=1)
+    list_in_catalog("real-pairs", hash=parquet.content_hash(task_table()))
+    cache.keep("real-pairs", task_table())
+    entries = tuple(e for e in catalog.entries() if e.name in ("toy", "real-pairs"))
+    monkeypatch.setattr(catalog, "entries", lambda: entries)
+    for repo, *options in ([REPO], ["owner/closed", "--private"]):
+        assert "unless you name it: real-pairs" in data("publish", "--repo", repo, *options)
+    with pytest.raises(InvalidInput, match=r"parts of real-pairs.*Use a private repository"):
+        data("publish", "--repo", REPO, "real-pairs")
+    assert [set(repo.refs) for repo in hub.repos.values()] == [{"main", "toy-v1"}] * 2
+    assert "terms differ by study" in data("publish", "--repo", "owner/closed", "real-pairs")
+    assert "data/real-pairs/1.parquet" in hub.repos["owner/closed"].files()
+
+
+def test_a_repository_with_a_retired_version_is_added_to_and_pulled_from(
+    hub, data, freeze, list_in_catalog, move_home
+):
+    first = freeze("1", seed=1)
+    data("publish", "--repo", REPO, "toy")
+    list_in_catalog("toy", "1", origin="retired", recipe="probes@1")
+    second = freeze("2", seed=2)
+    data("publish", "--repo", REPO, "toy")
+    assert hub.repos[REPO].files()["README.md"].count(b"config_name") == 2
+    pin_file = (home() / "pins.json").read_text()
+    move_home()
+    with pytest.raises(DatasetUnavailable, match="toy@1 is retired"):
+        loading.fetch("toy@1")
+    pulled = data("pull", "--repo", REPO)
+    assert first.hash in pulled
+    assert second.hash in pulled
+    (move_home() / "pins.json").write_text(pin_file)
+    assert loading.fetch("toy@1").table.equals(first.table)
 
 
 def test_a_dry_run_writes_the_tree_that_is_then_committed(hub, data, freeze, tmp_path):

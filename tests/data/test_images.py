@@ -1,6 +1,7 @@
 import colorsys
 import gzip
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -15,6 +16,7 @@ from repcause_datasets.managing import loading
 from repcause_datasets.representations.items import outfits, shapes
 from repcause_datasets.representations.items.images import ImageFolder
 from repcause_datasets.representations.items.shapes import Shapes3D
+from repcause_datasets.representations.labels.splits import draw_splits
 
 SIZES = tuple(shapes.FACTORS.values())
 
@@ -43,8 +45,10 @@ def test_noise_is_of_three_kinds_and_fixed_by_the_image():
 
 @pytest.mark.skipif(not outfits.DEBIAN_FOLDER.exists(), reason="needs dataset-fashion-mnist")
 def test_outfits_show_their_classes_and_share_no_photograph_between_parts():
-    split = loading.load("outfits-splits").query("graph == 'G1' and table == 0")
-    pixels = outfits.Outfits().pixels(split["image"].tolist(), 56)
+    source = outfits.Outfits()
+    settings = replace(source.settings, graphs=("G1",), tables=1)
+    split = draw_splits(source.name, source.attributes, settings).to_pandas()
+    pixels = source.pixels(split["image"].tolist(), 56)
     assert pixels.shape == (4000, 28, 56, 1)
     halves = np.stack(np.split(pixels, 2, axis=2), axis=1).reshape(2, 4000, -1)
     assert not set(map(bytes, halves[0])) & set(map(bytes, halves[1]))

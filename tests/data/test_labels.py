@@ -92,7 +92,7 @@ def test_a_network_has_the_edges_of_its_graph_and_samples_its_joint(graph):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["shapes", "outfits", "3dshapes"])
-def test_the_bundled_splits_are_what_a_build_draws(name):
+def test_a_build_with_the_usual_settings_draws_the_splits_of_version_1(name):
     source = open_source(name)
     drawn = draw_splits(name, source.attributes, source.settings)
     assert parquet.content_hash(drawn) == catalog.find(f"{name}-splits", "1").hash
@@ -117,8 +117,8 @@ def test_the_rules_of_a_split():
         assert not relation or entropic.direction(gap) == relation
 
 
-def test_the_stored_label_table_is_the_one_that_was_sampled():
-    splits = loading.load("outfits-splits")
+def test_the_stored_label_distribution_is_the_one_that_was_sampled():
+    splits = loading.load("3dshapes-splits")
     split = splits[(splits["graph"] == "G5") & (splits["table"] == 1)]
     stored = json.loads(split["label_table"].iloc[0])
     joint = np.einsum("z,za,zab->ab", stored["p(z)"], stored["p(a|z)"], stored["p(b|z,a)"])

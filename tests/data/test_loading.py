@@ -15,6 +15,7 @@ from data.servers import Repo
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput
 from repcause_datasets.files import home
 from repcause_datasets.managing import loading
+from repcause_datasets.readers.outside.real_pairs.sources import all_sources
 from repcause_datasets.store import bundle, cache, catalog, parquet
 from repcause_datasets.store.hub import pins
 
@@ -50,7 +51,7 @@ def test_the_hash_sees_content_and_not_encoding():
 def test_a_build_never_passes_for_a_catalog_version():
     built = cache.keep("shapes-representations", task_table())
     assert built.version == f"local-{built.hash[:12]}"
-    assert loading.resolve("shapes-representations") == ("shapes-representations", "1")
+    assert loading.resolve("shapes-representations") == ("shapes-representations", "2")
     assert loading.fetch(built.label).table.equals(built.table)
 
 
@@ -81,7 +82,7 @@ def test_a_bare_name_without_a_catalog_hash_means_the_newest_build():
     [
         ("synthetc", "Did you mean 'synthetic'"),
         ("synthetic@7", "no version 7"),
-        ("shapes", "Choose from: .* shapes-representations@2"),
+        ("shapes", "Choose from: .* shapes-representations,"),
     ],
 )
 def test_unknown_names_and_versions(spec, cause):
@@ -109,10 +110,30 @@ def test_list_show_and_verify_say_what_is_where(data):
     assert "missing: repcause data build casia-splits" in lines["casia-splits"]
     assert built.version in lines["mine"]
     assert "x float16[5, 3]" in data("show", "mine")
-    assert "X←Z→Y, Y→X" in data("show", "shapes-splits")
+    assert "X←Z→Y, Y→X" in data("show", "3dshapes-splits")
     assert f"ok       {built.label} (cache)" in data("verify")
     with pytest.raises(DatasetUnavailable, match="missing"):
         data("verify", "paper")
+
+
+def test_showing_real_pairs_lists_each_study_with_its_terms(data):
+    paragraphs = data("show", "real-pairs").split("\n\n")[1:]
+    assert len({paragraph.split()[0].rstrip(":") for paragraph in paragraphs}) == 40
+    for source, paragraph in zip(all_sources(), paragraphs, strict=True):
+        for fact in (source.study, source.credit, source.licence, source.caveat):
+            assert fact in paragraph
+
+
+def test_a_retired_version_opens_once_its_export_is_imported(data, list_in_catalog):
+    list_in_catalog("toy", origin="retired", hash=parquet.content_hash(task_table()))
+    with pytest.raises(DatasetUnavailable, match=r"data import toy@1 FILE\.parquet"):
+        loading.load("toy@1")
+    parquet.write_parquet(task_table(seed=1), Path("other.parquet"))
+    with pytest.raises(DamagedData, match="is not toy@1"):
+        data("import", "toy@1", "other.parquet")
+    parquet.write_parquet(task_table(), Path("toy.parquet"))
+    data("import", "toy@1", "toy.parquet")
+    assert loading.fetch("toy@1").table.equals(task_table())
 
 
 def test_listing_imports_nothing_heavy():
@@ -175,8 +196,8 @@ def test_the_files_that_macos_adds_change_nothing(data):
     assert (data("list"), loading.versions()) == before
 
 
-def test_splits_export_one_label_table_a_split(data):
-    data("export", "shapes-splits", "splits.npz")
+def test_splits_export_one_label_distribution_a_split(data):
+    data("export", "3dshapes-splits", "splits.npz")
     with np.load("splits.npz") as columns:
         assert (len(columns["image"]), len(columns["label_table"])) == (96_000, 24)
 
@@ -213,7 +234,7 @@ def test_an_unreadable_pin_file_is_named_and_spares_the_bundle(text, cause):
     (home() / "pins.json").write_text(text)
     with pytest.raises(DamagedData, match=cause):
         loading.load("paper")
-    assert len(loading.load("shapes-splits")) == 96_000
+    assert len(loading.load("3dshapes-splits")) == 96_000
 
 
 def test_a_frozen_build_loads_whole_from_a_file_without_its_mirrors(

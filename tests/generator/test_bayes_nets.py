@@ -71,7 +71,7 @@ def test_the_rule_picks_the_right_pairs_of_a_small_network():
 
 
 def test_the_bundled_tables_follow_the_rule():
-    lines = catalog.find("bayes-nets", "1").tables_file.read_text().splitlines()
+    lines = catalog.find("bayes-nets", "1").joints_file.read_text().splitlines()
     pairs = pd.DataFrame(map(json.loads, lines))
     pairs["table"] = pairs["table"].map(np.array)
     information = pairs["table"].map(lambda table: mutual_information(table / table.sum()))
@@ -96,7 +96,7 @@ def test_the_relations_are_equal_thirds_and_a_network_is_one_unit():
 def test_a_reference_is_shown_the_tables_classes_the_right_way_round():
     (exam,) = choose_exams([], ["bayes-nets"], quick=False, dev=False)
     x, y = exam.disclosing("labels").inputs(exam.questions.iloc[:2])
-    first = json.loads(catalog.find("bayes-nets", "1").tables_file.read_text().splitlines()[0])
+    first = json.loads(catalog.find("bayes-nets", "1").joints_file.read_text().splitlines()[0])
     table = np.divide(first["table"], np.sum(first["table"]))
     assert set(np.unique([x, y])) <= set(range(10))
     assert exam.questions["relation"][:2].tolist() == [1, 2]

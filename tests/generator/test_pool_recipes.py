@@ -6,7 +6,7 @@ from scipy.stats import ks_2samp
 
 from repcause import RepcauseError, TaskSource
 from repcause_datasets.recipes import recipe_named
-from repcause_datasets.representations.labels.balanced import balanced_tables, draw_labels
+from repcause_datasets.representations.labels.balanced import balanced_joints, draw_labels
 from repcause_datasets.representations.labels.label_mechanisms import MECHANISMS
 from repcause_datasets.representations.pool_recipes import CLASS_COUNTS, ITEMS_A_CLASS, draw_items
 from repcause_datasets.representations.pools import read_pool
@@ -16,47 +16,47 @@ from repcause_datasets.tasks import GRAPHS
 @pytest.fixture(scope="module")
 def drawn():
     graphs = np.array(list(GRAPHS) * 500)
-    tables, mechanisms = balanced_tables(np.random.RandomState(0), graphs.tolist())
-    return graphs, np.stack(tables), mechanisms
+    joints, mechanisms = balanced_joints(np.random.RandomState(0), graphs.tolist())
+    return graphs, np.stack(joints), mechanisms
 
 
-def test_the_marginals_of_a_table_do_not_tell_its_direction(drawn):
-    graphs, tables, _ = drawn
-    excess = entr(tables.sum(axis=2)).sum(axis=1) - entr(tables.sum(axis=1)).sum(axis=1)
+def test_the_marginals_of_a_joint_do_not_tell_its_direction(drawn):
+    graphs, joints, _ = drawn
+    excess = entr(joints.sum(axis=2)).sum(axis=1) - entr(joints.sum(axis=1)).sum(axis=1)
     for graph in GRAPHS:
         assert ks_2samp(excess[graphs == graph], excess[graphs == "G3"]).pvalue > 0.05
 
 
 def test_every_graph_has_every_mechanism_equally_and_only_g3_is_independent(drawn):
-    graphs, tables, mechanisms = drawn
+    graphs, joints, mechanisms = drawn
     assert (pd.crosstab(graphs, np.array(mechanisms)) == 100).all(axis=None)
-    np.testing.assert_allclose(tables.sum(axis=(1, 2)), 1)
-    product = tables.sum(axis=2, keepdims=True) * tables.sum(axis=1, keepdims=True)
-    assert ((abs(tables - product).max(axis=(1, 2)) < 1e-9) == (graphs == "G3")).all()
+    np.testing.assert_allclose(joints.sum(axis=(1, 2)), 1)
+    product = joints.sum(axis=2, keepdims=True) * joints.sum(axis=1, keepdims=True)
+    assert ((abs(joints - product).max(axis=(1, 2)) < 1e-9) == (graphs == "G3")).all()
 
 
 def test_the_noise_of_a_uniform_channel_is_alike_only_from_cause_to_effect(drawn):
-    graphs, tables, mechanisms = drawn
+    graphs, joints, mechanisms = drawn
     for graph, axis in (("G1", 2), ("G2", 1)):
-        chosen = tables[(graphs == graph) & (np.array(mechanisms) == "uniform-channel")]
+        chosen = joints[(graphs == graph) & (np.array(mechanisms) == "uniform-channel")]
         noise = [
             entr(chosen / chosen.sum(a, keepdims=True)).sum(a).std(1) for a in (axis, 3 - axis)
         ]
         assert noise[0].max() < 1e-9 < noise[1].min()
 
 
-def test_labels_follow_their_table(drawn):
-    table = drawn[1][0]
-    x, y = draw_labels(np.random.RandomState(0), table, 100_000)
+def test_labels_follow_their_joint(drawn):
+    joint = drawn[1][0]
+    x, y = draw_labels(np.random.RandomState(0), joint, 100_000)
     np.testing.assert_allclose(
-        np.bincount(10 * x + y, minlength=100) / 1e5, table.ravel(), atol=4e-3
+        np.bincount(10 * x + y, minlength=100) / 1e5, joint.ravel(), atol=4e-3
     )
 
 
 def test_no_item_comes_twice_even_where_a_class_is_nearly_used_up():
-    table, rng = np.diag([0.55, *[0.05] * 9]), np.random.RandomState(0)
+    joint, rng = np.diag([0.55, *[0.05] * 9]), np.random.RandomState(0)
     for _ in range(30):
-        classes, items = draw_items(rng, table, 1000)
+        classes, items = draw_items(rng, joint, 1000)
         assert len(np.unique(classes * ITEMS_A_CLASS + items)) == 2000
         assert items.max() < ITEMS_A_CLASS
 

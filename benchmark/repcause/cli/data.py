@@ -58,6 +58,8 @@ def show(name: DatasetName) -> None:
     print(tabulate(facts.items(), tablefmt="plain", disable_numparse=True))
     if splits:
         print(f"\n{inventory.split_summary(splits)}")
+    if entry.licence == catalog.BY_STUDY:
+        print(f"\n{inventory.study_terms()}")
 
 
 @app.command()

@@ -44,7 +44,9 @@ def import_(
 
 
 def build(
-    name: Annotated[str, Argument(help="SOURCE-splits or SOURCE-representations[@VERSION].")],
+    name: Annotated[
+        str, Argument(help="SOURCE-splits or SOURCE-representations, perhaps with @VERSION.")
+    ],
     images: Annotated[Path | None, Option(help="The folder or HDF5 file of images.")] = None,
     attributes: Annotated[Path | None, Option(help="A table to import first.")] = None,
     mapping: MapOption = None,
@@ -55,7 +57,9 @@ def build(
     strength: Annotated[
         float, split_option(help="How often an effect follows its cause.")
     ] = BuildSettings.strength,
-    tables: Annotated[int, split_option(help="Label tables a graph.")] = BuildSettings.tables,
+    tables: Annotated[
+        int, split_option(help="Label distributions a graph.")
+    ] = BuildSettings.tables,
     seed: Annotated[int, Option(help="Seeds the splits and the training.")] = BuildSettings.seed,
     architecture: Annotated[str | None, encoder_option(help=", ".join(ARCHITECTURES))] = None,
     dim: Annotated[int, encoder_option(help="The size of a representation.")] = BuildSettings.dim,

@@ -4,6 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import typed_path
 from repcause_datasets.managing import loading
@@ -13,8 +16,9 @@ from repcause_datasets.representations.items.outfits import Outfits
 from repcause_datasets.representations.items.shapes import Shapes, Shapes3D
 from repcause_datasets.representations.labels.splits import draw_splits, readable_splits
 from repcause_datasets.representations.settings import BuildSettings
-from repcause_datasets.store import cache, catalog
+from repcause_datasets.store import cache, catalog, mirrors
 from repcause_datasets.store.cache import Dataset
+from repcause_datasets.store.catalog import BuildPlan
 
 # The sources that bring their own attributes. Each takes what --images gives.
 BUILT_IN: dict[str, Callable[[Path | None], ImageSource]] = {
@@ -90,18 +94,55 @@ def build_representations(source: ImageSource, settings: BuildSettings) -> list[
 
 
 def build_version(source: ImageSource, name: str, version: str, settings: BuildSettings) -> Dataset:
-    """By its plan in the catalog. Another machine rounds otherwise, and gets another hash."""
-    from repcause_datasets.representations.learning import learn_by_plan
-
-    entry = catalog.find(name, version)
+    """By its plan in the catalog. Another machine trains otherwise, and gets another hash."""
+    entry = catalog.find(f"{source.name}-representations", version)
     if not (entry and entry.plan):
         planned = " or ".join(entry.label for entry in catalog.entries() if entry.plan)
-        raise InvalidInput(f"Leave out the version, or build {planned}.")
+        raise InvalidInput(f"Leave out the version, or build {planned}, or their splits.")
     if replace(settings, device=BuildSettings.device) != source.settings:
         raise InvalidInput(
             f"Version {version} has its own settings; it takes only --images and --device."
         )
-    return cache.keep(name, learn_by_plan(source, entry.plan, settings.device))
+    make = planned_splits if name.endswith("-splits") else _planned_representations
+    return cache.keep(name, make(source, entry.plan, settings))
+
+
+def planned_splits(source: ImageSource, plan: BuildPlan, settings: BuildSettings) -> pa.Table:
+    """What the plan's encoders are trained and tested on. It needs no image."""
+    return _by_plan(
+        source, plan, settings, lambda each: draw_splits(source.name, source.attributes, each)
+    )
+
+
+def _planned_representations(
+    source: ImageSource, plan: BuildPlan, settings: BuildSettings
+) -> pa.Table:
+    from repcause_datasets.representations.learning import learn, task_id
+
+    tasks = _by_plan(source, plan, settings, lambda each: learn(source, each).test)
+    parts = (tasks[name].to_pylist() for name in ("family", "graph", "table", "epoch"))
+    return tasks.set_column(0, "id", pa.array(map(task_id, *parts)))
+
+
+def _by_plan(
+    source: ImageSource,
+    plan: BuildPlan,
+    settings: BuildSettings,
+    build: Callable[[BuildSettings], pa.Table],
+) -> pa.Table:
+    """One build at each strength, joined. What a build calls strength becomes `entropic_gap`."""
+    if plan.identities:
+        source.attributes = source.attributes[source.attributes["identity"] < plan.identities]
+    settings = replace(settings, tables=plan.tables, test=plan.test)
+    settings = replace(settings, epochs=plan.epochs, kept_epochs=plan.kept_epochs)
+    parts = []
+    for turn, strength in enumerate(plan.strengths):
+        part = build(replace(settings, strength=strength, seed=turn + 1))
+        numbers = pc.add(part["table"], turn * plan.tables)
+        part = part.set_column(part.column_names.index("table"), "table", numbers)
+        part = part.rename_columns({"strength": "entropic_gap"})
+        parts.append(part.append_column("strength", pa.repeat(strength, len(part))))
+    return mirrors.with_mirrors(pa.concat_tables(parts), settings.graphs)
 
 
 def _known_sources() -> str:

@@ -70,6 +70,22 @@ def split_summary(table: pa.Table) -> str:
     return str(tabulate(rows, headers="keys", showindex=False, floatfmt=".3f"))
 
 
+def study_terms() -> str:
+    """For each source of real-pairs: what it measured, whose it is, and what to beware of."""
+    from repcause_datasets.readers.outside.real_pairs.sources import all_sources
+
+    paragraphs = []
+    for source in all_sources():
+        title = source.study if source.name == source.study else f"{source.study} ({source.name})"
+        paragraphs.append(
+            f"{title}: {source.what}\n"
+            f"  credit   {source.credit}\n"
+            f"  licence  {source.licence}\n"
+            f"  caveat   {source.caveat or 'none noted'}"
+        )
+    return "\n\n".join(paragraphs)
+
+
 def verify(entries: Sequence[Entry]) -> Iterator[tuple[str, str | None]]:
     """For each file that is present: what it is, and what is wrong with it, if anything."""
     for entry in entries:

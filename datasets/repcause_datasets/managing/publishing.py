@@ -26,6 +26,7 @@ from repcause_datasets.tasks import GRAPHS, RELATION_NAMES
 from repcause_datasets.terminal import say
 
 FACE_WORDS = re.compile(r"casia|celeba|face|lfw|gender|\bsex\b|race|ethnic|smiling", re.IGNORECASE)
+STUDIES_TERMS = "Its terms differ by study, and some were not seen"
 NO_ADDRESS = (
     "The card cannot link to the code and the leaderboard, as this installation has no Repository "
     "under [project.urls] in pyproject.toml."
@@ -93,11 +94,17 @@ def _gather(names: Sequence[str]) -> list[Dataset]:
     if not own_repository():
         say(NO_ADDRESS)
     if not names:
-        listed = [entry.spec for entry in catalog.live()]
+        listed = [entry.spec for entry in catalog.live() if entry.licence != catalog.BY_STUDY]
         names = [name for name in listed if loading.is_at_hand(name)]
         if absent := [name for name in listed if name not in names]:
             say(f"Not on this machine, and so not published: {', '.join(absent)}.")
-    return list({dataset.label: dataset for dataset in map(loading.fetch, names)}.values())
+        for entry in catalog.live():
+            if entry.licence == catalog.BY_STUDY:
+                say(f"Left out, unless you name it: {entry.name}. {STUDIES_TERMS}.")
+    datasets = {dataset.label: dataset for dataset in map(loading.fetch, names)}
+    for dataset in filter(_has_terms_by_study, datasets.values()):
+        say(f"{dataset.name} belongs in a private repository. {STUDIES_TERMS}.")
+    return list(datasets.values())
 
 
 def _allowed(wanted: Publication, datasets: list[Dataset], is_private: bool) -> list[Dataset]:
@@ -108,8 +115,9 @@ def _allowed(wanted: Publication, datasets: list[Dataset], is_private: bool) -> 
     closed = [d for d in datasets if not _is_shareable(d)]
     if is_private or wanted.has_permission or not closed:
         return datasets
+    names = (f"parts of {d.name}" if _has_terms_by_study(d) else d.name for d in closed)
     cause = (
-        f"No licence is stated for {', '.join(d.name for d in closed)}, and {wanted.repo} is "
+        f"No licence is stated for {', '.join(names)}, and {wanted.repo} is "
         "public, or not visible as private. Use a private repository (--private, logged in), "
         "or --have-permission if the authors gave it."
     )
@@ -121,6 +129,10 @@ def _allowed(wanted: Publication, datasets: list[Dataset], is_private: bool) -> 
 
 def _is_shareable(dataset: Dataset) -> bool:
     return catalog.describe(dataset.name, dataset.version).is_shareable
+
+
+def _has_terms_by_study(dataset: Dataset) -> bool:
+    return catalog.describe(dataset.name, dataset.version).licence == catalog.BY_STUDY
 
 
 def _refuse_foreign_card(repository: Repository, commit: str) -> None:

@@ -1,4 +1,4 @@
-"""Tasks that show given label tables, such as those of published networks, through the pools."""
+"""Tasks that show given label distributions through the pools."""
 
 import json
 from pathlib import Path
@@ -16,15 +16,15 @@ from repcause_datasets.tasks import Relation, TaskSet
 ARROW = "arrow"
 
 
-def tasks_of_tables(rng: RandomState, recipe: Recipe, file: Path) -> TaskSet:
-    """Two tasks for each table in the file, one each way round. The pools take turns."""
+def tasks_of_joints(rng: RandomState, recipe: Recipe, file: Path) -> TaskSet:
+    """Two tasks for each joint in the file, one each way round. The pools take turns."""
     assert isinstance(recipe, Embedded)
     pairs = [each for pair in _read_pairs(file) for each in (pair, _swapped(pair))]
     meta = pd.DataFrame(pairs)
     meta["pool"] = np.resize(recipe.families, len(meta))
     x, y = np.empty((2, len(meta), recipe.rows, recipe.dim), np.float32)
-    for task, (table, pool) in enumerate(zip(meta.pop("table"), meta["pool"], strict=True)):
-        x[task], y[task] = recipe.shown(rng, recipe.pool(pool), table, recipe.rows)
+    for task, (joint, pool) in enumerate(zip(meta.pop("table"), meta["pool"], strict=True)):
+        x[task], y[task] = recipe.shown(rng, recipe.pool(pool), joint, recipe.rows)
     ways = np.resize([Relation.X_CAUSES_Y, Relation.Y_CAUSES_X], len(meta))
     relation = np.where(meta["structure"] == ARROW, ways, Relation.NONE)
     sizes = {"rows": recipe.rows, "dx": recipe.dim, "dy": recipe.dim}

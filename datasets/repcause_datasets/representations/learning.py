@@ -12,8 +12,7 @@ from repcause_datasets.representations.items.images import ImageSource
 from repcause_datasets.representations.labels.splits import readable_splits
 from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.store import mirrors
-from repcause_datasets.store.catalog import BuildPlan
-from repcause_datasets.store.parquet import table_from_tasks, tasks_from_table
+from repcause_datasets.store.parquet import table_from_tasks
 from repcause_datasets.tasks import TaskSet, concatenate
 from repcause_datasets.terminal import say
 
@@ -36,7 +35,7 @@ def learn(source: ImageSource, settings: BuildSettings) -> Learned:
     splits = readable_splits(source, replace(settings, graphs=mirrors.originals(settings.graphs)))
     groups = splits.to_pandas().groupby(["graph", "table"])
     tasks: dict[str, list[TaskSet]] = {}
-    for number, ((graph, table), split) in enumerate(groups, start=1):
+    for number, ((graph, joint), split) in enumerate(groups, start=1):
         pixels = source.pixels(split["image"].tolist(), settings.size)
         head = split.iloc[0]
         if not np.ptp(pixels, axis=0).any():
@@ -50,7 +49,7 @@ def learn(source: ImageSource, settings: BuildSettings) -> Learned:
             tasks.setdefault(part, []).append(task)
         last = "test", settings.epochs
         say(
-            f"[{number}/{len(groups)}] {graph}, table {table}: held-out accuracy "
+            f"[{number}/{len(groups)}] {graph}, label distribution {joint}: held-out accuracy "
             f"{x[last].accuracy:.1%} for x, {y[last].accuracy:.1%} for y"
         )
     tables = {part: _table(found, settings) for part, found in tasks.items()}
@@ -58,30 +57,13 @@ def learn(source: ImageSource, settings: BuildSettings) -> Learned:
     return Learned(splits, tables["test"], tables.get("train"))
 
 
-def learn_by_plan(source: ImageSource, plan: BuildPlan, device: str) -> pa.Table:
-    """Its `strength` is how often an effect follows its cause; `entropic_gap` is in bits."""
-    if plan.identities:
-        source.attributes = source.attributes[source.attributes["identity"] < plan.identities]
-    usual = replace(source.settings, tables=plan.tables, test=plan.test, device=device)
-    usual = replace(usual, epochs=plan.epochs, kept_epochs=plan.kept_epochs)
-    parts = []
-    for turn, strength in enumerate(plan.strengths):
-        learned = learn(source, replace(usual, strength=strength, seed=turn + 1))
-        tasks = tasks_from_table(learned.test)
-        meta = tasks.meta.rename(columns={"strength": "entropic_gap"}).assign(strength=strength)
-        meta["table"] += turn * plan.tables
-        meta["id"] = [_task_id(r.family, r.graph, r.table, r.epoch) for r in meta.itertuples()]
-        parts.append(replace(tasks, meta=meta))
-    return mirrors.with_mirrors(table_from_tasks(concatenate(parts), np.float16))
-
-
-def _task_id(family: str, graph: str, table: int, epoch: int) -> str:
-    return f"{family}-{graph}-{table}-{epoch:03d}"
+def task_id(family: str, graph: str, joint: int, epoch: int) -> str:
+    return f"{family}-{graph}-{joint}-{epoch:03d}"
 
 
 def _task(family: str, split: pd.Series, epoch: int, x: Encoded, y: Encoded) -> TaskSet:
     meta = {
-        "id": _task_id(family, split["graph"], split["table"], epoch),
+        "id": task_id(family, split["graph"], split["table"], epoch),
         "family": family,
         "graph": split["graph"],
         "table": split["table"],

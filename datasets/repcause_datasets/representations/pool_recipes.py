@@ -11,7 +11,7 @@ from repcause_datasets.errors import InvalidInput
 from repcause_datasets.recipe import Recipe
 from repcause_datasets.representations.labels.balanced import (
     CLASSES,
-    balanced_tables,
+    balanced_joints,
     bits,
     draw_labels,
     mutual_information,
@@ -37,7 +37,7 @@ MAX_USE = 0.7
 
 @dataclass(frozen=True, kw_only=True)
 class Embedded(Recipe):
-    """Its families are pools. A task has its own label table, class order and rotations."""
+    """Its families are pools. A task has its own joint of labels, class order and rotations."""
 
     vectors: Literal["probe", "components"]
     families: tuple[str, ...] = tuple(OWN_MECHANISMS)
@@ -64,14 +64,14 @@ class Embedded(Recipe):
                 f"A task of {self.label} has dimension {self.dim} and at most {MAX_ROWS:,} "
                 f"rows, not dimension {dim} and {rows:,} rows."
             )
-        tables = _label_tables(rng, meta, largest_share=MAX_USE * ITEMS_A_CLASS / rows)
+        joints = _drawn_joints(rng, meta, largest_share=MAX_USE * ITEMS_A_CLASS / rows)
         pools = {name: self.pool(name) for name in meta["family"].unique()}
-        for task, (table, family) in enumerate(zip(tables, meta["family"], strict=True)):
-            x[task], y[task] = self.shown(rng, pools[family], table, rows)
+        for task, (joint, family) in enumerate(zip(joints, meta["family"], strict=True)):
+            x[task], y[task] = self.shown(rng, pools[family], joint, rows)
 
-    def shown(self, rng: RandomState, pool: PoolPart, table: Array, rows: int) -> Array:
-        """The two sides of a task whose labels follow the table."""
-        classes, items = draw_items(rng, table, rows)
+    def shown(self, rng: RandomState, pool: PoolPart, joint: Array, rows: int) -> Array:
+        """The two sides of a task whose labels follow the joint."""
+        classes, items = draw_items(rng, joint, rows)
         # Drawn in any case, so that a reference is asked about the very same tasks.
         turns = rotations(rng, self.dim)
         if self.disclosed:
@@ -84,34 +84,34 @@ PROBES = Embedded(name="probes", rows=400, dim=8, vectors="probe")
 EMBEDDINGS = Embedded(name="embeddings", rows=1000, dim=64, vectors="components")
 
 
-def _label_tables(rng: RandomState, meta: pd.DataFrame, largest_share: float) -> list[Array]:
+def _drawn_joints(rng: RandomState, meta: pd.DataFrame, largest_share: float) -> list[Array]:
     """One for each task. What is known of them is added to `meta`."""
     drawn: dict[int, tuple[Array, str]] = {}
     for family, tasks in meta.groupby("family"):
         graphs, mechanisms = tasks["graph"].tolist(), OWN_MECHANISMS[family]
-        found, names = balanced_tables(rng, graphs, CLASS_COUNTS, largest_share, mechanisms)
+        found, names = balanced_joints(rng, graphs, CLASS_COUNTS, largest_share, mechanisms)
         drawn |= zip(tasks.index, zip(found, names, strict=True), strict=True)
-    tables, meta["mechanism"] = zip(*(drawn[task] for task in meta.index), strict=True)
-    for name, values in pd.DataFrame(map(_described, tables)).items():
+    joints, meta["mechanism"] = zip(*(drawn[task] for task in meta.index), strict=True)
+    for name, values in pd.DataFrame(map(_described, joints)).items():
         meta[name] = values
-    return list(tables)
+    return list(joints)
 
 
-def _described(table: Array) -> dict[str, float]:
-    gap = bits(table.sum(axis=1)) - bits(table.sum(axis=0))
+def _described(joint: Array) -> dict[str, float]:
+    gap = bits(joint.sum(axis=1)) - bits(joint.sum(axis=0))
     # Rounded, and never -0.0, so that every machine gives the same hash.
     return {
-        "classes_x": table.shape[0],
-        "classes_y": table.shape[1],
-        "mutual_information": round(mutual_information(table), 4) + 0.0,
+        "classes_x": joint.shape[0],
+        "classes_y": joint.shape[1],
+        "mutual_information": round(mutual_information(joint), 4) + 0.0,
         "entropy_gap": round(float(gap), 4) + 0.0,
     }
 
 
-def draw_items(rng: RandomState, table: Array, rows: int) -> tuple[Array, Array]:
+def draw_items(rng: RandomState, joint: Array, rows: int) -> tuple[Array, Array]:
     """For both sides and every row, a class of the pool and an item in it; no item twice."""
     while True:
-        sides = [rng.permutation(CLASSES)[labels] for labels in draw_labels(rng, table, rows)]
+        sides = [rng.permutation(CLASSES)[labels] for labels in draw_labels(rng, joint, rows)]
         classes = np.stack(sides)
         if (needed := np.bincount(classes.ravel())).max() <= ITEMS_A_CLASS:
             break

@@ -9,7 +9,7 @@ from numpy.random import RandomState
 
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.readers.labels import parse_labels
-from repcause_datasets.representations.labels.balanced import CLASSES, balanced_tables, draw_labels
+from repcause_datasets.representations.labels.balanced import CLASSES, balanced_joints, draw_labels
 from repcause_datasets.representations.pool_recipes import PROBES, rotations
 from repcause_datasets.representations.probes import WIDTH, fit_probe, split_rows
 from repcause_datasets.representations.repeated_items import item_numbers
@@ -88,8 +88,8 @@ def design(first: pd.Series, second: pd.Series, seed: int, layers: Iterable[Arra
     if rarest >= rows:  # or else no task could be filled without copies
         spare = distinct
     graphs = list(GRAPHS) * TASKS_A_GRAPH
-    tables, _ = balanced_tables(rng, graphs, [shape])
-    drawn = [_items(rng, labels, spare, np.stack(draw_labels(rng, t, rows))) for t in tables]
+    joints, _ = balanced_joints(rng, graphs, [shape])
+    drawn = [_items(rng, labels, spare, np.stack(draw_labels(rng, t, rows))) for t in joints]
     natural = spare[: rows * min(len(spare) // rows, MAX_NATURAL_TASKS)].reshape(-1, rows)
     return Design(labels, fitted, spare, graphs, np.stack(drawn, axis=1), natural, caveat)
 

@@ -27,7 +27,7 @@ class BuildSettings:
 
     pair: tuple[str, ...] = ()  # the two attributes
     graphs: tuple[str, ...] = tuple(GRAPHS)
-    tables: int = 4  # label tables a graph
+    tables: int = 4  # label distributions a graph
     strength: float = DEFAULT_STRENGTH  # how often an effect follows its cause
     train: int = 2000
     test: int = 2000

@@ -13,6 +13,7 @@ RETIRED_AFTER = "71c187c"  # the last commit that draws or bundles the retired v
 DEV = "dev"  # in the version of a development draw
 LOCAL = "local-"  # and the start of a hash: the version of what the catalog has no hash for
 NO_LICENCE = "none stated"
+BY_STUDY = "differs by study"  # the licence of real-pairs
 MIRRORED = ("splits", "representations")
 
 
@@ -26,7 +27,7 @@ class BuildPlan:
     """How a version of representations is learned: by one build at each of `strengths`."""
 
     strengths: tuple[float, ...]
-    tables: int  # for each graph and strength
+    tables: int  # label distributions for each graph and strength
     test: int
     epochs: int
     kept_epochs: int
@@ -56,7 +57,7 @@ class Entry:
     # If the recipe can draw its like: tasks for each family and graph, and any other row count.
     per_graph: int = 0
     task_rows: int = 0
-    has_tables: bool = False  # whether its tasks show the label tables in `tables_file`
+    has_tables: bool = False  # whether its tasks show the label distributions in `joints_file`
     maker: str = ""  # of other people's data: MODULE:FUNCTION, in `readers/outside/`
     plan: BuildPlan | None = None  # what `data build NAME@VERSION` follows
     by_product: str = ""  # a dataset that its build can also make, under the same terms
@@ -82,7 +83,7 @@ class Entry:
 
     @property
     def is_shareable(self) -> bool:
-        return self.licence != NO_LICENCE
+        return self.licence not in (NO_LICENCE, BY_STUDY)
 
     @property
     def has_mirrors(self) -> bool:
@@ -110,7 +111,7 @@ class Entry:
         return FROZEN / f"{self.label}.key.parquet"
 
     @property
-    def tables_file(self) -> Path:
+    def joints_file(self) -> Path:
         return FROZEN / f"{self.label}.tables.jsonl"
 
 

@@ -1,6 +1,6 @@
-"""Label tables whose marginals do not tell their graph.
+"""Label distributions whose marginals do not tell their graph.
 
-A table is P(x, y) of two labels. Left alone, a cause has more entropy than its effect. So tables
+A joint is P(x, y) of two labels. Left alone, a cause has more entropy than its effect. So joints
 are kept only in sets of six, one for each graph, of one shape and with like marginal entropies.
 """
 
@@ -30,7 +30,7 @@ MOST_CANDIDATES = 12_000  # that may go by without a single set
 
 @dataclass(frozen=True)
 class Search:
-    """The sets that are looked for, and among how many tables a graph at a time."""
+    """The sets that are looked for, and among how many joints a graph at a time."""
 
     mechanism: LabelMechanism
     shape: tuple[int, int]
@@ -38,7 +38,7 @@ class Search:
     candidates: int
 
 
-def balanced_tables(
+def balanced_joints(
     rng: RandomState,
     graphs: Sequence[str],
     shapes: Sequence[tuple[int, int]] = ((CLASSES, CLASSES),),
@@ -51,7 +51,7 @@ def balanced_tables(
         "shift",
     ),
 ) -> tuple[list[Array], list[str]]:
-    """A table (x's classes, y's classes) for each of `graphs`, and the name of its mechanism.
+    """A joint (x's classes, y's classes) for each of `graphs`, and the name of its mechanism.
 
     It has one of `shapes`, and no class has more than `largest_share` of its side.
     """
@@ -68,14 +68,14 @@ def balanced_tables(
         search = Search(draw, shapes[its_shape], largest_share, candidates)
         sets |= zip(places, _enough_sets(rng, search, len(places)), strict=True)
     order = list(GRAPHS)
-    tables = [sets[k][order.index(graph)] for k, graph in zip(turn, graphs, strict=True)]
-    return tables, np.take(mechanisms, mechanism[turn]).tolist()
+    joints = [sets[k][order.index(graph)] for k, graph in zip(turn, graphs, strict=True)]
+    return joints, np.take(mechanisms, mechanism[turn]).tolist()
 
 
-def draw_labels(rng: RandomState, table: Array, rows: int) -> tuple[Array, Array]:
-    """Independent pairs of class numbers from one table."""
-    cells = table.ravel().cumsum()[:-1].searchsorted(rng.uniform(size=rows), side="right")
-    return np.divmod(cells, table.shape[1])
+def draw_labels(rng: RandomState, joint: Array, rows: int) -> tuple[Array, Array]:
+    """Independent pairs of class numbers from one joint."""
+    cells = joint.ravel().cumsum()[:-1].searchsorted(rng.uniform(size=rows), side="right")
+    return np.divmod(cells, joint.shape[1])
 
 
 def bits(shares: Array) -> Array:
@@ -85,8 +85,8 @@ def bits(shares: Array) -> Array:
     return entr(shares).sum(axis=-1) / np.log(2)
 
 
-def mutual_information(table: Array) -> float:
-    return float(bits(table.sum(axis=1)) + bits(table.sum(axis=0)) - bits(table.ravel()))
+def mutual_information(joint: Array) -> float:
+    return float(bits(joint.sum(axis=1)) + bits(joint.sum(axis=0)) - bits(joint.ravel()))
 
 
 def _enough_sets(rng: RandomState, search: Search, wanted: int) -> list[Array]:
@@ -95,8 +95,9 @@ def _enough_sets(rng: RandomState, search: Search, wanted: int) -> list[Array]:
     while len(found) < wanted:
         if tried >= MOST_CANDIDATES and not found:
             raise InvalidInput(
-                f"No label tables of {search.shape[0]} × {search.shape[1]} classes hide their "
-                "graph. Use attributes with more nearly equal numbers of classes, or more items."
+                f"No label distributions of {search.shape[0]} × {search.shape[1]} classes hide "
+                "their graph. Use attributes with more nearly equal numbers of classes, or more "
+                "items."
             )
         found += _matched_sets(rng, search)
         tried += search.candidates
@@ -104,17 +105,17 @@ def _enough_sets(rng: RandomState, search: Search, wanted: int) -> list[Array]:
 
 
 def _matched_sets(rng: RandomState, search: Search) -> list[Array]:
-    """Sets of one table a graph that agree in their entropies' difference and mean."""
+    """Sets of one joint a graph that agree in their entropies' difference and mean."""
     bins: dict[tuple[int, int], dict[str, list[Array]]] = defaultdict(lambda: defaultdict(list))
     for graph in GRAPHS:
-        tables = _candidates(rng, search, graph, *search.shape)
-        x, y = tables.sum(axis=2), tables.sum(axis=1)
+        joints = _candidates(rng, search, graph, *search.shape)
+        x, y = joints.sum(axis=2), joints.sum(axis=1)
         bits_x, bits_y = bits(x), bits(y)
         keys = np.rint(np.column_stack([bits_x - bits_y, (bits_x + bits_y) / 2]) / BIN_BITS)
         fits = np.maximum(x.max(axis=1), y.max(axis=1)) <= search.largest_share
         fitting_keys = keys[fits].astype(int).tolist()
-        for (difference, mean), table in zip(fitting_keys, tables[fits], strict=True):
-            bins[difference, mean][graph].append(table)
+        for (difference, mean), joint in zip(fitting_keys, joints[fits], strict=True):
+            bins[difference, mean][graph].append(joint)
     sets = [
         np.stack(six)
         for alike in bins.values()

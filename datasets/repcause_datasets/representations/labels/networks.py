@@ -1,4 +1,4 @@
-"""Random Bayesian networks over two attributes and a hidden confounder: the label tables."""
+"""Random Bayesian networks over two attributes and a hidden confounder: the joints of splits."""
 
 from dataclasses import dataclass
 

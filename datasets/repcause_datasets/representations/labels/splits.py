@@ -1,4 +1,4 @@
-"""Draws labels from a label table, then images to match them."""
+"""Draws labels from a label distribution, then images to match them."""
 
 import json
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ PARTS = ("train", "test")
 MIN_CONFOUNDING = 0.05  # bits that X and Y share in G6
 MAX_CELL_USE = 0.8
 ATTEMPTS = 500
-# From many classes to two, G4's confounder hides the direction in every table. Only then is its
+# From many classes to two, G4's confounder hides the direction in every joint. Only then is its
 # say in Y cut down.
 FOLLOWS_CAUSE_IF_NEEDED = (0.85, 0.95)
 
@@ -117,7 +117,7 @@ class Shortage:
 def draw_splits(
     name: str, attributes: pd.DataFrame, settings: BuildSettings, usable: Array | None = None
 ) -> pa.Table:
-    """One row for each graph, label table and image. `name` seeds the draws."""
+    """One row for each graph, label distribution and image. `name` seeds the draws."""
     usable = np.ones(len(attributes), bool) if usable is None else usable
     first = stock_of(attributes, settings.pair, usable)
     # The attributes take turns as x, and so as the cause.
@@ -127,7 +127,7 @@ def draw_splits(
     splits = []
     for graph in mirrors.originals(settings.graphs):
         for number in range(settings.tables):
-            partner = number - 1 if number % 2 else number + 1  # the table with the other cause
+            partner = number - 1 if number % 2 else number + 1  # the joint with the other cause
             seeded_as = number if place_of_x < place_of_y else partner
             rng = stream("split", name, settings.seed, graph, seeded_as)
             stock = stocks[number % 2]
@@ -142,7 +142,7 @@ def draw_splits(
             is_directed = labels["relation"][0] != Relation.NONE
             if is_directed and labels["entropic_relation"][0] == Relation.NONE:
                 say(
-                    f"{graph}, table {number}: at strength {settings.strength} the labels' "
+                    f"{graph}, label distribution {number}: at strength {settings.strength} the "
                     f"entropic gap is under {entropic.MIN_GAP} bit. It keeps its graph's relation."
                 )
             splits.append(pa.table(head | labels))
@@ -186,7 +186,7 @@ def _draw_rows(
 def _draw_labels(
     rng: RandomState, stock: Stock, supply: Array, graph: str, settings: BuildSettings
 ) -> tuple[LabelNetwork, list[Array]]:
-    """The first label table that shows its graph and fits the supply, and each part's cells."""
+    """The first network that shows its graph and fits the supply, and each part's cells."""
     shortages = []
     rounds = (FOLLOWS_CAUSE, *FOLLOWS_CAUSE_IF_NEEDED) if graph == "G4" else (FOLLOWS_CAUSE,)
     for follows_cause in np.repeat(rounds, ATTEMPTS):
@@ -203,7 +203,7 @@ def _draw_labels(
             if follows_cause != FOLLOWS_CAUSE:
                 say(
                     f"In G4, {stock.pair[1]} follows {stock.pair[0]} with probability "
-                    f"{follows_cause}, as no table was found with the usual {FOLLOWS_CAUSE}."
+                    f"{follows_cause}, as the usual {FOLLOWS_CAUSE} hid the direction."
                 )
             return network, cells
     raise _why_none(stock, graph, settings.strength, shortages)
@@ -213,14 +213,14 @@ def _why_none(stock: Stock, graph: str, strength: float, shortages: list[Shortag
     if shortages:
         nearest = min(shortages, key=lambda shortage: shortage.use)
         return InvalidInput(
-            f"No label table for {graph} fits these images. In the nearest draw, "
+            f"No label distribution for {graph} fits these images. In the nearest draw, "
             f"{nearest.message}. {nearest.advice}, or choose another --pair."
         )
     advice = "Raise --strength or --train."
     if stock.shape[0] == 2 and strength >= DEFAULT_STRENGTH:
         advice = "An effect that always follows two classes only renames them: lower --strength."
     return InvalidInput(
-        f"No label table from {stock.pair[0]} to {stock.pair[1]} shows {graph} "
+        f"No label distribution from {stock.pair[0]} to {stock.pair[1]} shows {graph} "
         f"clearly enough at strength {strength}. {advice}"
     )
 
@@ -280,9 +280,9 @@ def _label_columns(
 
 def _as_json(stock: Stock, network: LabelNetwork) -> str:
     """By attribute and not by x and y, so that it holds for the swapped split too."""
-    tables = {"p(z)": network.z, "p(a|z)": network.x, "p(b|z,a)": network.y}
+    factors = {"p(z)": network.z, "p(a|z)": network.x, "p(b|z,a)": network.y}
     named = zip("ab", stock.pair, stock.classes, strict=True)
     return json.dumps(
         {key: {"attribute": name, "classes": classes.tolist()} for key, name, classes in named}
-        | {key: table.round(6).tolist() for key, table in tables.items()}
+        | {key: factor.round(6).tolist() for key, factor in factors.items()}
     )
