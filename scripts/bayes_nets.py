@@ -29,8 +29,8 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.random import RandomState
 
-from repcause_datasets.representations.given_tables import ARROW
 from repcause_datasets.representations.labels.balanced import mutual_information
+from repcause_datasets.representations.pool_recipes import ARROW
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Array
 

@@ -111,7 +111,7 @@ def embed(scratch: Path) -> None:
     import torch
     from PIL import Image
 
-    from repcause_datasets.embedding.command import embed_table
+    from repcause_datasets.embedding import embed_table
 
     rng, files = np.random.default_rng(0), [scratch / f"{number}.jpg" for number in range(640)]
     for file in files:

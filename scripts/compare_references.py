@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 
 import repcause
-from repcause_datasets.readers.task_files import read_folder
+from repcause_datasets.readers.own_tasks import read_folder
 
 METHODS = ["heci", "igci", "bqcd", "anm"]
 

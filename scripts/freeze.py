@@ -10,7 +10,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from repcause_datasets.managing.builds import open_source, planned_splits
-from repcause_datasets.store import catalog, mirrors, parquet
+from repcause_datasets.store import catalog, parquet
+from repcause_datasets.tasks import without_mirrors
 
 
 def splits_behind(label: str) -> pa.Table:
@@ -35,7 +36,7 @@ def freeze(label: str, file: Path | None = None) -> None:
         parquet.write_parquet(key, entry.key_file)
         print(f'key_hash = "{parquet.content_hash(key)}"')
     if entry.origin == "bundle":
-        stored = mirrors.without_mirrors(table) if entry.has_mirrors else table
+        stored = without_mirrors(table) if entry.has_mirrors else table
         parquet.write_parquet(stored, file := entry.bundle_file)
     print(f"rows = {len(table)}")
     if file:

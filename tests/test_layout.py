@@ -20,7 +20,7 @@ SOURCES = {
 FLOORS_OF_DATASETS = [
     {"__init__", "arrow", "errors", "reduction", "seeds", "tasks", "terminal"},
     {"files", "store"},
-    {"readers", "recipe", "recipes", "representations", "source", "synthetic"},
+    {"readers", "recipe", "recipes", "representations", "synthetic"},
     {"embedding", "managing"},
 ]
 

@@ -10,7 +10,7 @@ from repcause import RepcauseError
 from repcause_datasets.readers.attributes import ColumnMap, read_attributes
 from repcause_datasets.readers.labels import parse_labels
 from repcause_datasets.representations import probed_tasks
-from repcause_datasets.representations.repeated_items import item_numbers
+from repcause_datasets.representations.probes import item_numbers
 from sides import classes_of, through_probes
 
 SPELLINGS = ["a", "a ", "caf\u00e9", "cafe\u0301", "NA", "", "none", " a"]

@@ -6,7 +6,7 @@ from repcause.score_method import ScoreMethod
 from repcause.verdict import Verdict
 from repcause_datasets.errors import RepcauseError
 from repcause_datasets.managing.loading import load
-from repcause_datasets.source import TaskSource
+from repcause_datasets.recipes import TaskSource
 from repcause_datasets.tasks import Relation, TaskSet
 
 __all__ = [

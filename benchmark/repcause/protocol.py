@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from repcause_datasets.errors import InvalidInput, RepcauseError
-from repcause_datasets.source import TaskSource
+from repcause_datasets.recipes import TaskSource
 from repcause_datasets.tasks import Array, Relation
 
 # Loose enough for a softmax computed in half precision.

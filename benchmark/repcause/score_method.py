@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.source import TaskSource
+from repcause_datasets.recipes import TaskSource
 from repcause_datasets.tasks import Array, Relation
 
 # In all calibration tasks together: 2,400 tasks of 100 rows, or fewer longer ones.

@@ -1,12 +1,14 @@
-"""A task is m paired vectors and the causal relation between them."""
+"""A task is m paired vectors and the causal relation between them, under one of six graphs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from repcause_datasets.arrow import Array, task_table, with_features
 
@@ -34,6 +36,12 @@ GRAPHS = {
     "G5": Graph("X←Z→Y, Y→X", Relation.Y_CAUSES_X, mirror_of="G4"),
     "G6": Graph("X←Z→Y", Relation.NONE),
 }
+# G2 and G5 are G1 and G4 with x and y swapped, so they are neither trained nor bundled.
+ORIGINALS = {name: graph.mirror_of for name, graph in GRAPHS.items() if graph.mirror_of}
+PAIRS = {"x": "y", "accuracy_x": "accuracy_y", "attribute_x": "attribute_y"}
+TWINS = PAIRS | {second: first for first, second in PAIRS.items()}
+# By a relation's number: what it becomes when x and y change places.
+SWAPPED_RELATIONS = (Relation.NONE, Relation.Y_CAUSES_X, Relation.X_CAUSES_Y)
 RELATION_NAMES = tuple(relation.name.lower() for relation in Relation)
 RELATION_TITLES = ("none", "X→Y", "Y→X")
 VALUES_AT_ONCE = 2**22  # so that copies in double precision stay small
@@ -100,3 +108,30 @@ def _standardised(values: Array) -> Array:
     centred -= centred.mean(axis=-2, keepdims=True)
     spread = np.sqrt((centred**2).sum(axis=-2, keepdims=True) / max(values.shape[-2] - 1, 1))
     return np.divide(centred, np.where(spread > 0, spread, 1.0), out=centred)
+
+
+def originals(graphs: Iterable[str]) -> tuple[str, ...]:
+    """The graphs that have to be drawn to get these."""
+    return tuple(sorted({ORIGINALS.get(graph, graph) for graph in graphs}))
+
+
+def without_mirrors(table: pa.Table) -> pa.Table:
+    return table.filter(~pc.field("graph").isin(list(ORIGINALS)))
+
+
+def with_mirrors(table: pa.Table, graphs: Iterable[str] = GRAPHS) -> pa.Table:
+    """The rows of `graphs`, from splits or representations that hold only their originals."""
+    parts = []
+    for graph in sorted(set(graphs)):
+        rows = table.filter(pc.field("graph") == ORIGINALS.get(graph, graph))
+        parts.append(_swapped(rows, graph) if graph in ORIGINALS else rows)
+    return pa.concat_tables(parts)
+
+
+def _swapped(rows: pa.Table, graph: str) -> pa.Table:
+    columns = {name: rows[TWINS.get(name, name)] for name in rows.column_names}
+    for name in columns.keys() & {"id", "graph"}:
+        columns[name] = pc.replace_substring(rows[name], ORIGINALS[graph], graph)
+    for name in columns.keys() & {"relation", "entropic_relation"}:
+        columns[name] = pa.array(SWAPPED_RELATIONS).take(rows[name])
+    return pa.table(columns)

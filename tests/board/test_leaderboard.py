@@ -17,7 +17,7 @@ from repcause.board.pages.writing import escape
 from repcause.board.reproduced import OUTDATED
 from repcause.storing.folder import OutputFolder
 from repcause.storing.result_files import read_results, write_results
-from repcause_datasets.synthetic.generator import SYNTHETIC
+from repcause_datasets.synthetic import SYNTHETIC
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

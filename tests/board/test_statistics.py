@@ -15,7 +15,7 @@ from repcause.board.bootstrap import (
 from repcause.board.marking import decision_curves
 from repcause.board.scores import contests
 from repcause.intervals import interval
-from repcause_datasets.store import bundle, catalog
+from repcause_datasets.store import cache, catalog
 from repcause_datasets.tasks import standardise
 
 
@@ -75,7 +75,7 @@ def test_pairing_separates_methods_whose_intervals_overlap():
 )
 def test_weighted_intervals_cover_the_truth_with_few_groups(dataset, tasks, accuracy):
     """On the real weights and groups. Tasks of one group are alike, and groups differ."""
-    key = bundle.catalog_key(catalog.find(dataset, "1"))[:tasks]
+    key = cache.catalog_key(catalog.find(dataset, "1"))[:tasks]
     rng, weights, group = (
         np.random.RandomState(0),
         key["weight"].to_numpy(),
@@ -135,7 +135,7 @@ def test_the_interval_of_a_mean_of_tables_covers_where_they_share_their_fits():
 
 def real_world(rng):
     """Draws methods' scores on the real tables' own weights and groups, for some accuracies."""
-    keys = [bundle.catalog_key(catalog.find(name, "1")) for name in ("tuebingen", "light-tunnel")]
+    keys = [cache.catalog_key(catalog.find(name, "1")) for name in ("tuebingen", "light-tunnel")]
     tables = [(key["weight"].to_numpy(), key["group"].factorize()[0]) for key in keys]
     bootstraps = [TaskBootstrap(group, 0 * group, rng, draws=400) for _, group in tables]
 

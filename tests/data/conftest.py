@@ -9,8 +9,7 @@ from typer.testing import CliRunner
 from data.servers import Hub, Server
 from repcause.cli.data import app
 from repcause_datasets.readers.outside import downloads
-from repcause_datasets.store import catalog
-from repcause_datasets.store.hub import pins
+from repcause_datasets.store import catalog, pins
 
 
 @pytest.fixture(scope="session")
@@ -49,7 +48,7 @@ def no_way_out(monkeypatch, tmp_path, closed_port, point_hub_at):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
     monkeypatch.setattr("huggingface_hub.constants.HF_TOKEN_PATH", str(tmp_path / "no-token"))
-    monkeypatch.setattr(pins, "SHIPPED", tmp_path / "env/site-packages/package/store/hub/pins.json")
+    monkeypatch.setattr(pins, "SHIPPED", tmp_path / "env/site-packages/package/store/pins.json")
     monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
     for name, value in {
         "HF_HOME": str(tmp_path / "hf"),

@@ -5,7 +5,7 @@ import pandas as pd
 from PIL import Image
 
 from repcause_datasets.files import home
-from repcause_datasets.source import TaskSource
+from repcause_datasets.recipes import TaskSource
 from repcause_datasets.store import parquet
 
 COLOURS = {"red": (220, 30, 30), "green": (30, 220, 30), "blue": (30, 30, 220)}

@@ -15,8 +15,7 @@ from repcause_datasets.errors import DatasetUnavailable, InvalidInput
 from repcause_datasets.files import home
 from repcause_datasets.managing import loading
 from repcause_datasets.recipes import draw_dataset
-from repcause_datasets.store import cache, catalog, parquet
-from repcause_datasets.store.hub import pins
+from repcause_datasets.store import cache, catalog, parquet, pins
 
 REPO = "owner/name"
 
@@ -307,9 +306,7 @@ def test_pins_go_to_the_package_only_within_its_checkout(hub, data, freeze, tmp_
     checkout = tmp_path / "checkout"
     checkout.mkdir()
     (checkout / "pyproject.toml").touch()
-    monkeypatch.setattr(
-        pins, "SHIPPED", checkout / "datasets/repcause_datasets/store/hub/pins.json"
-    )
+    monkeypatch.setattr(pins, "SHIPPED", checkout / "datasets/repcause_datasets/store/pins.json")
     assert str(home() / "pins.json") in data("publish", "--repo", REPO, "toy")
     assert not pins.SHIPPED.exists()
     monkeypatch.chdir(checkout)

@@ -13,8 +13,7 @@ from data.servers import Reply
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput, RepcauseError
 from repcause_datasets.files import home
 from repcause_datasets.managing import loading
-from repcause_datasets.store import cache, parquet
-from repcause_datasets.store.hub import client, pins
+from repcause_datasets.store import cache, parquet, pins
 
 REPO = "owner/name"
 PAGE = b"\n<!DOCTYPE html><html><body>Sign in to this network</body></html>"
@@ -69,7 +68,7 @@ def test_a_fault_is_named_keeps_the_cache_and_passes(hub, published, data, monke
     before, hub.fault = cache_contents(), lambda method, path, reply: spoil(reply)
     with monkeypatch.context() as patch:
         seconds = 0.1 if cause == "timed out" else 20
-        patch.setattr(client, "TIMEOUT_SECONDS", seconds)
+        patch.setattr("repcause_datasets.store.hub.TIMEOUT_SECONDS", seconds)
         patch.setattr("huggingface_hub.constants.HF_HUB_DOWNLOAD_TIMEOUT", seconds)
         with pytest.raises(RepcauseError, match=cause):
             data(*command)
@@ -194,7 +193,7 @@ def test_a_cut_transfer_goes_on_where_it_stopped(hub, published, data, monkeypat
 
 
 def test_a_file_past_the_limit_is_refused_before_it_is_fetched(hub, published, data, monkeypatch):
-    monkeypatch.setattr(client, "MAX_DOWNLOAD_BYTES", 100)
+    monkeypatch.setattr("repcause_datasets.store.hub.MAX_DOWNLOAD_BYTES", 100)
     hub.requests.clear()
     with pytest.raises(DatasetUnavailable, match="over 100 bytes"):
         data("pull", "toy")

@@ -16,8 +16,7 @@ from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInp
 from repcause_datasets.files import home
 from repcause_datasets.managing import loading
 from repcause_datasets.readers.outside.real_pairs.sources import all_sources
-from repcause_datasets.store import bundle, cache, catalog, parquet
-from repcause_datasets.store.hub import pins
+from repcause_datasets.store import cache, catalog, parquet, pins
 
 FORMATS = Path(__file__).with_name("formats")
 SHIPPED = [entry for entry in catalog.entries() if entry.is_shipped]
@@ -31,7 +30,7 @@ def test_what_is_shipped_loads_offline_and_matches_its_entry(entry):
     assert len(table) == entry.rows
     assert parquet.holds_tasks(table) == bool(entry.key_hash)
     if entry.key_hash:
-        assert parquet.answer_key(table).to_pandas().equals(bundle.catalog_key(entry))
+        assert parquet.answer_key(table).to_pandas().equals(cache.catalog_key(entry))
 
 
 def test_the_hash_sees_content_and_not_encoding():
@@ -248,6 +247,6 @@ def test_a_frozen_build_loads_whole_from_a_file_without_its_mirrors(
     entry = list_in_catalog("flags-representations", **tomllib.loads(capsys.readouterr().out))
     assert pq.read_table(entry.bundle_file)["graph"].to_pylist() == ["G1", "G3", "G4", "G6"]
     assert loading.fetch(entry.name).table.equals(pq.read_table(built))
-    assert len(bundle.catalog_key(entry)) == 6
+    assert len(cache.catalog_key(entry)) == 6
     with pytest.raises(SystemExit, match="stays as it is"):
         freeze(entry.label, built)

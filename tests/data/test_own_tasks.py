@@ -16,8 +16,8 @@ from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInp
 from repcause_datasets.managing import loading
 from repcause_datasets.readers.matrices import read_positions
 from repcause_datasets.readers.outside import downloads, light_tunnel, tuebingen
-from repcause_datasets.readers.task_files import read_folder
-from repcause_datasets.store import bundle, catalog
+from repcause_datasets.readers.own_tasks import read_folder
+from repcause_datasets.store import cache, catalog
 
 RNG = np.random.RandomState(0)
 X, Y = RNG.randn(4, 12, 2).round(3), RNG.randn(4, 12, 1).round(3)
@@ -234,9 +234,7 @@ def test_a_pinned_file_is_checked_named_and_kept(authors):
 
 
 def test_the_answer_keys_have_the_stated_design():
-    pairs, tunnel = (
-        bundle.catalog_key(catalog.find(n, "1")) for n in ("tuebingen", "light-tunnel")
-    )
+    pairs, tunnel = (cache.catalog_key(catalog.find(n, "1")) for n in ("tuebingen", "light-tunnel"))
     assert set(pairs.groupby("group")["weight"].sum().round(2)) == {0, 1}
     assert (len(pairs), pairs["rows"].max()) == (108, 1000)
     assert tunnel["relation"].value_counts().tolist() == [72, 72, 72]

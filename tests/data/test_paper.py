@@ -9,7 +9,7 @@ from data.samples import cache_contents
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput
 from repcause_datasets.managing import loading
 from repcause_datasets.readers.outside import paper
-from repcause_datasets.store import bundle, catalog, parquet
+from repcause_datasets.store import cache, catalog, parquet
 
 ARCHIVE = f"/{paper.REPOSITORY}/archive/{paper.COMMIT}.zip"
 LABEL_OF_CASE = [1, 2, 0, 0, 1, 2]
@@ -93,4 +93,4 @@ def test_the_released_tasks_have_the_catalogs_hash_and_key(data, outside_data):
     data("import", "paper", "clone")
     dataset, entry = loading.fetch("paper"), catalog.find("paper", "1")
     assert dataset.hash == entry.hash
-    assert parquet.answer_key(dataset.table).to_pandas().equals(bundle.catalog_key(entry))
+    assert parquet.answer_key(dataset.table).to_pandas().equals(cache.catalog_key(entry))

@@ -8,7 +8,7 @@ from PIL import Image
 
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.representations.items.images import ImageFolder
-from repcause_datasets.representations.items.pictures import check_white, read_picture
+from repcause_datasets.representations.items.media import check_white, read_picture
 
 RAMP = np.linspace(0, 1, 64).reshape(8, 8)
 GREY = np.dstack([RAMP] * 3)

@@ -11,7 +11,7 @@ from repcause_datasets.reduction import principal_axes
 from repcause_datasets.representations import pool_building
 from repcause_datasets.representations.encoders.pretrained import open_encoder
 from repcause_datasets.representations.items.collection import Collection, Solids, numbers_in
-from repcause_datasets.representations.items.sounds import Sound
+from repcause_datasets.representations.items.media import Sound
 from repcause_datasets.representations.pools import POOLS
 
 

@@ -11,7 +11,7 @@ from safetensors.numpy import save_file
 
 from embedding import tiny_models as tiny
 from repcause_datasets import terminal
-from repcause_datasets.embedding.batching import Batches
+from repcause_datasets.embedding import Batches
 
 
 @pytest.fixture(autouse=True)

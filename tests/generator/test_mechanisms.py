@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.interpolate import PchipInterpolator
 
-from repcause_datasets.synthetic import mechanisms
-from repcause_datasets.synthetic.splines import pchip
+from repcause_datasets import synthetic
+from repcause_datasets.synthetic import pchip
 
 
 def parents(count=1, rows=300, dim=3):
@@ -27,11 +27,11 @@ def test_each_polynomial_family_needs_exactly_its_own_terms(count):
     squares = np.hstack([x, x**2])
     products = np.column_stack([a * b for a, b in combinations_with_replacement(x.T, 2)])
 
-    assert misfit(x, apply(mechanisms.linear, inputs)) < 1e-9
-    hadamard = apply(mechanisms.hadamard, inputs)
+    assert misfit(x, apply(synthetic.linear, inputs)) < 1e-9
+    hadamard = apply(synthetic.hadamard, inputs)
     assert misfit(squares, hadamard) < 1e-9
     assert min(misfit(x, hadamard), misfit(x**2, hadamard)) > 0.5
-    for mechanism in (mechanisms.bilinear, mechanisms.paper_bilinear):
+    for mechanism in (synthetic.bilinear, synthetic.paper_bilinear):
         assert misfit(products, apply(mechanism, inputs)) < 1e-9
         assert misfit(squares, apply(mechanism, inputs)) > 0.5
 
@@ -41,8 +41,8 @@ def test_the_released_hadamard_family_is_linear_and_follows_its_formula():
     rng = np.random.RandomState(0)
     a, b = rng.standard_normal((300, 3)), rng.standard_normal((3, 3))
     expected = sum((p[0] @ p[0].T) @ a + p[0] @ b for p in (x, z))
-    np.testing.assert_allclose(apply(mechanisms.paper_hadamard, [x, z]), expected)
-    assert misfit(x[0], apply(mechanisms.paper_hadamard, [x])) < 1e-8
+    np.testing.assert_allclose(apply(synthetic.paper_hadamard, [x, z]), expected)
+    assert misfit(x[0], apply(synthetic.paper_hadamard, [x])) < 1e-8
 
 
 @pytest.mark.parametrize("knot_count", [5, 11, 19])
@@ -61,7 +61,7 @@ def test_batched_curves_equal_scipy_inside_and_continue_as_stated(knot_count):
         )
 
 
-@pytest.mark.parametrize("mechanism", [mechanisms.spline, mechanisms.paper_spline])
+@pytest.mark.parametrize("mechanism", [synthetic.spline, synthetic.paper_spline])
 def test_one_curve_serves_every_coordinate_and_both_parents(mechanism):
     x, z = parents(2)
     np.testing.assert_allclose(apply(mechanism, [x[:, :, ::-1]]), apply(mechanism, [x])[:, ::-1])
@@ -73,19 +73,19 @@ def test_one_curve_serves_every_coordinate_and_both_parents(mechanism):
 @pytest.mark.parametrize("seed", range(20))
 def test_a_network_is_piecewise_linear_but_never_linear(seed):
     line = np.linspace(-3, 3, 4001)[None, :, None] * np.ones(3)
-    bends = np.abs(np.diff(apply(mechanisms.network, [line], seed), 2, axis=0)).max(axis=1)
+    bends = np.abs(np.diff(apply(synthetic.network, [line], seed), 2, axis=0)).max(axis=1)
     assert 0 < np.mean(bends > 1e-9) < 0.1
 
 
 def test_the_released_network_takes_its_noise_as_an_input():
     same_rows = np.ones((1, 200, 8))
-    spread = np.linalg.svd(np.diff(apply(mechanisms.paper_network, [same_rows]), axis=0))[1]
+    spread = np.linalg.svd(np.diff(apply(synthetic.paper_network, [same_rows]), axis=0))[1]
     assert spread[0] > 1e-5
     assert spread[-1] < 1e-9 * spread[0]  # additive noise would fill all eight directions
 
 
 def test_noise_has_one_deviation_a_task_uniform_up_to_a_tenth():
-    deviations = mechanisms.noise(np.random.RandomState(0), (500, 400, 4)).std(axis=(1, 2))
+    deviations = synthetic.noise(np.random.RandomState(0), (500, 400, 4)).std(axis=(1, 2))
     np.testing.assert_allclose(
         np.quantile(deviations, [0.1, 0.5, 0.9]), [0.01, 0.05, 0.09], atol=0.008
     )

@@ -6,8 +6,11 @@ from scipy.stats import ks_2samp
 
 from repcause import RepcauseError, TaskSource
 from repcause_datasets.recipes import recipe_named
-from repcause_datasets.representations.labels.balanced import balanced_joints, draw_labels
-from repcause_datasets.representations.labels.label_mechanisms import MECHANISMS
+from repcause_datasets.representations.labels.balanced import (
+    MECHANISMS,
+    balanced_joints,
+    draw_labels,
+)
 from repcause_datasets.representations.pool_recipes import CLASS_COUNTS, ITEMS_A_CLASS, draw_items
 from repcause_datasets.representations.pools import read_pool
 from repcause_datasets.tasks import GRAPHS

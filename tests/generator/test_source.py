@@ -6,7 +6,7 @@ from repcause import TaskSource
 from repcause_baselines.numerics.kernels import centred, gaussian_kernel
 from repcause_datasets.recipes import recipe_named
 from repcause_datasets.store.parquet import content_hash, table_from_tasks
-from repcause_datasets.synthetic.generator import FAMILIES, SYNTHETIC
+from repcause_datasets.synthetic import FAMILIES, SYNTHETIC
 from repcause_datasets.tasks import GRAPHS, standardise
 
 RECIPES = ["synthetic", "paper"]

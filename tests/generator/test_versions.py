@@ -12,7 +12,7 @@ from repcause import RepcauseError, TaskSource
 from repcause.storing.result_files import read_provenances
 from repcause_datasets.recipes import RECIPES, draw_dataset, recipe_named
 from repcause_datasets.representations import pool_recipes
-from repcause_datasets.representations.labels.label_mechanisms import MECHANISMS
+from repcause_datasets.representations.labels.balanced import MECHANISMS
 from repcause_datasets.representations.pools import POOLS
 from repcause_datasets.store import catalog
 from repcause_datasets.store.parquet import content_hash, table_from_tasks

@@ -22,7 +22,7 @@ from repcause.tracks import TRACKS
 from repcause.tracks.pairs import publishable
 from repcause.tracks.track import Track
 from repcause_datasets.errors import DamagedData
-from repcause_datasets.store import bundle, catalog, parquet
+from repcause_datasets.store import cache, catalog, parquet
 from repcause_datasets.store.cache import LOCAL
 
 
@@ -205,7 +205,7 @@ def _answer_key(out: OutputFolder, of: Provenance, path: Path) -> pd.DataFrame:
             f"where {of.dataset}@{of.version} has {expected[:12]}."
         )
     if entry and entry.key_hash:
-        return bundle.catalog_key(entry)
+        return cache.catalog_key(entry)
     file = out.key_file(of.dataset_hash)
     if file.exists():
         key = parquet.read_parquet(file)

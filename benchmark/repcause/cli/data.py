@@ -10,8 +10,7 @@ from repcause.cli import data_build, embed
 from repcause_datasets.errors import DamagedData, DatasetUnavailable, RepcauseError
 from repcause_datasets.files import typed_path
 from repcause_datasets.managing import inventory, loading
-from repcause_datasets.store import catalog, exporting
-from repcause_datasets.store.hub import pins
+from repcause_datasets.store import catalog, exporting, pins
 from repcause_datasets.terminal import say
 
 app = Typer(no_args_is_help=True, help="Find, fetch, make and share datasets.")
@@ -131,7 +130,7 @@ def publish(
 ) -> None:
     """Upload datasets and their card, tag each version, and pin its commit."""
     from repcause_datasets.managing import publishing
-    from repcause_datasets.store.hub.client import tag_of
+    from repcause_datasets.store.hub import tag_of
 
     request = publishing.Publication(repo, names or [], private, have_permission)
     if dry_run:

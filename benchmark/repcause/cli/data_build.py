@@ -33,7 +33,7 @@ def import_(
     mapping: MapOption = None,
 ) -> None:
     """Take your own tasks, a table of images and attributes, or other people's data."""
-    from repcause_datasets.managing.importing import import_dataset
+    from repcause_datasets.managing.loading import import_dataset
 
     dataset = import_dataset(name, typed_path(path), mapping or [])
     if dataset.kind == "pairs":

@@ -39,7 +39,7 @@ def embed(
 ) -> None:
     """Embed items with a pretrained model: one array a layer. Run it again to resume."""
     wanted = _wanted_layers(layers)
-    from repcause_datasets.embedding.command import embed_table
+    from repcause_datasets.embedding import embed_table
 
     table, out, root = typed_path(table), typed_path(out), root and typed_path(root)
     shapes = embed_table(model, table, out, column, root, wanted, device, revision, white)

@@ -18,8 +18,8 @@ from repcause.plugins.live import class_of
 from repcause.protocol import CausalMethod, MethodSpec, UnsupportedShape, checked_probabilities
 from repcause.verdict import Undecided, Verdict
 from repcause_datasets.errors import InvalidInput
+from repcause_datasets.recipes import TaskSource
 from repcause_datasets.reduction import reduce
-from repcause_datasets.source import TaskSource
 from repcause_datasets.tasks import Array, Relation, standardise
 from repcause_datasets.terminal import say
 

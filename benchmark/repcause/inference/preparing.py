@@ -8,8 +8,7 @@ import pandas as pd
 from repcause.inference.pairing import MIN_ROWS
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.readers.labels import parse_labels
-from repcause_datasets.representations.probes import fit_probe, split_rows
-from repcause_datasets.representations.repeated_items import item_numbers
+from repcause_datasets.representations.probes import fit_probe, item_numbers, split_rows
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Array, standardise
 

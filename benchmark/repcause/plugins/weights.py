@@ -11,7 +11,7 @@ def fetch_weights(weights: Weights) -> bytes:
     cached = home() / "weights" / weights.sha256
     if cached.exists() and _sha256(content := cached.read_bytes()) == weights.sha256:
         return content
-    from repcause_datasets.store.hub.client import Repository
+    from repcause_datasets.store.hub import Repository
 
     content = Repository(weights.repository, "model").download(weights.file, weights.commit)
     if (found := _sha256(content)) != weights.sha256:

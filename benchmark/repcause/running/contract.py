@@ -12,11 +12,10 @@ from repcause.running.exchange import FAIL, NOTE, Finding, log_failure, verdict
 from repcause.running.fit import Fit
 from repcause.tracks.samples import ROW_COUNTS
 from repcause_datasets.managing.loading import LOAD_EVENT
-from repcause_datasets.recipes import RECIPES
+from repcause_datasets.recipes import RECIPES, SOURCE_EVENT
 from repcause_datasets.reduction import reduce
 from repcause_datasets.seeds import stream
-from repcause_datasets.source import SOURCE_EVENT
-from repcause_datasets.synthetic.generator import SYNTHETIC
+from repcause_datasets.synthetic import SYNTHETIC
 from repcause_datasets.tasks import Array, standardise
 
 # Single-precision sums differ by about this much when a batch is cut differently.

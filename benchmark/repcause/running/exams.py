@@ -19,7 +19,7 @@ from repcause.tracks.track import Track
 from repcause_datasets.arrow import column_array
 from repcause_datasets.errors import DatasetUnavailable, InvalidInput, unknown
 from repcause_datasets.managing import loading
-from repcause_datasets.readers.task_checks import checked_task_set
+from repcause_datasets.readers.own_tasks import checked_task_set
 from repcause_datasets.recipes import draw_dataset, recipe_named
 from repcause_datasets.seeds import digest, stream
 from repcause_datasets.store import cache, catalog, parquet

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from repcause_datasets.recipes import recipe_named
+from repcause_datasets.recipes import TaskSource, recipe_named
 from repcause_datasets.seeds import digest
-from repcause_datasets.source import TaskSource
-from repcause_datasets.synthetic.generator import SYNTHETIC
+from repcause_datasets.synthetic import SYNTHETIC
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,9 @@ from repcause.studies.report import Findings, line_figure
 from repcause.tracks.lofo import family_title
 from repcause.tracks.track import AVERAGE
 from repcause_datasets.files import write_text
+from repcause_datasets.recipes import TaskSource
 from repcause_datasets.seeds import digest
-from repcause_datasets.source import TaskSource
-from repcause_datasets.synthetic.generator import PAPER
+from repcause_datasets.synthetic import PAPER
 from repcause_datasets.tasks import Array
 
 WINDOWS = 10

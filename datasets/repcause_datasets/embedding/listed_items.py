@@ -12,8 +12,12 @@ import pandas as pd
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.files import typed_path
 from repcause_datasets.readers.item_tables import kind_of
-from repcause_datasets.representations.items.pictures import check_white, read_picture
-from repcause_datasets.representations.items.sounds import read_sound, refuse_other_formats
+from repcause_datasets.representations.items.media import (
+    check_white,
+    read_picture,
+    read_sound,
+    refuse_other_formats,
+)
 from repcause_datasets.seeds import digest
 from repcause_datasets.terminal import steps
 

@@ -10,15 +10,15 @@ import pyarrow.compute as pc
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import typed_path
 from repcause_datasets.managing import loading
-from repcause_datasets.managing.importing import import_dataset
 from repcause_datasets.representations.items.images import ImageFolder, ImageSource
 from repcause_datasets.representations.items.outfits import Outfits
 from repcause_datasets.representations.items.shapes import Shapes, Shapes3D
 from repcause_datasets.representations.labels.splits import draw_splits, readable_splits
 from repcause_datasets.representations.settings import BuildSettings
-from repcause_datasets.store import cache, catalog, mirrors
+from repcause_datasets.store import cache, catalog
 from repcause_datasets.store.cache import Dataset
 from repcause_datasets.store.catalog import BuildPlan
+from repcause_datasets.tasks import with_mirrors
 
 # The sources that bring their own attributes. Each takes what --images gives.
 BUILT_IN: dict[str, Callable[[Path | None], ImageSource]] = {
@@ -61,7 +61,7 @@ def open_source(
     if name in BUILT_IN:
         return BUILT_IN[name](images)
     if attributes:
-        table = import_dataset(f"{name}-attributes", attributes, mapping)
+        table = loading.import_dataset(f"{name}-attributes", attributes, mapping)
     elif f"{name}-attributes" in loading.names():
         table = loading.fetch(f"{name}-attributes")
     else:
@@ -142,7 +142,7 @@ def _by_plan(
         part = part.set_column(part.column_names.index("table"), "table", numbers)
         part = part.rename_columns({"strength": "entropic_gap"})
         parts.append(part.append_column("strength", pa.repeat(strength, len(part))))
-    return mirrors.with_mirrors(pa.concat_tables(parts), settings.graphs)
+    return with_mirrors(pa.concat_tables(parts), settings.graphs)
 
 
 def _known_sources() -> str:

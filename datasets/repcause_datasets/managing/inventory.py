@@ -8,9 +8,8 @@ from tabulate import tabulate
 
 from repcause_datasets.errors import DamagedData
 from repcause_datasets.managing import loading
-from repcause_datasets.store import bundle, cache, catalog
+from repcause_datasets.store import cache, catalog, pins
 from repcause_datasets.store.catalog import Entry
-from repcause_datasets.store.hub import pins
 from repcause_datasets.tasks import GRAPHS, RELATION_TITLES
 
 
@@ -100,8 +99,8 @@ def verify(entries: Sequence[Entry]) -> Iterator[tuple[str, str | None]]:
 
 def _checks(entry: Entry) -> Iterator[tuple[str, Callable[[], object]]]:
     if entry.origin == "bundle":
-        yield "bundle", partial(bundle.read_bundle, entry)
+        yield "bundle", partial(cache.read_bundle, entry)
     if entry.key_hash:
-        yield "answer key", partial(bundle.catalog_key, entry)
+        yield "answer key", partial(cache.catalog_key, entry)
     if entry.hash and cache.holds(entry):
         yield "cache", partial(cache.read, entry.name, entry.version, entry.hash)

@@ -1,7 +1,8 @@
-"""Finds a dataset by name, fetches it from wherever it is, and checks its hash."""
+"""Finds a dataset by name, fetches or imports it from wherever it is, and checks its hash."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from pkgutil import resolve_name
 
 import pandas as pd
@@ -15,11 +16,11 @@ from repcause_datasets.errors import (
     InvalidInput,
     unknown,
 )
-from repcause_datasets.store import bundle, cache, catalog, parquet
+from repcause_datasets.files import typed_path
+from repcause_datasets.store import cache, catalog, parquet, pins
 from repcause_datasets.store.cache import LOCAL, Dataset
 from repcause_datasets.store.catalog import DEV, FIRST, Entry
-from repcause_datasets.store.hub import pins
-from repcause_datasets.store.hub.pins import Pin
+from repcause_datasets.store.pins import Pin
 from repcause_datasets.tasks import TaskSet
 from repcause_datasets.terminal import say
 
@@ -90,7 +91,7 @@ def fetch(spec: str) -> Dataset:
         return development_draw(developed)
     entry = entry_of(spec)
     if entry.origin == "bundle":
-        return bundle.read_bundle(entry)
+        return cache.read_bundle(entry)
     if entry.hash and cache.holds(entry):
         return cache.read(entry.name, entry.version, entry.hash)
     return from_origin(entry) if entry.origin == "recipe" else _from_pin_or_origin(entry)
@@ -106,7 +107,7 @@ def pullable() -> list[Entry]:
 
 def offered(repo: str, specs: Sequence[str]) -> dict[Entry, Pin]:
     """What `specs` name in a repository, or all that it holds, pinned to its latest commit."""
-    from repcause_datasets.store.hub.client import Repository
+    from repcause_datasets.store.hub import Repository
 
     repository = Repository(repo)
     commit = repository.commit_of("main")
@@ -161,7 +162,7 @@ def _developed(spec: str) -> Entry | None:
 
 def _from_hub(entry: Entry, pin: Pin) -> Dataset:
     """Nothing enters the cache before its hash is checked."""
-    from repcause_datasets.store.hub.client import Repository
+    from repcause_datasets.store.hub import Repository
 
     assert entry.hash
     dataset = Repository(pin.repo).dataset(entry.name, entry.version, entry.hash, pin.commit)
@@ -183,7 +184,7 @@ def _from_pin_or_origin(entry: Entry) -> Dataset:
 
 def from_origin(entry: Entry) -> Dataset:
     if entry.origin == "bundle":
-        return bundle.read_bundle(entry)
+        return cache.read_bundle(entry)
     if entry.origin == "recipe":
         return admit(entry, recipes.draw_dataset(entry, entry.version), "What the recipe gave here")
     if entry.origin == "upstream":
@@ -211,3 +212,37 @@ def admit(entry: Entry, table: pa.Table, where: str) -> Dataset:
             raise
         say(f"{error} Until then, {entry.label} is drawn anew each time.")
     return dataset
+
+
+def import_dataset(name: str, path: Path, mapping: Iterable[str] = ()) -> Dataset:
+    """From a file or folder that the user has."""
+    from repcause_datasets.readers.attributes import parse_map, read_attributes
+    from repcause_datasets.readers.own_tasks import read_tasks
+
+    path = typed_path(path)
+    if not path.exists():
+        raise InvalidInput(f"{path} is missing.")
+    if (retired := catalog.frozen_named(name)) and retired.origin == "retired":
+        return admit(retired, parquet.read_parquet(path), str(path))
+    cache.check_name(name)
+    listed = catalog.newest().get(name)
+    if listed and not listed.maker:
+        raise InvalidInput(f"{name} names a dataset of the catalog. Give yours another name.")
+    if _is_attribute_table(name, path, listed):
+        read = maker_of(listed) if listed else read_attributes
+        return cache.keep(name, read(path, parse_map(mapping)))
+    if list(mapping):
+        raise InvalidInput(f"--map describes a table of attributes, such as {name}-attributes.")
+    if listed:
+        return admit(listed, maker_of(listed)(path), str(path))
+    return cache.keep(name, read_tasks(path))
+
+
+def _is_attribute_table(name: str, path: Path, listed: Entry | None) -> bool:
+    """The catalog says so or, of a user's own, the command: SOURCE-attributes is its syntax."""
+    if listed:
+        return listed.kind == "attributes"
+    is_asked_for = name.endswith("-attributes")
+    if is_asked_for and path.suffix.lower() == ".npz":
+        raise InvalidInput(f"{name} asks for a table of attributes. Give tasks another name.")
+    return is_asked_for

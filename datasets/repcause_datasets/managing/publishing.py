@@ -16,12 +16,11 @@ from repcause_datasets.managing import loading
 from repcause_datasets.recipes import RECIPES
 from repcause_datasets.representations.pool_recipes import Embedded
 from repcause_datasets.representations.pools import POOLS
-from repcause_datasets.store import catalog, exporting, parquet
+from repcause_datasets.store import catalog, exporting, hub, parquet, pins
 from repcause_datasets.store.addresses import own_repository
 from repcause_datasets.store.cache import Dataset
-from repcause_datasets.store.hub import client, pins
-from repcause_datasets.store.hub.client import NotOnHub, Release, Repository, data_file, tag_of
-from repcause_datasets.store.hub.pins import Pin
+from repcause_datasets.store.hub import NotOnHub, Release, Repository, data_file, tag_of
+from repcause_datasets.store.pins import Pin
 from repcause_datasets.tasks import GRAPHS, RELATION_NAMES
 from repcause_datasets.terminal import say
 
@@ -192,8 +191,8 @@ def _write_tree(folder: Path, repo: str, new: list[Dataset], earlier: list[Relea
     files = [folder / data_file(dataset.label) for dataset in new]
     for dataset, file in zip(new, files, strict=True):
         parquet.write_parquet(with_features(dataset.table, RELATION_NAMES), file)
-    manifest = client.Manifest(format=client.FORMAT, releases=[*earlier, *map(_release, new)])
-    write_text(listing := folder / client.MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+    manifest = hub.Manifest(format=hub.FORMAT, releases=[*earlier, *map(_release, new)])
+    write_text(listing := folder / hub.MANIFEST, manifest.model_dump_json(indent=2) + "\n")
     write_text(card := folder / "README.md", _card(repo, manifest.releases))
     return [card, listing, *files]
 
@@ -211,7 +210,7 @@ def _card(repo: str, releases: list[Release]) -> str:
     )
     recipes = [RECIPES[catalog.describe(r.name, r.version).recipe.split("@")[0]] for r in releases]
     pools = {name for recipe in recipes if isinstance(recipe, Embedded) for name in recipe.families}
-    loader = PackageLoader("repcause_datasets", "store/hub")
+    loader = PackageLoader("repcause_datasets", "managing")
     templates = Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
     templates.filters["plain"] = _plain
     return templates.get_template("card.md").render(

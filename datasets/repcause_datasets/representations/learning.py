@@ -11,9 +11,8 @@ from repcause_datasets.representations.encoders.training import Encoded, check_d
 from repcause_datasets.representations.items.images import ImageSource
 from repcause_datasets.representations.labels.splits import readable_splits
 from repcause_datasets.representations.settings import BuildSettings
-from repcause_datasets.store import mirrors
 from repcause_datasets.store.parquet import table_from_tasks
-from repcause_datasets.tasks import TaskSet, concatenate
+from repcause_datasets.tasks import TaskSet, concatenate, originals, with_mirrors
 from repcause_datasets.terminal import say
 
 MAX_VALUES = 10**9
@@ -32,7 +31,7 @@ def learn(source: ImageSource, settings: BuildSettings) -> Learned:
     """Draw the splits, and train two encoders on each: one task a split and kept epoch."""
     _check_size(settings)
     check_device(settings.device)
-    splits = readable_splits(source, replace(settings, graphs=mirrors.originals(settings.graphs)))
+    splits = readable_splits(source, replace(settings, graphs=originals(settings.graphs)))
     groups = splits.to_pandas().groupby(["graph", "table"])
     tasks: dict[str, list[TaskSet]] = {}
     for number, ((graph, joint), split) in enumerate(groups, start=1):
@@ -53,7 +52,7 @@ def learn(source: ImageSource, settings: BuildSettings) -> Learned:
             f"{x[last].accuracy:.1%} for x, {y[last].accuracy:.1%} for y"
         )
     tables = {part: _table(found, settings) for part, found in tasks.items()}
-    splits = mirrors.with_mirrors(splits, settings.graphs)
+    splits = with_mirrors(splits, settings.graphs)
     return Learned(splits, tables["test"], tables.get("train"))
 
 
@@ -81,7 +80,7 @@ def _table(tasks: list[TaskSet], settings: BuildSettings) -> pa.Table:
     joined = concatenate(tasks)
     if not all((np.abs(side) <= np.finfo(np.float16).max).all() for side in (joined.x, joined.y)):
         raise InvalidInput("Training diverged: its outputs do not fit float16. Try another --seed.")
-    return mirrors.with_mirrors(table_from_tasks(joined, np.float16), settings.graphs)
+    return with_mirrors(table_from_tasks(joined, np.float16), settings.graphs)
 
 
 def _check_size(settings: BuildSettings) -> None:

@@ -10,8 +10,8 @@ from repcause_datasets.errors import DatasetUnavailable
 from repcause_datasets.files import atomic, home
 from repcause_datasets.reduction import principal_axes
 from repcause_datasets.representations.encoders.modalities import joined_layers
+from repcause_datasets.representations.encoders.models import Sounds
 from repcause_datasets.representations.encoders.pretrained import open_encoder
-from repcause_datasets.representations.encoders.sound_models import Sounds
 from repcause_datasets.representations.items.collection import (
     PER_CLASS,
     Collection,

@@ -1,14 +1,16 @@
 """The recipes whose tasks are pretrained embeddings of items whose labels follow a graph."""
 
+import json
 from dataclasses import dataclass, replace
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.random import RandomState
 
-from repcause_datasets.errors import InvalidInput
-from repcause_datasets.recipe import Recipe
+from repcause_datasets.errors import DamagedData, InvalidInput
+from repcause_datasets.recipe import Recipe, task_ids
 from repcause_datasets.representations.labels.balanced import (
     CLASSES,
     balanced_joints,
@@ -17,7 +19,7 @@ from repcause_datasets.representations.labels.balanced import (
     mutual_information,
 )
 from repcause_datasets.representations.pools import VERSION, PoolPart, read_pool
-from repcause_datasets.tasks import Array, standardise
+from repcause_datasets.tasks import Array, Relation, TaskSet, standardise
 
 # Frozen datasets depend on these and on their order. A new pool needs a new version of a recipe.
 # Each pool has two label mechanisms that no other has, so holding it out holds those out too.
@@ -33,6 +35,8 @@ ITEMS_A_CLASS = 800
 MAX_ROWS = 1000  # with more, four classes would have to be almost equally common
 # Of a class's items, the most that one side may expect to need: the other side draws on it too.
 MAX_USE = 0.7
+
+ARROW = "arrow"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,3 +129,32 @@ def rotations(rng: RandomState, dim: int) -> Array:
     """One for each side. The signs make them uniform, and the same with every LAPACK."""
     orthogonal, triangular = np.linalg.qr(rng.standard_normal((2, dim, dim)))
     return orthogonal * np.sign(np.diagonal(triangular, axis1=1, axis2=2))[:, None]
+
+
+def tasks_of_joints(rng: RandomState, recipe: Recipe, file: Path) -> TaskSet:
+    """Two tasks for each joint in the file, one each way round. The pools take turns."""
+    assert isinstance(recipe, Embedded)
+    pairs = [each for pair in _read_pairs(file) for each in (pair, _swapped(pair))]
+    meta = pd.DataFrame(pairs)
+    meta["pool"] = np.resize(recipe.families, len(meta))
+    x, y = np.empty((2, len(meta), recipe.rows, recipe.dim), np.float32)
+    for task, (joint, pool) in enumerate(zip(meta.pop("table"), meta["pool"], strict=True)):
+        x[task], y[task] = recipe.shown(rng, recipe.pool(pool), joint, recipe.rows)
+    ways = np.resize([Relation.X_CAUSES_Y, Relation.Y_CAUSES_X], len(meta))
+    relation = np.where(meta["structure"] == ARROW, ways, Relation.NONE)
+    sizes = {"rows": recipe.rows, "dx": recipe.dim, "dy": recipe.dim}
+    meta = meta.assign(id=task_ids(meta["network"].tolist()), weight=1.0, group=meta["network"])
+    return TaskSet(x, y, relation, meta.assign(**sizes))
+
+
+def _read_pairs(file: Path) -> list[dict[str, Any]]:
+    try:
+        pairs = [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
+    except (OSError, ValueError) as error:
+        raise DamagedData(f"{file} cannot be read: {error}. Reinstall repcause.") from error
+    return [pair | {"table": np.divide(pair["table"], np.sum(pair["table"]))} for pair in pairs]
+
+
+def _swapped(pair: dict[str, Any]) -> dict[str, Any]:
+    names = {"variable_x": pair["variable_y"], "variable_y": pair["variable_x"]}
+    return pair | names | {"table": np.transpose(pair["table"])}

@@ -11,8 +11,7 @@ from repcause_datasets.errors import InvalidInput
 from repcause_datasets.readers.labels import parse_labels
 from repcause_datasets.representations.labels.balanced import CLASSES, balanced_joints, draw_labels
 from repcause_datasets.representations.pool_recipes import PROBES, rotations
-from repcause_datasets.representations.probes import WIDTH, fit_probe, split_rows
-from repcause_datasets.representations.repeated_items import item_numbers
+from repcause_datasets.representations.probes import WIDTH, fit_probe, item_numbers, split_rows
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import GRAPHS, Array, standardise
 from repcause_datasets.terminal import say

@@ -1,1 +1,1 @@
-"""Where datasets are listed and kept: the catalog, the bundle, the cache and the Hub."""
+"""Where datasets are listed and kept: the catalog, this machine and the Hub."""

@@ -1,4 +1,4 @@
-"""Datasets kept under `REPCAUSE_HOME`: catalog versions, and what the user built."""
+"""The datasets on this machine, checked as they are read: under `REPCAUSE_HOME`, and bundled."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 
 from repcause_datasets.arrow import is_ragged
@@ -14,6 +15,7 @@ from repcause_datasets.files import home
 from repcause_datasets.store import catalog
 from repcause_datasets.store.catalog import LOCAL
 from repcause_datasets.store.parquet import content_hash, holds_tasks, read_parquet, write_parquet
+from repcause_datasets.tasks import with_mirrors
 
 # Of a cache file, and of the columns of the splits and representations in it.
 FORMAT_KEY, FORMAT = b"repcause.format", 1
@@ -113,3 +115,26 @@ def local_versions() -> dict[str, list[str]]:
         name, _, version = file.stem.partition("@")
         versions.setdefault(name, []).append(version)
     return versions
+
+
+def catalog_key(entry: catalog.Entry) -> pd.DataFrame:
+    """The answer key that ships with the package, so that scoring needs no dataset."""
+    key = _read_shipped(entry.key_file)
+    if content_hash(key) != entry.key_hash:
+        raise DamagedData(f"The answer key {entry.key_file} is damaged. Reinstall repcause.")
+    return key.to_pandas()
+
+
+def read_bundle(entry: catalog.Entry) -> Dataset:
+    assert entry.hash
+    table = _read_shipped(entry.bundle_file)
+    if entry.has_mirrors:
+        table = with_mirrors(table)
+    return verified(entry.name, entry.version, table, entry.hash, str(entry.bundle_file))
+
+
+def _read_shipped(path: Path) -> pa.Table:
+    try:
+        return read_parquet(path)
+    except DamagedData as error:
+        raise DamagedData(f"{error} Reinstall repcause.") from error

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import RandomState
 
 from repcause_baselines.numerics.arrays import Array, standardise
-from repcause_datasets.representations.labels.label_mechanisms import MECHANISMS
+from repcause_datasets.representations.labels.balanced import MECHANISMS
 
 DIMENSIONS = (1, 1, 1, 2, 2, 3, 4, 5, 6, 8, 8, 8, 12, 16, 16, 32)
 ACTIVATIONS: tuple[Callable[[Array], Array], ...] = (

@@ -15,8 +15,8 @@ import pyarrow as pa
 
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.readers.outside import downloads
+from repcause_datasets.readers.own_tasks import checked_tasks
 from repcause_datasets.readers.tables import read_table
-from repcause_datasets.readers.task_checks import checked_tasks
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Relation
 

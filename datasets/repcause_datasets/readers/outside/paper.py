@@ -11,7 +11,7 @@ from repcause_datasets.readers import matrices
 from repcause_datasets.readers.outside import downloads
 from repcause_datasets.recipe import task_ids
 from repcause_datasets.store.parquet import table_from_tasks
-from repcause_datasets.synthetic.generator import FAMILIES
+from repcause_datasets.synthetic import FAMILIES
 from repcause_datasets.tasks import GRAPHS, Array, TaskSet
 
 REPOSITORY = "human-analysis/causal-relations-between-representations"

@@ -5,8 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from repcause_datasets.readers.outside import downloads
-from repcause_datasets.readers.task_checks import checked_tasks
-from repcause_datasets.readers.task_files import pair_name, read_folder
+from repcause_datasets.readers.own_tasks import checked_tasks, pair_name, read_folder
 from repcause_datasets.seeds import stream
 
 REPOSITORY = "AlexImmer/loci"

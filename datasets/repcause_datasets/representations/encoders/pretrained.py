@@ -17,7 +17,6 @@ import torch
 
 from repcause_datasets.errors import DatasetUnavailable, InvalidInput, RepcauseError
 from repcause_datasets.files import typed_path, writing
-from repcause_datasets.representations.encoders.image_models import Images, TimmImages
 from repcause_datasets.representations.encoders.modalities import (
     TOWERS,
     Encoder,
@@ -25,8 +24,13 @@ from repcause_datasets.representations.encoders.modalities import (
     cause_of,
     has_towers,
 )
-from repcause_datasets.representations.encoders.sound_models import Sounds
-from repcause_datasets.representations.encoders.text_models import Sentences, Texts
+from repcause_datasets.representations.encoders.models import (
+    Images,
+    Sentences,
+    Sounds,
+    Texts,
+    TimmImages,
+)
 from repcause_datasets.representations.encoders.training import check_device
 
 EXTRA = ("transformers", "timm", "soundfile")

@@ -12,9 +12,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 from repcause_datasets.errors import DatasetUnavailable
 from repcause_datasets.representations.items import shapes
+from repcause_datasets.representations.items.media import Sound
 from repcause_datasets.representations.items.outfits import CLASSES, SIDE, WARDROBES, Outfits
 from repcause_datasets.representations.items.shapes import FACTORS
-from repcause_datasets.representations.items.sounds import Sound
 from repcause_datasets.representations.labels.splits import draw_splits
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Array

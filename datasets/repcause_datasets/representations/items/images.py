@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.files import typed_path
-from repcause_datasets.representations.items.pictures import check_white, read_picture
+from repcause_datasets.representations.items.media import check_white, read_picture
 from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.tasks import Array
 from repcause_datasets.terminal import say, steps

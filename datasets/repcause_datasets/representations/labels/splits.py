@@ -19,8 +19,7 @@ from repcause_datasets.representations.labels.networks import (
 )
 from repcause_datasets.representations.settings import DEFAULT_STRENGTH, NATURAL, BuildSettings
 from repcause_datasets.seeds import stream
-from repcause_datasets.store import mirrors
-from repcause_datasets.tasks import GRAPHS, Array, Relation
+from repcause_datasets.tasks import GRAPHS, Array, Relation, originals, with_mirrors
 from repcause_datasets.terminal import say
 
 MAX_CLASSES = 100
@@ -125,7 +124,7 @@ def draw_splits(
     # Seeded by the cause, so that naming the pair the other way round trains nothing new.
     place_of_x, place_of_y = map(attributes.columns.get_loc, first.pair)
     splits = []
-    for graph in mirrors.originals(settings.graphs):
+    for graph in originals(settings.graphs):
         for number in range(settings.tables):
             partner = number - 1 if number % 2 else number + 1  # the joint with the other cause
             seeded_as = number if place_of_x < place_of_y else partner
@@ -146,7 +145,7 @@ def draw_splits(
                     f"entropic gap is under {entropic.MIN_GAP} bit. It keeps its graph's relation."
                 )
             splits.append(pa.table(head | labels))
-    return mirrors.with_mirrors(pa.concat_tables(splits), settings.graphs)
+    return with_mirrors(pa.concat_tables(splits), settings.graphs)
 
 
 def readable_splits(source: ImageSource, settings: BuildSettings) -> pa.Table:

@@ -14,7 +14,7 @@ from repcause_datasets.errors import DamagedData, DatasetUnavailable
 from repcause_datasets.readers.outside import downloads
 from repcause_datasets.readers.outside.real_pairs import sources, views
 from repcause_datasets.readers.outside.real_pairs.sources import Source
-from repcause_datasets.readers.task_checks import checked_tasks
+from repcause_datasets.readers.own_tasks import checked_tasks
 from repcause_datasets.tasks import Relation
 from repcause_datasets.terminal import say
 

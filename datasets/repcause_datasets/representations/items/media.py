@@ -1,8 +1,9 @@
-"""Reads an image file as 8-bit RGB, the way that a viewer shows it."""
+"""Reads an item's file: a picture or a sound."""
 
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,10 @@ TURNS = {
 }
 WHITE_OF_16_BITS = 65535
 TIFF_WHITE_IS_ZERO, TIFF_IN_PLANES = 0, 2
+
+MAX_SECONDS = 30
+OTHER_FORMATS = (".m4a", ".aac", ".mp4", ".wma", ".webm", ".amr")  # libsndfile reads none of them
+FORMATS = "WAV, FLAC, OGG, Opus, MP3 or AIFF"
 
 
 def read_picture(path: Path, white: float | None = None) -> Image.Image:
@@ -134,3 +139,39 @@ def _colours(values: Array) -> Array:
 
 def _tiff_bits(stored: Any) -> int:
     return stored.tag_v2.get(Tag.BitsPerSample, (1,))[0] if stored.format == "TIFF" else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Sound:
+    """One channel of samples from −1 to 1, and how many make a second."""
+
+    samples: Array
+    rate: int
+
+    def resampled(self, rate: int) -> Array:
+        from scipy.signal import resample_poly
+
+        return resample_poly(self.samples, rate, self.rate)
+
+
+def refuse_other_formats(paths: Sequence[Path]) -> None:
+    if others := [path for path in paths if path.suffix.lower() in OTHER_FORMATS]:
+        raise InvalidInput(
+            f"{others[0]} cannot be read, nor can any {others[0].suffix} file "
+            f"({len(others):,} such sounds in all). Convert them to {FORMATS}."
+        )
+
+
+def read_sound(path: Path) -> Sound:
+    import soundfile
+
+    try:
+        with soundfile.SoundFile(path) as file:
+            if (seconds := file.frames / file.samplerate) > MAX_SECONDS:
+                raise DamagedData(f"{path} lasts {seconds:.1f} s; the limit is {MAX_SECONDS} s.")
+            channels = file.read(dtype="float32", always_2d=True)
+    except soundfile.SoundFileError as error:
+        raise DamagedData(f"{path} is not a readable sound: {error} Use {FORMATS}.") from error
+    if not channels.size or not np.isfinite(channels).all():
+        raise DamagedData(f"{path} holds no samples, or some that are no numbers.")
+    return Sound(channels.mean(axis=1), file.samplerate)

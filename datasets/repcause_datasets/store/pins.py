@@ -27,9 +27,9 @@ def everything() -> dict[str, Pin]:
 
 def record(new: dict[str, Pin]) -> Path:
     """Into the package's file when run within its checkout, else into `REPCAUSE_HOME`."""
-    root = SHIPPED.resolve().parents[4]  # above datasets/repcause_datasets/store/hub
+    root = SHIPPED.resolve().parents[3]  # above datasets/repcause_datasets/store
     is_in_checkout = (root / "pyproject.toml").exists() and Path.cwd().is_relative_to(root)
-    is_source = SHIPPED.parents[3].name == "datasets"  # and not site-packages
+    is_source = SHIPPED.parents[2].name == "datasets"  # and not site-packages
     file = SHIPPED if is_in_checkout and is_source else home() / SHIPPED.name
     home().mkdir(parents=True, exist_ok=True)
     with FileLock(home() / "pins.lock"):

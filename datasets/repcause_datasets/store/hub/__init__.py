@@ -1,1 +1,0 @@
-"""Publishing datasets on the Hugging Face Hub, and pulling them from it."""

@@ -1,1 +1,0 @@
-"""Tasks drawn from simulated mechanisms."""
