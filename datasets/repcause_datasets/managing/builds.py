@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import typed_path
 from repcause_datasets.managing import loading
-from repcause_datasets.representations.items.images import ImageFolder, ImageSource
+from repcause_datasets.representations.items.images import ImageFolder, ImageSource, readable_splits
 from repcause_datasets.representations.items.outfits import Outfits
 from repcause_datasets.representations.items.shapes import Shapes, Shapes3D
-from repcause_datasets.representations.labels.splits import draw_splits, readable_splits
+from repcause_datasets.representations.labels.splits import draw_splits
 from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.store import cache, catalog
 from repcause_datasets.store.cache import Dataset

@@ -8,8 +8,7 @@ import pyarrow as pa
 
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.representations.encoders.training import Encoded, check_device, train_encoder
-from repcause_datasets.representations.items.images import ImageSource
-from repcause_datasets.representations.labels.splits import readable_splits
+from repcause_datasets.representations.items.images import ImageSource, readable_splits
 from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.store.parquet import table_from_tasks
 from repcause_datasets.tasks import TaskSet, concatenate, originals, with_mirrors

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from PIL import Image, ImageOps
 
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.files import typed_path
 from repcause_datasets.representations.items.media import check_white, read_picture
+from repcause_datasets.representations.labels.splits import draw_splits
 from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.tasks import Array
 from repcause_datasets.terminal import say, steps
@@ -59,6 +61,21 @@ class ImageSource(ABC):
         pictures = (self.picture(image) for image in steps(images, "Reading images"))
         fitted = (each if each.size == shape else ImageOps.fit(each, shape) for each in pictures)
         return np.stack([np.atleast_3d(np.asarray(picture)) for picture in fitted])
+
+
+def readable_splits(source: ImageSource, settings: BuildSettings) -> pa.Table:
+    """Splits in which each missing or unreadable image has made way for another of its cell."""
+    usable, opened = source.present(), set[str]()
+    failed: list[str] = []
+    while True:
+        splits = draw_splits(source.name, source.attributes, settings, usable)
+        new = sorted(set(splits["image"].to_pylist()) - opened)
+        if not (unreadable := source.unreadable(new)):
+            return splits
+        opened.update(new)
+        failed += unreadable
+        say(f"Unreadable and left out: {len(failed):,} of the images drawn, such as {failed[0]}.")
+        usable = usable & ~source.attributes["image"].isin(unreadable).to_numpy()
 
 
 class ImageFolder(ImageSource):

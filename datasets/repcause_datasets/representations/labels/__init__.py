@@ -1,1 +1,1 @@
-"""Labels with a known causal graph, and the images drawn to match them."""
+"""Labels with a known causal graph, and which images match them."""

@@ -9,7 +9,6 @@ import pyarrow as pa
 from numpy.random import RandomState
 
 from repcause_datasets.errors import InvalidInput, unknown
-from repcause_datasets.representations.items.images import ImageSource
 from repcause_datasets.representations.labels import entropic
 from repcause_datasets.representations.labels.balanced import mutual_information
 from repcause_datasets.representations.labels.networks import (
@@ -146,21 +145,6 @@ def draw_splits(
                 )
             splits.append(pa.table(head | labels))
     return with_mirrors(pa.concat_tables(splits), settings.graphs)
-
-
-def readable_splits(source: ImageSource, settings: BuildSettings) -> pa.Table:
-    """Splits in which each missing or unreadable image has made way for another of its cell."""
-    usable, opened = source.present(), set[str]()
-    failed: list[str] = []
-    while True:
-        splits = draw_splits(source.name, source.attributes, settings, usable)
-        new = sorted(set(splits["image"].to_pylist()) - opened)
-        if not (unreadable := source.unreadable(new)):
-            return splits
-        opened.update(new)
-        failed += unreadable
-        say(f"Unreadable and left out: {len(failed):,} of the images drawn, such as {failed[0]}.")
-        usable = usable & ~source.attributes["image"].isin(unreadable).to_numpy()
 
 
 def _draw_rows(
