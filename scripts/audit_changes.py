@@ -65,11 +65,11 @@ def main() -> int:
             "The leaderboard's pages are rebuilt after the merge."
         )
     if ours := [name for name in names if name.lower() in own_modules()]:
-        sys.exit(f"Only a maintainer may change the row of {ours[0]}, which ships with repcause.")
+        sys.exit(f"Only a maintainer may change the results of the built-in {ours[0]}.")
     if links := [path for path in paths if Path(path).is_symlink()]:
         sys.exit(f"A submission holds no links, and {links[0]} is one.")
     if gone := [name for name in names if not Path("leaderboard/results", name).is_dir()]:
-        sys.exit(f"There are no results of {', '.join(gone)}. Only a maintainer may remove a row.")
+        sys.exit(f"There are no results of {', '.join(gone)}. Only a maintainer may remove them.")
     for path in map(Path, paths):
         if path.match("[!.]*.parquet") and path.parts[0] == "leaderboard" and path.exists():
             label = read_provenances(path)[0].method

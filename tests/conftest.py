@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from filelock import FileLock
@@ -106,7 +107,7 @@ def in_this_process(monkeypatch, tmp_path_factory):
 @pytest.fixture(scope="session", autouse=True)
 def resampled_once():
     """The same units and the same generator give the same resamples, so those are kept."""
-    from repcause.board.bootstrap import TaskBootstrap
+    from repcause.intervals import TaskBootstrap
 
     @lru_cache(maxsize=12)
     def drawn(*pickled):
@@ -149,6 +150,8 @@ def command(capsys, monkeypatch, tmp_path):
     from repcause.cli.main import main
 
     monkeypatch.chdir(tmp_path)
+    # Or the command would take a SIGTERM to pytest for itself, and only this test would fail.
+    monkeypatch.setattr("repcause.cli.main.signal", Mock())
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["repcause", *map(str, arguments)])

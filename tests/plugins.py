@@ -11,7 +11,7 @@ from repcause.running.completing import plan
 from repcause.running.exams import choose_exams
 from repcause.running.exchange import Outcome
 from repcause.storing.folder import OutputFolder
-from repcause.storing.records import Record
+from repcause.storing.recording import Recorder
 from repcause.storing.result_files import read_results
 
 TEMPLATE = """
@@ -55,17 +55,17 @@ def submission(parent, name="mine", fit="pass", predict=CONSTANT, toml="", **fil
 
 def claim(out, method, accuracy, *, seeds=1, datasets=("synthetic",), quick=False, settings=None):
     """Store results in which a random share `accuracy` of the answers is right."""
-    record = Record(OutputFolder(out), find(method, settings), refresh=True)
-    record.out.prepare()
-    rng, results = np.random.RandomState(list(record.plugin.label.encode())), []
-    for job in plan(record, exams_on(tuple(datasets), quick), seeds)[0]:
+    recorder = Recorder(OutputFolder(out), find(method, settings), refresh=True)
+    recorder.out.prepare()
+    rng, results = np.random.RandomState(list(recorder.plugin.label.encode())), []
+    for job in plan(recorder, exams_on(tuple(datasets), quick), seeds)[0]:
         batches = [exam.questions.loc[b.index] for exam in job.exams for b in exam.batches(job.fit)]
         answers = [(b["relation"] + (rng.rand(len(b)) >= accuracy)) % 3 for b in batches]
         chances = [0.1 + 0.7 * np.eye(3)[answer] for answer in answers]
         outcome = Outcome(probabilities=chances, predict_cpu_seconds=[1.0] * len(batches))
         results += job.results(outcome, seeds)
-    record.save(results)
-    return record.out
+    recorder.save(results)
+    return recorder.out
 
 
 @cache
@@ -74,6 +74,6 @@ def exams_on(datasets, quick=False):
 
 
 def results_in(folder):
-    """Of a row, or of all the rows below a folder."""
+    """Of a method, or of all the methods below a folder."""
     files = sorted(file for file in Path(folder).rglob("*.parquet") if "_keys" not in file.parts)
     return [result for file in files for result in read_results(file)]

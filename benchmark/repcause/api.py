@@ -16,7 +16,7 @@ Overrides = Mapping[str, object] | None
 
 def method(spec: str | Path, /, **settings: object) -> CausalMethod:
     """An unfitted method: an installed name, a submission folder or "file.py:Class"."""
-    from repcause.plugins.instances import build_method
+    from repcause.plugins.finding import build_method
 
     return build_method(spec, settings)
 
@@ -127,14 +127,14 @@ def compare(
     *,
     dataset: str | Iterable[str] = (),
 ) -> pd.DataFrame:
-    """Two methods' stored scores, with a row for each table, slice and metric that they share.
+    """Two methods' stored scores, with a row for each dataset, slice and metric that they share.
 
     `difference` is `a` minus `b`. `low` and `high` are its paired 95% interval, or NaN where
     independent tasks are too few.
     """
-    from repcause.board.comparison import as_frame, compare_rows
+    from repcause.board.answers import as_frame, compare_methods
 
-    return as_frame(compare_rows(a, b, folder, _listed(dataset)))
+    return as_frame(compare_methods(a, b, folder, _listed(dataset)))
 
 
 def _is_several(given: Any) -> bool:

@@ -34,7 +34,7 @@ def board(original, tmp_path):
 
 @pytest.fixture(scope="session")
 def published(tmp_path_factory):
-    """Some committed rows, which have every table, as a visitor gets them."""
+    """Some committed records, which have every dataset, as a visitor gets them."""
     root = tmp_path_factory.mktemp("published") / "leaderboard"
     for name in ("reci", "ncinet", "janus-pretrained", "constant", "marginals", "true-labels"):
         shutil.copytree(REPOSITORY / "leaderboard/results" / name, root / "results" / name)

@@ -64,7 +64,7 @@ def test_compare_gives_paired_differences_and_both_confusion_matrices(command, b
         (["best", "bset"], "'bset'"),
         (["best", "BEST"], "two different methods"),
         (["best", "close", "--dataset", "probes"], "both have results: 'probes'"),
-        (["best", "hasty"], "no table in common"),
+        (["best", "hasty"], "no dataset in common"),
         (["best", "close", "--leaderboard", "nowhere"], "holds no results"),
     ],
 )
@@ -171,7 +171,7 @@ def test_the_latex_compiles_and_users_text_stays_text(command, board, published,
     repcause.evaluate(method, dataset=tasks, seeds=1, out=board, settings={"level": HOSTILE})
     tables = command("leaderboard", "--latex").out
     assert (tables.isascii(), r"\input" in tables, tables.count(r"\toprule")) == (True, False, 5)
-    assert (r"$^\dagger$" in tables, "provisional row" in tables) == (True, True)
+    assert (r"$^\dagger$" in tables, "provisional score" in tables) == (True, True)
     assert r"site: $\alpha$" in tables
     every = [*SIGNS, *map(chr, range(0xA0, 0x500)), *map(chr, range(0x1E00, 0x2300))]
     every += [sign + accent for sign in [*SIGNS, *"aé² "] for accent in "\u0301\u0323\u0328"]

@@ -14,7 +14,7 @@ from repcause.board.build import rebuild
 from repcause.board.collect import collect
 from repcause.board.document import read_document
 from repcause.board.pages.writing import escape
-from repcause.board.reproduced import OUTDATED
+from repcause.board.status import OUTDATED
 from repcause.storing.folder import OutputFolder
 from repcause.storing.result_files import read_results, write_results
 from repcause_datasets.synthetic import SYNTHETIC
@@ -93,7 +93,7 @@ def set_column(name, value):
         (lambda f: rewrite(f, dataset_hash="0" * 64), "wrong dataset hash"),
         (lambda f: rewrite_last(f, source_hash="0" * 64, logic_hash="0" * 64), "must share source"),
         (lambda f: rewrite_last(f, settings={"level": 2}), "must share source and settings"),
-        (lambda f: rewrite_last(f, dataset_hash="0" * 64), "mixes methods, tables or datasets"),
+        (lambda f: rewrite_last(f, dataset_hash="0" * 64), "mixes methods, exams or datasets"),
         (lambda f: rewrite_last(f, seed=0), "both answer one fold and seed"),
         (lambda f: rewrite(f, lambda t: t.filter(pc.field("result") != 3)), "other results than"),
         (lambda f: rewrite(f, set_column("result", 99)), "other results than"),
@@ -154,7 +154,7 @@ def test_a_constant_scores_exactly_one_third(command):
     assert scores.query("slice == 'average' and metric == 'accuracy'")["value"].item() == 1 / 3
 
 
-def test_a_row_whose_baseline_has_changed_is_marked(tmp_path):
+def test_a_record_whose_baseline_has_changed_is_marked(tmp_path):
     out = claim(tmp_path, "reci", 0.5, quick=True)
     assert read_document(out).status == {"reci": "self-reported"}
     (tmp_path / "RECORDS").touch()
@@ -167,7 +167,7 @@ def test_a_row_whose_baseline_has_changed_is_marked(tmp_path):
     assert read_document(out).status == {"reci": OUTDATED}
 
 
-def test_every_kind_of_figure_names_the_method_and_an_unfinished_row_breaks_none(
+def test_every_kind_of_figure_names_the_method_and_an_unfinished_record_breaks_none(
     tmp_path, real_figures
 ):
     datasets = ["synthetic", "synthetic-long", "shapes-representations"]
@@ -183,5 +183,5 @@ def test_every_kind_of_figure_names_the_method_and_an_unfinished_row_breaks_none
 def test_the_committed_results_are_valid():
     """The pages are not compared with them: those are rebuilt after a merge."""
     board = collect(OutputFolder(FIXTURES.parents[1] / "leaderboard"))
-    answered = [len(table.marks(label).correct) for table in board.tables for label in table.rows]
+    answered = [len(sheet.marks(m).correct) for sheet in board.sheets for m in sheet.records]
     assert min(answered) > 0

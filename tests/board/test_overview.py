@@ -1,16 +1,16 @@
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from repcause.board.bootstrap import Estimate
-from repcause.board.collect import Row
 from repcause.board.document import Document, Overview
 from repcause.board.pages.front import advice, by_dataset, summary
 from repcause.board.scores import Score, bounds_of, contests
 from repcause.board.standings import Standings, combine
+from repcause.intervals import Estimate
 from repcause.plugins.about import About
 from repcause.tracks import track_for
 from repcause.tracks.suites import SUITE
@@ -20,7 +20,7 @@ SKILLS = {"a": 0.9, "b": 0.8, "c": 0.7, "d": 0.6, "e": 0.5}
 DIVISIONS = dict.fromkeys([*SKILLS, "partial"], "standard") | {"marginals": "control"}
 
 
-def table(label, accuracies, directions=None, seen_by=()):
+def scored(label, accuracies, directions=None, seen_by=()):
     name, version = label.split("@")
     track, averages, scores = track_for(catalog.find(name, "1").kind), {}, []
     for metric, values in [("accuracy", accuracies), ("direction", directions or accuracies)]:
@@ -40,45 +40,45 @@ def table(label, accuracies, directions=None, seen_by=()):
     )
 
 
-def overview(*tables):
-    rows = {method: Row(About(division=division), []) for method, division in DIVISIONS.items()}
-    return Overview(Document([*tables], rows, dict.fromkeys(rows, ""), {}, [*combine(tables)]))
+def overview(*views):
+    records = {m: SimpleNamespace(about=About(division=of)) for m, of in DIVISIONS.items()}
+    return Overview(Document([*views], records, dict.fromkeys(records, ""), {}, [*combine(views)]))
 
 
 def suite(**changed):
-    """Its tables, some of them replaced by name."""
+    """Its datasets, some of them replaced by name."""
     names = {label: label.partition("@")[0].replace("-", "_") for label in SUITE.datasets}
-    return [changed.get(name) or table(label, SKILLS) for label, name in names.items()]
+    return [changed.get(name) or scored(label, SKILLS) for label, name in names.items()]
 
 
 def texts(grid):
     return [[cell.text for cell in line] for line in grid.lines]
 
 
-def test_overall_is_the_mean_of_the_worlds_and_no_other_table_counts():
+def test_overall_is_the_mean_of_the_worlds_and_no_other_dataset_counts():
     seen = overview(
-        *suite(probes=table("probes@2", SKILLS | {"e": 0.9})),
-        *(table(label, {"e": 1.0}) for label in ("paper@1", "bayes-nets@1", "synthetic@dev")),
-        table("shapes-representations@1", {"e": 1.0}),
+        *suite(probes=scored("probes@2", SKILLS | {"e": 0.9})),
+        *(scored(label, {"e": 1.0}) for label in ("paper@1", "bayes-nets@1", "synthetic@dev")),
+        scored("shapes-representations@1", {"e": 1.0}),
     )
     assert [view.value("e") for view in seen.worlds] == pytest.approx([0.5, 0.6, 0.5])
     assert seen.overall.value("e") == pytest.approx((0.5 + 0.6 + 0.5) / 3, abs=1e-6)
     assert [row[:2] for row in texts(summary(seen))[1:5]] == [[*"1a"], [*"2b"], [*"3c"], [*"4d"]]
 
 
-def test_a_method_that_lacks_a_table_keeps_its_ranks_in_the_other_worlds():
+def test_a_method_that_lacks_a_dataset_keeps_its_ranks_in_the_other_worlds():
     partial = SKILLS | {"partial": 1.0}
-    tables = [table(label, SKILLS if "tuebingen" in label else partial) for label in SUITE.datasets]
-    lines = overview(*tables).document.scores.query("track == 'overall' and method == 'partial'")
+    views = [scored(label, SKILLS if "tuebingen" in label else partial) for label in SUITE.datasets]
+    lines = overview(*views).document.scores.query("track == 'overall' and method == 'partial'")
     ranks = lines.query("metric == 'rank'").set_index("slice")["value"]
     assert ranks.to_dict() == {"simulated": 1, "learned": 1}
 
 
 def test_scores_csv_lets_a_reader_recompute_the_suite(published):
     scores = pd.read_csv(published / "scores.csv").query("method == 'reci'")
-    of_tables = scores.query("track != 'overall' and slice == 'average'")
+    of_datasets = scores.query("track != 'overall' and slice == 'average'")
     for metric in ("accuracy", "direction", "cpu_seconds"):
-        own = of_tables[of_tables["metric"] == metric]
+        own = of_datasets[of_datasets["metric"] == metric]
         by_label = own["value"].set_axis(own["dataset"] + "@" + own["version"].astype(str))
         of_suites = scores[(scores["track"] == "overall") & (scores["metric"] == metric)]
         stated = of_suites.set_index(["version", "slice"])["value"]
@@ -94,7 +94,7 @@ def test_a_new_dataset_or_version_changes_no_overall_rank(monkeypatch, name, ver
     entries = (*catalog.entries(), replace(catalog.find("probes", "1"), name=name, version=version))
     monkeypatch.setattr(catalog, "entries", lambda: entries)
     assert before
-    assert overview(*suite(), table(f"{name}@{version}", {"e": 1.0})).overall.scores == before
+    assert overview(*suite(), scored(f"{name}@{version}", {"e": 1.0})).overall.scores == before
 
 
 def test_a_folder_that_lacks_one_of_them_has_no_overall_rank():
@@ -103,7 +103,7 @@ def test_a_folder_that_lacks_one_of_them_has_no_overall_rank():
 
 
 def test_a_dev_score_never_sorts_among_frozen_ones():
-    seen = overview(table("synthetic@1", SKILLS), table("synthetic@dev", {"partial": 1.0}))
+    seen = overview(scored("synthetic@1", SKILLS), scored("synthetic@dev", {"partial": 1.0}))
     assert [row[0] for row in texts(by_dataset(seen))[1:7]] == [*SKILLS, "partial"]
 
 
@@ -111,20 +111,20 @@ def test_a_dev_score_never_sorts_among_frozen_ones():
     ("control", "bold"), [({"marginals": 0.85}, ["a"]), ({"marginals": 0.895}, []), ({}, [])]
 )
 def test_a_first_rank_is_bold_only_if_it_beats_the_controls(control, bold):
-    grid = by_dataset(overview(table("tuebingen@1", SKILLS | control)))
+    grid = by_dataset(overview(scored("tuebingen@1", SKILLS | control)))
     assert [name.text for name, score, *_ in grid.lines if score.is_bold] == bold
 
 
 def test_advice_names_its_columns_and_what_speaks_against_its_choice():
     weak = SKILLS | {"marginals": 0.95}
     changed = {
-        "probes": table("probes@2", SKILLS | {"a": 0.75}, seen_by="ab"),
-        "outfits_representations": table(
+        "probes": scored("probes@2", SKILLS | {"a": 0.75}, seen_by="ab"),
+        "outfits_representations": scored(
             "outfits-representations@2", SKILLS | {"e": 0.95, "a": 0.7}
         ),
-        "embeddings": table("embeddings@2", SKILLS | {"a": 1.0, "b": 0.5}),
-        "tuebingen": table("tuebingen@1", weak, weak | {"b": 1.0, "a": 0.5}),
-        "light_tunnel": table("light-tunnel@1", weak),
+        "embeddings": scored("embeddings@2", SKILLS | {"a": 1.0, "b": 0.5}),
+        "tuebingen": scored("tuebingen@1", weak, weak | {"b": 1.0, "a": 0.5}),
+        "light_tunnel": scored("light-tunnel@1", weak),
     }
     simulated, learned, real, _, direction, cheap = next(advice(overview(*suite(**changed)))).split(
         "\n"
@@ -139,22 +139,22 @@ def test_advice_names_its_columns_and_what_speaks_against_its_choice():
     assert "CPU seconds** (Overall): b has" in cheap
 
 
-def test_a_table_is_an_open_problem_until_one_method_beats_a_coin_on_direction():
+def test_a_dataset_is_an_open_problem_until_one_method_beats_a_coin_on_direction():
     coins = dict.fromkeys(SKILLS, 0.505) | {"marginals": 0.9}
     seen = overview(
-        table("bayes-nets@1", SKILLS | coins, coins),
-        table("tuebingen@1", SKILLS | coins, coins | {"e": 0.55}),
-        table("paper@1", {"a": 0.4}),
+        scored("bayes-nets@1", SKILLS | coins, coins),
+        scored("tuebingen@1", SKILLS | coins, coins | {"e": 0.55}),
+        scored("paper@1", {"a": 0.4}),
     )
     assert [view.name for view in seen.open_problems] == ["bayes-nets"]
 
 
 def test_agreement_is_the_rank_correlation_where_there_are_enough_methods():
     seen = overview(
-        table("synthetic@1", SKILLS),
-        table("probes@1", SKILLS | {"a": 0.75}),
-        table("tuebingen@1", {method: 1 - skill for method, skill in SKILLS.items()}),
-        table("paper@1", {"a": 0.1, "b": 0.2}),
+        scored("synthetic@1", SKILLS),
+        scored("probes@1", SKILLS | {"a": 0.75}),
+        scored("tuebingen@1", {method: 1 - skill for method, skill in SKILLS.items()}),
+        scored("paper@1", {"a": 0.1, "b": 0.2}),
     )
     assert seen.agreement_between("simulated", "learned") == pytest.approx(0.9)
     assert seen.agreement_between("simulated", "real") == pytest.approx(-1)

@@ -12,7 +12,7 @@ import repcause
 from plugins import LEARNED, results_in, submission
 from repcause.board.collect import collect
 from repcause.board.document import read_document
-from repcause.board.reproduced import mark_reproduced
+from repcause.board.status import mark_reproduced
 from repcause.storing.folder import GENERATED, OutputFolder, is_generated
 from repcause_datasets.store.parquet import content_hash
 
@@ -50,12 +50,12 @@ def test_each_file_among_ours_is_judged_on_its_own(command, board, name):
 
 def test_a_mark_replaces_only_earlier_marks(board):
     out = OutputFolder(board)
-    for label, row in collect(out).rows.items():
-        mark_reproduced(out, label, row)
+    for label, record in collect(out).records.items():
+        mark_reproduced(out, label, record)
     assert set(read_document(out).status.values()) == {"reproduced"}
     write(board / "reproduced.toml")
     with pytest.raises(repcause.RepcauseError, match=r"did not write .*reproduced\.toml"):
-        mark_reproduced(out, label, row)
+        mark_reproduced(out, label, record)
 
 
 def test_scores_that_a_user_saved_are_theirs(tmp_path):

@@ -37,7 +37,9 @@ def test_a_score_on_seen_data_is_marked_in_every_form(command, tmp_path, toml, i
     ]
     assert all("100.0" in text for text in texts)
     assert [bool(re.search("100.0(<abbr[^>]*>)?°", text)) for text in texts] == [is_marked] * 3
-    latex = command("leaderboard", "out", "--latex", "--dataset", "synthetic").out
+    ran = command("leaderboard", "out", "--latex", "--dataset", "synthetic")
+    assert (ran.status, ran.err) == (0, "")
+    latex = ran.out
     assert (r"100.0$^\circ$" in latex, "makers trained on" in latex) == (is_marked, is_marked)
 
 

@@ -2,19 +2,19 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
-from repcause.board.bootstrap import (
+from repcause.board.collect import decision_curves
+from repcause.board.scores import contests
+from repcause.intervals import (
     LEAST_UNITS,
     Estimate,
     TaskBootstrap,
     few_units_interval,
     gap_interval,
+    interval,
     mean_of,
     seed_deviations,
     shared_ranks,
 )
-from repcause.board.marking import decision_curves
-from repcause.board.scores import contests
-from repcause.intervals import interval
 from repcause_datasets.store import cache, catalog
 from repcause_datasets.tasks import standardise
 
@@ -38,7 +38,7 @@ def around(value, deviations, units=100):
     ],
 )
 def test_intervals_cover_the_truth_about_95_times_in_100(seeds, units, seed_spread, most):
-    """Tasks differ in difficulty and seeds in skill; 16 units are like the label tables."""
+    """Tasks differ in difficulty and seeds in skill; 16 units are like the label distributions."""
     rng, trials = np.random.RandomState(0), 600
     unit = np.arange(240) % units
     stratum_skill = np.linspace(0, 1, 4)[unit % 4]
@@ -119,29 +119,29 @@ def test_the_interval_of_a_gap_stays_within_what_a_gap_can_be():
     assert gap_interval(low, high) == pytest.approx((-1, -0.81))
 
 
-def test_the_interval_of_a_mean_of_tables_covers_where_they_share_their_fits():
+def test_the_interval_of_a_mean_of_datasets_covers_where_they_share_their_fits():
     rng, tasks, weights = np.random.RandomState(0), np.arange(200), np.ones(200)
     bootstraps = {skill: TaskBootstrap(tasks, 0 * tasks, rng, 400) for skill in (0, 0.5, 1)}
     truth, covered = ndtr(np.array(list(bootstraps)) / np.sqrt(1 + 0.3**2)).mean(), 0
     for _ in range(600):
         by_seed = 0.3 * rng.randn(5, 1)
-        tables = [
+        datasets = [
             estimate(b, s + by_seed + rng.randn(200) > 0, weights) for s, b in bootstraps.items()
         ]
-        low, high = interval(mean_of(tables, [1, 1, 1]).with_seeds(rng).draws)
+        low, high = interval(mean_of(datasets, [1, 1, 1]).with_seeds(rng).draws)
         covered += low <= truth <= high
     assert 0.92 <= covered / 600 <= 0.98
 
 
 def real_world(rng):
-    """Draws methods' scores on the real tables' own weights and groups, for some accuracies."""
+    """Draws methods' scores on the real datasets' own weights and groups, for some accuracies."""
     keys = [cache.catalog_key(catalog.find(name, "1")) for name in ("tuebingen", "light-tunnel")]
-    tables = [(key["weight"].to_numpy(), key["group"].factorize()[0]) for key in keys]
-    bootstraps = [TaskBootstrap(group, 0 * group, rng, draws=400) for _, group in tables]
+    datasets = [(key["weight"].to_numpy(), key["group"].factorize()[0]) for key in keys]
+    bootstraps = [TaskBootstrap(group, 0 * group, rng, draws=400) for _, group in datasets]
 
     def draw(*accuracies):
         found = []
-        for (weights, group), bootstrap in zip(tables, bootstraps, strict=True):
+        for (weights, group), bootstrap in zip(datasets, bootstraps, strict=True):
             # A group is hard for all methods, and each has its own weak groups and tasks.
             shared, *own = rng.randn(1 + len(accuracies), group.max() + 1)[:, group]
             hardness = 0.48 * shared + 0.64 * np.array(own) + 0.6 * rng.randn(len(own), len(group))
@@ -186,7 +186,7 @@ def test_resampling_in_pieces_gives_the_same_draws(monkeypatch):
         return bootstrap.estimates([(marks, np.ones(41))])[0].draws
 
     whole = draws()
-    monkeypatch.setattr("repcause.board.bootstrap.COUNTS_AT_ONCE", 1000)
+    monkeypatch.setattr("repcause.intervals.COUNTS_AT_ONCE", 1000)
     np.testing.assert_allclose(draws(), whole, atol=1e-12)
 
 

@@ -8,7 +8,7 @@ from repcause.running.completing import plan
 from repcause.running.exams import choose_exams
 from repcause.running.run import Request
 from repcause.storing.folder import OutputFolder
-from repcause.storing.records import Record
+from repcause.storing.recording import Recorder
 from repcause.studies.answering import answers
 
 SHAPES = "shapes-representations@2"
@@ -31,7 +31,7 @@ def test_it_answers_as_janus_does_after_a_fit_on_all_families(monkeypatch):
 
 def test_it_gets_jobs_only_where_a_family_is_held_out(tmp_path, capsys):
     exams = choose_exams([], ["synthetic", "synthetic-long", SHAPES], quick=True, dev=False)
-    jobs, _ = plan(Record(OutputFolder(tmp_path), find("ceiling")), exams, 1)
+    jobs, _ = plan(Recorder(OutputFolder(tmp_path), find("ceiling")), exams, 1)
     assert {exam.track.name for job in jobs for exam in job.exams} == {"lofo", "samples"}
     assert f"Skipping ceiling on {SHAPES}: it needs a held-out family" in capsys.readouterr().err
 

@@ -21,13 +21,13 @@ from repcause.plugins import code
 from repcause.plugins.finding import find
 from repcause.running.completing import plan
 from repcause.storing.folder import OutputFolder
-from repcause.storing.records import Record
+from repcause.storing.recording import Recorder
 from repcause.storing.results import Result
 
 
 def jobs_left(out, method, seeds=1, refresh=False, quick=False, **settings):
-    record = Record(OutputFolder(out), find(method, settings), refresh)
-    return len(plan(record, exams_on(("synthetic",), quick), seeds)[0])
+    recorder = Recorder(OutputFolder(out), find(method, settings), refresh)
+    return len(plan(recorder, exams_on(("synthetic",), quick), seeds)[0])
 
 
 def probabilities(folder):
@@ -107,7 +107,7 @@ def test_a_change_of_calibration_outdates_only_subclasses_of_score_method(tmp_pa
     assert hashes("constant") == before[1]
 
 
-def test_a_row_never_mixes_versions_and_an_undone_edit_costs_nothing(tmp_path, method):
+def test_a_record_never_mixes_versions_and_an_undone_edit_costs_nothing(tmp_path, method):
     out = claim(tmp_path / "out", method, 0.5, seeds=2)
     (method / "helper.py").write_text("A = 2")
     claim(out.root, method, 0.9)
@@ -165,24 +165,24 @@ def test_runs_that_store_into_one_file_at_once_lose_nothing(tmp_path, method):
     out = OutputFolder(tmp_path / "target")
     out.prepare()
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda result: Record(out, find(method)).save([result]), results))
+        list(pool.map(lambda result: Recorder(out, find(method)).save([result]), results))
     assert len(out.result_files()) == 1
     stored = results_in(out.results)
     assert len(stored) == 20
     assert all(map(Result.has_the_answers_of, stored, results))
 
 
-def test_a_run_leaves_the_row_to_a_later_run_of_edited_code(command, tmp_path, monkeypatch):
-    method, save = submission(tmp_path), Record.save
+def test_a_run_leaves_the_record_to_a_later_run_of_edited_code(command, tmp_path, monkeypatch):
+    method, save = submission(tmp_path), Recorder.save
 
-    def save_and_start_another_run(record, results):
-        save(record, results)
-        monkeypatch.setattr(Record, "save", save)
-        claim(record.out.root, submission(tmp_path, fit="1 + 1"), 0.5, quick=True)
+    def save_and_start_another_run(recorder, results):
+        save(recorder, results)
+        monkeypatch.setattr(Recorder, "save", save)
+        claim(recorder.out.root, submission(tmp_path, fit="1 + 1"), 0.5, quick=True)
 
-    monkeypatch.setattr(Record, "save", save_and_start_another_run)
+    monkeypatch.setattr(Recorder, "save", save_and_start_another_run)
     ran = command("run", method, *FIVE_JOBS, "--jobs", 1)
-    assert ran.err.count("Another run has other code in this row") == 4
+    assert ran.err.count("Another run has other code here") == 4
     variants = [result.provenance.variant for result in results_in("runs/quick/results")]
     assert variants == [find(method).variant] * 5
     assert "Nothing to run" in command("run", submission(tmp_path), *FIVE_JOBS).err
@@ -208,7 +208,7 @@ def test_a_dataset_under_two_names_gets_two_tables(command, tmp_path):
     run("mine")
 
 
-def test_a_namesake_does_not_inherit_a_rows_metadata(tmp_path):
+def test_a_namesake_does_not_inherit_a_records_metadata(tmp_path):
     claim(tmp_path / "out", submission(tmp_path / "a", toml="division = 'control'"), 0.5)
     other = submission(tmp_path / "b", helper="")
     (other / "submission.toml").unlink()

@@ -13,7 +13,7 @@ from distributed import LocalCluster
 from plugins import LEARNED, LEARNED_FIT, ONE_JOB, results_in, submission
 from repcause import RepcauseError
 from repcause.plugins.finding import find
-from repcause.running.fit import TRIAL_FIT
+from repcause.running.exchange import TRIAL_FIT
 from repcause.running.job import Job
 from repcause.running.runner import Runner, _run_on_cluster, dask_cluster
 

@@ -11,13 +11,13 @@ import pytest
 import repcause
 from plugins import claim
 from repcause.board.document import read_document
-from repcause.board.reproduced import OUTDATED
+from repcause.board.status import OUTDATED
 from repcause.plugins import code
+from repcause.plugins.code import logic_hash
 from repcause.plugins.finding import find, installed_names
-from repcause.plugins.logic import logic_hash
 from repcause.running import isolation, runner
 from repcause.storing.folder import OutputFolder
-from repcause.storing.records import Record
+from repcause.storing.recording import Recorder
 from repcause.storing.result_files import read_results, write_results
 from repcause.tracks.track import SEEDS
 
@@ -86,17 +86,21 @@ def test_every_other_edit_changes_it():
     assert logic_hash("data.txt", b"1 # a") != logic_hash("data.txt", b"1 # b")
 
 
-def outdated_full_rows(out):
-    """A provisional row is only marked. One of all its seeds must be kept or run again."""
-    for record in (Record(out, find(name)) for name in installed_names() if out.row(name).exists()):
-        if not record.is_current and any(of.seed == SEEDS - 1 for of in record.provenances()):
-            yield record.plugin.label
+def outdated_full_runs(out):
+    """A provisional score is only marked. One of all its seeds must be kept or run again."""
+    for recorder in (
+        Recorder(out, find(name)) for name in installed_names() if out.folder_of(name).exists()
+    ):
+        if not recorder.is_current and any(
+            of.seed == SEEDS - 1 for of in recorder.record.provenances
+        ):
+            yield recorder.plugin.label
 
 
-def test_no_committed_row_of_a_full_run_is_outdated():
+def test_no_committed_record_of_a_full_run_is_outdated():
     out = OutputFolder(ROOT / "leaderboard")
-    assert all(out.row(name).is_dir() for name in installed_names())
-    assert list(outdated_full_rows(out)) == [], "See scripts/keep_rows.py."
+    assert all(out.folder_of(name).is_dir() for name in installed_names())
+    assert list(outdated_full_runs(out)) == [], "See scripts/keep_results.py."
 
 
 @pytest.fixture
@@ -120,25 +124,25 @@ def edit(git, monkeypatch):
     return change
 
 
-def test_the_check_of_the_committed_rows_can_fail(edit):
+def test_the_check_of_the_committed_records_can_fail(edit):
     shutil.copytree(ROOT / "leaderboard/results/reci", "leaderboard/results/reci")
     out = claim(Path("leaderboard"), "igci", 0.5)
     instance = find(repcause.method("reci")).variant
     edit("numerics/arrays.py", '"""', '# A comment.\n"""Other words. ')
-    assert list(outdated_full_rows(out)) == []
+    assert list(outdated_full_runs(out)) == []
     assert find(repcause.method("reci")).variant == instance
     edit("numerics/arrays.py", "np.float64", "np.float32")
-    assert list(outdated_full_rows(out)) == ["reci"]
+    assert list(outdated_full_runs(out)) == ["reci"]
 
 
-def keep_rows(monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["keep_rows.py", "constant"])
-    runpy.run_path(ROOT / "scripts/keep_rows.py", run_name="__main__")
+def keep_results(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["keep_results.py", "constant"])
+    runpy.run_path(ROOT / "scripts/keep_results.py", run_name="__main__")
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("ran_elsewhere", [False, True])
-def test_a_short_rerun_keeps_a_row_only_if_it_answers_alike(
+def test_a_short_rerun_keeps_a_record_only_if_it_answers_alike(
     command, edit, monkeypatch, ran_elsewhere
 ):
     command(
@@ -161,9 +165,9 @@ def test_a_short_rerun_keeps_a_row_only_if_it_answers_alike(
 
     edit("controls/constant.py", "np.full((len(x), 3), 1 / 3)", "np.eye(3)[[1] * len(x)]")
     with pytest.raises(SystemExit, match="repcause run constant --out leaderboard --refresh"):
-        keep_rows(monkeypatch)
+        keep_results(monkeypatch)
     edit("controls/constant.py", "np.eye(3)[[1] * len(x)]", "np.ones((len(x), 3)) / 3")
     assert read_document(out).status == {"constant": OUTDATED}
-    keep_rows(monkeypatch)
+    keep_results(monkeypatch)
     after = read_document(out)
     assert (after.status, after.scores.equals(before)) == ({"constant": "self-reported"}, True)

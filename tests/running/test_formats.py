@@ -10,7 +10,7 @@ from repcause.board.collect import collect
 from repcause.board.document import read_document
 from repcause.plugins.finding import find
 from repcause.storing.folder import OutputFolder
-from repcause.storing.records import Record
+from repcause.storing.recording import Recorder
 from repcause.storing.result_files import read_results, write_results
 from repcause.storing.results import Result
 from repcause_datasets.errors import DamagedData
@@ -18,7 +18,7 @@ from repcause_datasets.errors import DamagedData
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 NAME = "submission-format-1"
 AS_IT_RAN = ["--quick", "--dataset", "synthetic", "--out", "out"]
-# As the last release with format 1 marked the fixture's row.
+# As the last release with format 1 marked the fixture's results.
 MARK = "5cd2494f9cf8a938e6e638d10c896075b2da2dadae827ae92a296bb8b9bc1c74"
 
 
@@ -42,7 +42,8 @@ def test_stored_results_still_open(format):
 
 def test_a_submission_of_format_1_still_opens_with_the_hashes_that_its_results_have():
     first, second = (
-        collect(OutputFolder(FIXTURES / f"results-format-{format}")).rows[NAME] for format in (1, 2)
+        collect(OutputFolder(FIXTURES / f"results-format-{format}")).records[NAME]
+        for format in (1, 2)
     )
     plugin = find(FIXTURES / NAME)
     assert (plugin.code.hash, plugin.about) == (first.provenances[0].source_hash, first.about)
@@ -67,11 +68,11 @@ def test_an_older_result_whose_bytes_differ_is_outdated_and_returns_with_them(co
     source = Path(NAME, "method.py")
     original = source.read_bytes()
     source.write_bytes(original + b"# Nothing says what its logic was.")
-    (record := Record(old, find(NAME))).save()
-    assert record.provenances() == []
+    (recorder := Recorder(old, find(NAME))).save()
+    assert recorder.record.provenances == []
     source.write_bytes(original)
     assert "Nothing to run" in command("run", NAME, *AS_IT_RAN).err
-    assert len(record.provenances()) == 5
+    assert len(recorder.record.provenances) == 5
 
 
 def test_what_format_1_superseded_returns(command, old):
@@ -85,29 +86,30 @@ def test_what_format_1_superseded_returns(command, old):
 def test_a_failure_that_format_1_noted_still_costs_the_rank(old):
     (variant,) = {result.provenance.variant for result in results_in(old.results)}
     note = f'["{variant}", ["lofo", "synthetic", "1", true, "nn", 1]]'
-    (old.row(NAME) / "lofo-synthetic@1-quick-nn-seed1.failed").write_text(note)
+    (old.folder_of(NAME) / "lofo-synthetic@1-quick-nn-seed1.failed").write_text(note)
     ranked = read_document(old).scores.query("metric == 'rank'")["dataset"]
     assert set(ranked) == {"paper", "synthetic-long", "shapes-representations"}
 
 
 @pytest.mark.parametrize("keeps_both", [False, True])
-def test_one_row_may_mix_the_formats_as_a_stopped_conversion_leaves_it(command, old, keeps_both):
+def test_one_record_may_mix_the_formats_as_a_stopped_conversion_leaves_it(command, old, keeps_both):
     before = read_document(old).scores
     shutil.copy(
-        FIXTURES / f"results-format-2/results/{NAME}/lofo-synthetic@1-quick.parquet", old.row(NAME)
+        FIXTURES / f"results-format-2/results/{NAME}/lofo-synthetic@1-quick.parquet",
+        old.folder_of(NAME),
     )
-    for file in [] if keeps_both else old.row(NAME).glob("lofo-synthetic@1-quick-*"):
+    for file in [] if keeps_both else old.folder_of(NAME).glob("lofo-synthetic@1-quick-*"):
         file.unlink()
     assert read_document(old).scores.equals(before)
     assert "Nothing to run" in command("run", NAME, *AS_IT_RAN).err
     assert (len(old.result_files()), read_document(old).scores.equals(before)) == (4, True)
 
 
-def test_a_mixed_row_outlives_a_comment_whole(command, old):
+def test_a_mixed_record_outlives_a_comment_whole(command, old):
     name = "lofo-synthetic@1-quick"
-    for file in old.row(NAME).glob(f"{name}-*"):
+    for file in old.folder_of(NAME).glob(f"{name}-*"):
         file.unlink()
-    shutil.copy(FIXTURES / f"results-format-2/results/{NAME}/{name}.parquet", old.row(NAME))
+    shutil.copy(FIXTURES / f"results-format-2/results/{NAME}/{name}.parquet", old.folder_of(NAME))
     with Path(NAME, "method.py").open("a") as file:
         file.write("# The converted results say what logic the others' bytes have.")
     ran = command("run", NAME, *AS_IT_RAN)
@@ -116,8 +118,8 @@ def test_a_mixed_row_outlives_a_comment_whole(command, old):
 
 
 def test_two_formats_that_disagree_on_a_job_conflict(old):
-    Record(old, find(NAME)).save()
-    *others, last = read_results(file := old.row(NAME) / "lofo-synthetic@1-quick.parquet")
+    Recorder(old, find(NAME)).save()
+    *others, last = read_results(file := old.folder_of(NAME) / "lofo-synthetic@1-quick.parquet")
     write_results([*others, Result.of(last.provenance, last.ids, last.probabilities[::-1])], file)
     shutil.copytree(FIXTURES / "results-format-1", old.root, dirs_exist_ok=True)
     with pytest.raises(DamagedData, match="both answer one fold and seed"):

@@ -17,9 +17,9 @@ from repcause.plugins.finding import find
 from repcause.running import isolation, runner
 from repcause.running.completing import complete
 from repcause.running.exams import choose_exams
+from repcause.running.sealing import seal, unseal
 from repcause.storing.folder import OutputFolder
-from repcause.storing.records import Record
-from repcause.storing.sealing import seal, unseal
+from repcause.storing.recording import Recorder
 from repcause_datasets.files import home
 from repcause_datasets.seeds import digest
 
@@ -85,7 +85,7 @@ def test_a_changed_file_is_computed_again(run, tmp_path, monkeypatch, fit, optio
     assert run(method, seeds=2, **settings) == ([2, 2], True)
 
 
-def test_a_path_that_appears_outdates_every_table_and_its_removal_brings_them_back(run):
+def test_a_path_that_appears_outdates_every_dataset_and_its_removal_brings_them_back(run):
     method = method_with("self.answer = int(os.path.exists(self.level))", "'flag'")
     run(method)
     assert run(method, dataset=OTHER_TASKS) == ([0, 0], True)
@@ -271,7 +271,7 @@ def test_damaged_results_are_named_until_their_command_has_run(command, tmp_path
     assert len(results_in("out/results")) == 2
 
 
-def test_a_users_own_files_in_a_row_and_in_the_logs_stay(run):
+def test_a_users_own_files_in_a_record_and_in_the_logs_stay(run):
     method = method_with("self.answer = 1; print('hello')", toml="description = 'First'")
     write("out/results/mine/method.toml", "description = 'My own'")
     run(method)
@@ -284,7 +284,7 @@ def test_a_users_own_files_in_a_row_and_in_the_logs_stay(run):
     before = [file.read_bytes() for file in own]
     exams = choose_exams([], [TASKS], quick=False, dev=False)
     method_with("self.answer = 2", toml="description = 'Second'")
-    complete([Record(OutputFolder(Path("out")), find(method))], exams, 1, runner.Runner())
+    complete([Recorder(OutputFolder(Path("out")), find(method))], exams, 1, runner.Runner())
     assert [file.read_bytes() for file in own] == before
     shutil.copy(table, next(table.parent.glob("pairs-*")))
     with pytest.raises(repcause.RepcauseError, match="would be replaced"):

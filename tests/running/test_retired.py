@@ -20,10 +20,10 @@ RETIRED = [entry for entry in catalog.entries() if entry.origin == "retired"]
 
 def test_stored_results_still_score_and_their_names_keep_their_meaning(command):
     document = read_document(OutputFolder(FIXTURE))
-    scores = {view.version: view.value("saw-probes") for view in document.tables}
+    scores = {view.version: view.value("saw-probes") for view in document.standings}
     assert scores == pytest.approx({"1-quick": 0.34, "dev-quick": 0.337}, abs=5e-4)
-    assert document.rows["saw-probes"].about.seen == ["probes@1"]
-    for view in document.tables:
+    assert document.records["saw-probes"].about.seen == ["probes@1"]
+    for view in document.standings:
         assert (view.entry.label, view.seen_by) == ("probes@1", {"saw-probes"})
     assert [view.version for view in document.named("probes@dev")] == ["dev-quick"]
     with pytest.raises(repcause.RepcauseError, match="probes@1-quick"):

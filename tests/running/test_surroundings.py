@@ -19,7 +19,7 @@ from repcause.board.build import rebuild
 from repcause.board.document import read_document
 from repcause.plugins.finding import find
 from repcause.running import isolation
-from repcause.running.fit import TRIAL_FIT
+from repcause.running.exchange import TRIAL_FIT
 from repcause.running.job import Job
 from repcause.running.runner import Clock
 from repcause.running.worker import LOG_BYTES
@@ -152,7 +152,7 @@ def test_no_flipped_bit_changes_a_result_unnoticed(tmp_path):
 
 def test_emptied_metadata_does_not_rank_a_control(tmp_path):
     out = claim(tmp_path / "out", submission(tmp_path, toml="division = 'control'"), 0.9)
-    (out.row("mine") / "method.toml").write_text("")
+    (out.folder_of("mine") / "method.toml").write_text("")
     with pytest.raises(DamagedData, match="was of the control one"):
         read_document(out)
 

@@ -11,7 +11,7 @@ from repcause_datasets.errors import InvalidInput
 ON_DEV = ["--dev", "--quick", "--dataset", "synthetic"]
 
 
-def test_a_sweep_sets_its_rows_side_by_side_and_apart_from_published_ones(command, tmp_path):
+def test_a_sweep_sets_its_records_side_by_side_and_apart_from_published_ones(command, tmp_path):
     method = submission(tmp_path, predict="return np.eye(3)[[int(self.level)] * len(x)]")
     ran = command("run", method, *ON_DEV, "--sweep", "level=0,2")
     assert ran.status == 0
@@ -86,17 +86,15 @@ def test_a_wrong_sweep_is_refused(command, arguments, message):
 
 
 @pytest.mark.parametrize("accuracy", [0.0, 1.0])
-def test_a_run_is_told_its_place_among_the_published_rows(tmp_path, accuracy):
-    (table,) = read_document(claim(tmp_path / "out", submission(tmp_path), accuracy)).tables
-    published = published_like(table, ["mine"])
+def test_a_run_is_told_its_place_among_the_published_records(tmp_path, accuracy):
+    (view,) = read_document(claim(tmp_path / "out", submission(tmp_path), accuracy)).standings
+    published = published_like(view, ["mine"])
     count = len(published.ranked("standard")) + 1
     place = 1 if accuracy else count
-    assert (
-        f"this run: place {place} of {count} " in side_by_side(table, published, ["mine"]).plain()
-    )
+    assert f"this run: place {place} of {count} " in side_by_side(view, published, ["mine"]).plain()
 
 
-def test_a_row_is_given_one_rank(command, tmp_path):
+def test_a_record_is_given_one_rank(command, tmp_path):
     own = command("run", submission(tmp_path), "--dataset", "shapes-representations", "--quick").out
     assert (own.count(": place "), "Rank" in own) == (1, False)
     known = command("run", "constant", "--dataset", "shapes-representations", "--quick").out

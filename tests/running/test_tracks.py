@@ -9,13 +9,13 @@ from repcause.running.completing import plan
 from repcause.running.exams import choose_exams
 from repcause.running.exchange import Outcome
 from repcause.storing.folder import OutputFolder
-from repcause.storing.records import Record
+from repcause.storing.recording import Recorder
 from repcause_datasets.tasks import standardise
 
 
 def jobs(tmp_path, datasets=(), dev=False, seeds=1):
     exams = choose_exams([], datasets, quick=False, dev=dev)
-    return plan(Record(OutputFolder(tmp_path), find("reci")), exams, seeds)[0]
+    return plan(Recorder(OutputFolder(tmp_path), find("reci")), exams, seeds)[0]
 
 
 @pytest.mark.slow
@@ -82,6 +82,6 @@ def test_a_bare_name_is_the_ranked_version(suffix):
 
 def test_a_link_to_nowhere_counts_as_a_damaged_result(tmp_path):
     out, plugin = OutputFolder(tmp_path), find("reci")
-    out.row("reci").mkdir(parents=True)
-    (link := out.row("reci") / "lofo-synthetic@1.parquet").symlink_to(tmp_path / "gone")
-    assert Record(out, plugin).files() == {link: []}
+    out.folder_of("reci").mkdir(parents=True)
+    (link := out.folder_of("reci") / "lofo-synthetic@1.parquet").symlink_to(tmp_path / "gone")
+    assert Recorder(out, plugin).files() == {link: []}

@@ -57,7 +57,7 @@ def forge(dataset, count):
 
 
 @pytest.mark.slow
-def test_an_honest_row_is_marked_and_an_edited_one_fails(command, tmp_path, requiring):
+def test_an_honest_record_is_marked_and_an_edited_one_fails(command, tmp_path, requiring):
     method = submission(tmp_path, fit=LEARNED_FIT, predict=LEARNED, toml=METADATA)
     assert command("run", method, *requiring(SHAPES)).status == 0
     ran = command("audit", method, "--reproduce")
@@ -75,7 +75,7 @@ def test_an_honest_row_is_marked_and_an_edited_one_fails(command, tmp_path, requ
 
 def test_a_run_names_the_command_that_completes_overall(command, tmp_path, requiring, monkeypatch):
     worlds = {"learned": [f"{SHAPES}@2", f"{OUTFITS}@2"]}
-    monkeypatch.setattr("repcause.submitting.paperwork.SUITE", Suite(9, worlds))
+    monkeypatch.setattr("repcause.submitting.checking.SUITE", Suite(9, worlds))
     method = submission(tmp_path / "a folder", toml=METADATA)
     ran = command("run", method, *requiring(SHAPES, seeds=1), "--set", 'level="two words"')
     lack, advised = re.search("no Overall without (.*). Add that with: (.*)", ran.err).groups()
@@ -87,7 +87,7 @@ def test_a_run_names_the_command_that_completes_overall(command, tmp_path, requi
 
 @pytest.mark.slow
 @pytest.mark.parametrize("has_overall", [True, False])
-def test_an_overall_does_not_pass_with_an_unchecked_table(
+def test_an_overall_does_not_pass_with_an_unchecked_dataset(
     command, tmp_path, requiring, monkeypatch, has_overall
 ):
     both = [f"{SHAPES}@2", f"{OUTFITS}@2"]
@@ -107,7 +107,16 @@ def test_an_overall_does_not_pass_with_an_unchecked_table(
     assert ran.status == has_overall
 
 
-def test_one_table_is_reproduced_and_stays_so_until_it_changes(command, tmp_path, requiring):
+def test_no_job_runs_if_the_mark_would_replace_a_users_file(command, tmp_path):
+    method = submission(tmp_path, toml=METADATA)
+    claim(Path("leaderboard"), method, 0.3, quick=True)
+    Path("leaderboard/reproduced.toml").write_text("mine = 1")
+    ran = command("audit", method, "--reproduce")
+    assert (ran.status, ran.out) == (1, "")
+    assert "did not write leaderboard/reproduced.toml" in ran.err
+
+
+def test_one_dataset_is_reproduced_and_stays_so_until_it_changes(command, tmp_path, requiring):
     method = submission(tmp_path, fit=LEARNED_FIT, predict=LEARNED, toml=METADATA)
     command("run", method, *requiring(SHAPES, seeds=1))
     out, marked = OutputFolder(Path("leaderboard")), f"self-reported; reproduced on {SHAPES}@2"
@@ -153,7 +162,7 @@ def test_a_comment_outdates_no_result_but_the_audit_and_the_mark_bind_the_bytes(
     assert command("audit", method).status == 0
 
 
-def test_a_row_of_one_width_passes_on_the_datasets_of_that_width(command, tmp_path, requiring):
+def test_a_record_of_one_width_passes_on_the_datasets_of_that_width(command, tmp_path, requiring):
     method = submission(tmp_path, fit="assert source.dim == 8", toml=METADATA)
     command("run", method, *requiring(SHAPES, seeds=1))
     ran = command("audit", method)

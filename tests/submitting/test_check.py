@@ -15,7 +15,7 @@ def failures(ran):
 
 
 @pytest.mark.slow
-def test_a_new_submission_passes_and_is_shown_beside_the_published_rows(command, tmp_path):
+def test_a_new_submission_passes_and_is_shown_beside_the_published_records(command, tmp_path):
     assert command("new", "idea").status == 0
     assert "# seen = [" in (tmp_path / "submissions/idea/submission.toml").read_text()
     assert find("submissions/idea").about.seen is None  # nobody is blind by default

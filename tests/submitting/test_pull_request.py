@@ -21,7 +21,7 @@ def commit_all(git):
 
 @pytest.fixture
 def judged(monkeypatch, command):
-    """Runs audit_changes.py in this process, where a smaller row can be made enough."""
+    """Runs audit_changes.py in this process, where fewer results can be made enough."""
 
     def audit(arguments):
         ran = command(*arguments[arguments.index("audit") :])
@@ -41,7 +41,7 @@ def judged(monkeypatch, command):
 
 @pytest.fixture
 def main(git):
-    """A repository whose leaderboard has one row and its pages."""
+    """A repository whose leaderboard has one method and its pages."""
     shutil.copy(ROOT / ".gitignore", ".")
     out = claim(Path("leaderboard"), submission(Path("submissions"), "first"), 0.3)
     (out.root / "RECORDS").touch()
@@ -107,7 +107,7 @@ def test_a_pull_request_is_audited(main, git, judged):
         ("leaderboard/reproduced.toml", "mine = 'abc'", "not leaderboard/reproduced.toml"),
         ("leaderboard/scores.csv", "", "rebuilt after the merge"),
         ("leaderboard/results/first/lofo-synthetic@1.parquet", "", "not a readable Parquet"),
-        ("leaderboard/results/reci/method.toml", "", "Only a maintainer may change the row"),
+        ("leaderboard/results/reci/method.toml", "", "Only a maintainer may change the results"),
         ("scripts/audit_changes.py", "", "not scripts/audit_changes.py"),
         (
             "submissions/first/submission.toml",

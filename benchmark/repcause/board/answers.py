@@ -1,20 +1,26 @@
-"""A method's stored answers, each beside the truth and what is known of its task."""
+"""A method's stored answers beside the truth, and two methods on the same questions."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
-from repcause.board.collect import Board, Table, collect
+from repcause.board.collect import Board, Sheet, collect, label_among
+from repcause.board.document import PLACE, Document, standings_of
+from repcause.board.scores import ACCURACY, DIRECTION, Scorer, difference, rounded
+from repcause.board.standings import Combined, Standings, combine
+from repcause.intervals import Estimate
 from repcause.storing.folder import OutputFolder
 from repcause.storing.result_files import read_provenances
 from repcause.storing.results import PROBABILITY_COLUMNS
 from repcause.tracks.pairs import NOTE
-from repcause_datasets.errors import InvalidInput, unknown
+from repcause.tracks.suites import SUITES
+from repcause_datasets.errors import InvalidInput
 from repcause_datasets.store import cache, catalog, parquet
-from repcause_datasets.tasks import Relation
+from repcause_datasets.tasks import Array, Relation
 
 # What a question needs only in order to be asked or resampled.
 INTERNAL = ["task", "start", "unit", "stratum"]
@@ -22,64 +28,52 @@ INTERNAL = ["task", "start", "unit", "stratum"]
 SIZES = ["rows", "dx", "dy"]
 
 
-def collect_rows(folder: str | Path, *names: str | Path) -> tuple[Board, list[str]]:
-    """The board of these methods alone, and their labels. A submission's folder names its row."""
+def _collect_methods(folder: str | Path, *names: str | Path) -> tuple[Board, list[str]]:
+    """The board of these methods alone, and their labels. A submission's folder names it too."""
     if not all(isinstance(name, str | Path) for name in names):
-        raise InvalidInput("Give a method as the name of its row, as scores.csv has it.")
+        raise InvalidInput("Give a method by its name, as scores.csv has it.")
     out = OutputFolder(Path(folder))
-    by_row: dict[Path, list[Path]] = {}
+    by_folder: dict[Path, list[Path]] = {}
     for file in out.require_results():
-        by_row.setdefault(file.parent, []).append(file)
-    files = {read_provenances(own[0])[0].method: own for own in by_row.values()}
+        by_folder.setdefault(file.parent, []).append(file)
+    files = {read_provenances(own[0])[0].method: own for own in by_folder.values()}
     labels = [label_among(list(files), str(name)) for name in names]
     return collect(out, [file for label in set(labels) for file in files[label]]), labels
 
 
-def label_among(labels: list[str], name: str) -> str:
-    def plain(text: str) -> str:
-        return "".join(text.lower().split())
-
-    for wanted in (name, Path(name).name):
-        if wanted in labels:
-            return wanted
-        if found := [label for label in labels if plain(label) == plain(wanted)]:
-            return found[0]
-    raise unknown("method with results here:", name, labels)
-
-
 def read_predictions(method: str | Path, folder: str | Path) -> pd.DataFrame:
-    board, (label,) = collect_rows(folder, method)
-    frames = [answers_on(_with_metadata(table), label) for table in board.tables]
+    board, (label,) = _collect_methods(folder, method)
+    frames = [answers_on(_with_metadata(sheet), label) for sheet in board.sheets]
     return pd.concat(frames, ignore_index=True)
 
 
-def _with_metadata(table: Table) -> Table:
+def _with_metadata(sheet: Sheet) -> Sheet:
     """A folder's key lacks most columns of a user's dataset, but this machine may have them."""
-    _, name, version, is_quick = table.key
+    _, name, version, is_quick = sheet.exam
     if not (version.startswith(catalog.LOCAL) and cache.path_of(name, version).exists()):
-        return table
+        return sheet
     key = parquet.answer_key(cache.read(name, version, version.removeprefix(catalog.LOCAL)).table)
-    return replace(table, questions=table.track.questions(key.to_pandas(), is_quick))
+    return replace(sheet, questions=sheet.track.questions(key.to_pandas(), is_quick))
 
 
-def answers_on(table: Table, label: str) -> pd.DataFrame:
+def answers_on(sheet: Sheet, label: str) -> pd.DataFrame:
     """One line for each question and seed."""
-    return pd.concat(_by_result(table, label), ignore_index=True)
+    return pd.concat(_by_result(sheet, label), ignore_index=True)
 
 
-def _by_result(table: Table, label: str) -> Iterator[pd.DataFrame]:
-    questions, correct = table.questions, table.marks(label).correct
+def _by_result(sheet: Sheet, label: str) -> Iterator[pd.DataFrame]:
+    questions, correct = sheet.questions, sheet.marks(label).correct
     unused = [name for name in SIZES if not questions[name].any()]
     known = questions.drop(columns=[*INTERNAL, *unused])
-    asks_for_direction = table.track.asks_for_direction(questions)
-    for result in table.rows[label].results(table.key):
-        at, seed = table.marker.positions(result), result.provenance.seed
+    asks_for_direction = sheet.marker.asks_for_direction
+    for result in sheet.records[label].results(sheet.exam):
+        at, seed = sheet.marker.positions(result), result.provenance.seed
         arrow = np.select(
             [result.lean > 0, result.lean < 0], [Relation.X_CAUSES_Y, Relation.Y_CAUSES_X]
         )
         asked = known.iloc[at].reset_index(drop=True)
         answers = pd.DataFrame(
-            {"track": table.track.name, "dataset": table.dataset, "version": table.version}
+            {"track": sheet.track.name, "dataset": sheet.dataset, "version": sheet.version}
             | {"seed": seed, "id": asked.pop("id"), "relation": asked.pop("relation").astype(int)}
             | {"predicted": arrow if asks_for_direction else result.predicted.astype(int)}
             | {"correct": correct[seed, at]}
@@ -88,3 +82,104 @@ def _by_result(table: Table, label: str) -> Iterator[pd.DataFrame]:
         taken = {*answers, *asked}
         notes = {n: n.removeprefix(NOTE) for n in asked if n.removeprefix(NOTE) not in taken}
         yield answers.join(asked.rename(columns=notes))
+
+
+@dataclass(frozen=True)
+class Difference:
+    slice: str
+    metric: str
+    title: str
+    first: Estimate
+    second: Estimate
+
+    @property
+    def figures(self) -> dict[str, float]:
+        """The bounds are NaN where independent tasks are too few."""
+        gap = difference(self.first, self.second)
+        return {
+            "a": rounded(self.first.value),
+            "b": rounded(self.second.value),
+            "difference": gap.pop("value"),
+            **gap,
+            "seeds_a": len(self.first.by_seed),
+            "seeds_b": len(self.second.by_seed),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """On one dataset, or on one suite."""
+
+    place: tuple[str, str, str]
+    title: str
+    labels: list[str]
+    differences: list[Difference]
+    sheet: Sheet | None = None
+
+
+def compare_methods(
+    first: str | Path, second: str | Path, folder: str | Path, datasets: Sequence[str]
+) -> list[Comparison]:
+    """On the datasets, or else wherever each of the two has a whole seed."""
+    board, labels = _collect_methods(folder, first, second)
+    if labels[0] == labels[1]:
+        raise InvalidInput(f"Both names mean {labels[0]}. Give two different methods.")
+    shared = (Scorer(sheet) for sheet in board.sheets if len(sheet.records) == len(labels))
+    with threadpool_limits(1, "blas"):  # its threads would only spin between small products
+        scorers = {standings_of(scorer, board.records): scorer for scorer in shared}
+    views = [view for view in scorers if all(map(view.cell, labels))]
+    if not views:
+        raise InvalidInput(f"{' and '.join(labels)} have no dataset in common in {folder}.")
+    combined = [view for view in combine(views) if all(map(view.cell, labels))]
+    if datasets:
+        document = Document(views, board.records, {}, combined=combined)
+        kind = "dataset on which both have results:"
+        chosen = [view for spec in datasets for view in document.named(str(spec), kind)]
+        views = [view for view in views if view in chosen]
+        combined = [view for view in combined if view in chosen]
+    by_suite = ([view for view in combined if view.suite is suite] for suite in SUITES)
+    on_datasets = [_on_dataset(view, scorers[view], labels) for view in views]
+    return on_datasets + [_on_suite(parts, labels) for parts in by_suite if parts]
+
+
+def as_frame(comparisons: Sequence[Comparison]) -> pd.DataFrame:
+    return pd.DataFrame(
+        dict(zip(PLACE, comparison.place, strict=True))
+        | {"slice": each.slice, "metric": each.metric}
+        | each.figures
+        for comparison in comparisons
+        for each in comparison.differences
+    )
+
+
+def _on_dataset(view: Standings, scorer: Scorer, labels: list[str]) -> Comparison:
+    first, second = (scorer.estimates[label] for label in labels)
+    differences = [
+        Difference(part.name, scorer.metric_of(part), part.title, first[part], second[part])
+        for part in first
+        if part in second and part.title
+    ]
+    title = f"{view.track.title}, on {view.name}"
+    return Comparison(view.place, title, labels, differences, scorer.sheet)
+
+
+def _on_suite(parts: list[Combined], labels: list[str]) -> Comparison:
+    differences = [
+        Difference(view.part, metric, title, *(view.averages[metric][label] for label in labels))
+        for view in parts
+        for metric, title in ((ACCURACY, view.title), (DIRECTION, f"{view.title}, direction alone"))
+    ]
+    return Comparison(
+        parts[0].place, f"Version {parts[0].version} of the suite", labels, differences
+    )
+
+
+def confusion(sheet: Sheet, label: str) -> Array:
+    """For each true relation, the shares of a method's answers."""
+    answers = answers_on(sheet, label)
+    is_whole = answers.groupby("seed")["id"].transform("size") == len(sheet.questions)
+    answers = answers[is_whole]
+    weights = np.zeros((len(Relation), len(Relation)))
+    np.add.at(weights, (answers["relation"], answers["predicted"]), answers["weight"])
+    totals = weights.sum(axis=1, keepdims=True)
+    return np.asarray(weights / np.where(totals > 0, totals, np.nan))

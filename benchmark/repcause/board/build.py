@@ -25,10 +25,10 @@ def rebuild(out: OutputFolder, repository: str = "") -> Document:
     """With a repository's address, the links to code and docs lead there."""
     out.require_ours()
     with out.locked():
-        with ThreadPoolExecutor(1) as pool:  # Matplotlib loads while the tables are scored
+        with ThreadPoolExecutor(1) as pool:  # Matplotlib loads during the scoring
             of_the_task = pool.submit(task_figure)
             overview = Overview(read_document(out), repository)
-        figures = {figure_path(table): render_figure(table) for table in overview.document.tables}
+        figures = {figure_path(view): render_figure(view) for view in overview.document.standings}
         figures[TASK_FIGURE] = of_the_task.result()
         if overview.overall:
             figures[COST_FIGURE] = cost_figure(overview.overall)
@@ -45,7 +45,7 @@ def rebuild(out: OutputFolder, repository: str = "") -> Document:
 def require_up_to_date(out: OutputFolder, repository: str = "") -> None:
     """Figures need only exist: their bytes vary with the version of Matplotlib."""
     overview = Overview(read_document(out), repository)
-    names = [*map(figure_path, overview.document.tables), TASK_FIGURE]
+    names = [*map(figure_path, overview.document.standings), TASK_FIGURE]
     if overview.overall:
         names.append(COST_FIGURE)
     figures = {name: _read(out, name) for name in names}

@@ -1,76 +1,124 @@
-"""Sorts a folder's results into rows and tables, and refuses those that cannot be trusted."""
+"""Sorts a folder's results by method and by exam, and marks them against the answers."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.special import expit
 
-from repcause.board.marking import Marker, Marks
-from repcause.plugins.about import About, read_about
-from repcause.plugins.code import Code
-from repcause.plugins.finding import find, installed_names
-from repcause.storing.folder import ABOUT_FILE, OutputFolder
-from repcause.storing.migrate import Found, without_converted
-from repcause.storing.records import failed_seeds
-from repcause.storing.result_files import read_provenances, read_results
-from repcause.storing.results import Provenance, Result, TableKey, kindred
+from repcause.storing.folder import OutputFolder
+from repcause.storing.migrate import Found
+from repcause.storing.records import Record, advising_deletion, checked_record
+from repcause.storing.result_files import read_provenances
+from repcause.storing.results import ExamId, Provenance, Result
 from repcause.tracks import TRACKS
 from repcause.tracks.pairs import publishable
 from repcause.tracks.track import Track
-from repcause_datasets.errors import DamagedData
+from repcause_datasets.errors import DamagedData, unknown
 from repcause_datasets.store import cache, catalog, parquet
 from repcause_datasets.store.cache import LOCAL
+from repcause_datasets.tasks import Array
+
+# A confident mistake costs at most 13.8, also where float16 rounded its probability to zero.
+LEAST_PROBABILITY = 1e-6
+SIGN_OF_RELATION = np.array([0, 1, -1])
 
 
 @dataclass(eq=False)
-class Row:
-    """One method. Its answers stay in their files until they are needed, as rows may be many."""
+class Marks:
+    """One method on one exam. Arrays are (seeds, questions), NaN where a result is missing."""
 
-    about: About
-    found: Found
-    failed_seeds: dict[TableKey, list[int]] = field(default_factory=dict)
+    correct: Array
+    direction: Array  # whether the likelier arrow is the true one; a tie is half right
+    confidence: Array
+    log_loss: Array
+    cpu_seconds: list[float]
 
     @property
-    def provenances(self) -> list[Provenance]:
-        return [of for _, of in self.found]
+    def is_complete(self) -> bool:
+        return not np.isnan(self.correct).any()
 
-    @cached_property
-    def files(self) -> dict[TableKey, dict[Path, Provenance]]:
-        """For each table its files, with one provenance of each."""
-        files: dict[TableKey, dict[Path, Provenance]] = defaultdict(dict)
-        for path, of in self.found:
-            files[of.table][path] = of
-        return dict(files)
 
-    def is_of(self, code: Code) -> bool:
-        """Whether its results, which all share their logic, hold for this code."""
-        return any(
-            of.source_hash == code.hash or of.logic_hash == code.logic_hash
-            for of in self.provenances
-        )
+def decision_curves(correct: Array, confidence: Array, weights: Array) -> Array:
+    """For each seed and question, the weighted accuracy on those that are at least as confident.
 
-    def is_reduced_on(self, table: TableKey) -> bool:
-        return any(of.reduced and of.table == table for of in self.provenances)
+    Its weighted mean is the area under the curve of accuracy against decision rate.
+    """
+    curves = []
+    for right, sureness in zip(correct, confidence, strict=True):
+        _, level = np.unique(-sureness, return_inverse=True)
+        earned, asked = (np.bincount(level, each).cumsum() for each in (right * weights, weights))
+        curves.append((earned / np.where(asked > 0, asked, 1))[level])
+    return np.array(curves)
 
-    def results(self, table: TableKey) -> list[Result]:
-        with _advice():
-            return [result for path in self.files[table] for result in read_results(path)]
+
+class Marker:
+    def __init__(self, track: Track, questions: pd.DataFrame) -> None:
+        self.asks_for_direction = track.asks_for_direction(questions)
+        self.relation = questions["relation"].to_numpy()
+        self.folds = {
+            fold: (pa.array(part["id"].tolist(), pa.string()), part.index.to_numpy())
+            for fold, part in questions.groupby("fold")
+        }
+
+    def mark(self, results: Sequence[Result], failed_seeds: Sequence[int] = ()) -> Marks:
+        """A seed that was planned, or that failed, is expected: without it there is no rank."""
+        origins = [result.provenance for result in results]
+        last = max(*failed_seeds, 0, *(max(of.seed, of.planned_seeds - 1) for of in origins))
+        marks = np.full((4, last + 1, len(self.relation)), np.nan)
+        for result in results:
+            positions = self.positions(result)
+            for kind, values in zip(marks, self._marks(result, positions), strict=True):
+                kind[result.provenance.seed, positions] = values
+        correct, direction, confidence, log_loss = marks
+        return Marks(correct, direction, confidence, log_loss, [of.cpu_seconds for of in origins])
+
+    def _marks(self, result: Result, positions: Array) -> list[Array]:
+        truth = self.relation[positions]
+        lean_to_truth = result.lean * SIGN_OF_RELATION[truth]
+        direction = (1 + np.sign(lean_to_truth)) / 2
+        if self.asks_for_direction:
+            correct, confidence, chance = direction, abs(result.lean), expit(lean_to_truth)
+        else:
+            correct, confidence = result.predicted == truth, result.probabilities.max(axis=1)
+            chance = result.probabilities[np.arange(len(truth)), truth]
+        return [correct, direction, confidence, -np.log(np.maximum(chance, LEAST_PROBABILITY))]
+
+    def positions(self, result: Result) -> Array:
+        """For each of its answers, the number of the question."""
+        if result.provenance.fold not in self.folds:
+            raise DamagedData(f"{result.file} is of an unknown fold, {result.provenance.fold}.")
+        ids, positions = self.folds[result.provenance.fold]
+        if result.ids.equals(ids):
+            return positions
+        found = pc.index_in(result.ids, ids)
+        if found.null_count:
+            stray = result.ids.filter(found.is_null())[0].as_py()
+            raise DamagedData(f"{result.file} has the unknown task id {stray!r}.")
+        counts = np.bincount(found.to_numpy(), minlength=len(ids))
+        for fault, affected in (("doubles", counts > 1), ("is missing", counts == 0)):
+            if affected.any():
+                task = ids[affected.argmax()].as_py()
+                raise DamagedData(f"{result.file} {fault} the task id {task!r}.")
+        return positions[found.to_numpy()]
 
 
 @dataclass(eq=False)
-class Table:
-    """All that may be compared: one track, one dataset version, and either full or quick."""
+class Sheet:
+    """All methods' answers to one exam: a track on a dataset version, either full or quick."""
 
-    key: TableKey
+    exam: ExamId
     track: Track
     dataset: str
     version: str
     questions: pd.DataFrame
-    rows: dict[str, Row]
+    records: dict[str, Record]
 
     @property
     def label(self) -> str:
@@ -78,18 +126,18 @@ class Table:
 
     @cached_property
     def marker(self) -> Marker:
-        return Marker(self.questions, self.track.asks_for_direction(self.questions))
+        return Marker(self.track, self.questions)
 
     def marks(self, label: str) -> Marks:
         """Reads and validates a method's answers."""
-        row = self.rows[label]
-        return self.marker.mark(row.results(self.key), row.failed_seeds.get(self.key, []))
+        record = self.records[label]
+        return self.marker.mark(record.results(self.exam), record.failed_seeds.get(self.exam, []))
 
 
 @dataclass(eq=False)
 class Board:
-    tables: list[Table]
-    rows: dict[str, Row]
+    sheets: list[Sheet]
+    records: dict[str, Record]
 
 
 def version_label(version: str, quick: bool) -> str:
@@ -100,78 +148,24 @@ def collect(out: OutputFolder, files: Iterable[Path] | None = None) -> Board:
     """Of the whole folder, or of some of its result files."""
     found: dict[str, Found] = defaultdict(list)
     for path in out.result_files() if files is None else files:
-        with _advice():
+        with advising_deletion():
             provenances = read_provenances(path)
         found[provenances[0].method] += [(path, of) for of in provenances]
-    rows = {label: _row(found[label]) for label in sorted(found)}
-    keys = dict.fromkeys(key for row in rows.values() for key in row.files)
-    return Board(sorted((_table(out, key, rows) for key in keys), key=_page_order), rows)
+    records = {label: checked_record(found[label]) for label in sorted(found)}
+    exams = dict.fromkeys(exam for record in records.values() for exam in record.files)
+    return Board(sorted((_sheet(out, exam, records) for exam in exams), key=_page_order), records)
 
 
-@contextmanager
-def _advice() -> Iterator[None]:
-    try:
-        yield
-    except DamagedData as error:
-        raise DamagedData(f"{error} To do without it, delete it.") from error
+def _page_order(sheet: Sheet) -> tuple[object, ...]:
+    names = [entry.name for entry in catalog.entries()] + [sheet.dataset]
+    is_frozen, track = sheet.version.isdecimal(), TRACKS.index(sheet.track)
+    return not is_frozen, track, names.index(sheet.dataset), sheet.dataset, sheet.version
 
 
-def _page_order(table: Table) -> tuple[object, ...]:
-    names = [entry.name for entry in catalog.entries()] + [table.dataset]
-    is_frozen, track = table.version.isdecimal(), TRACKS.index(table.track)
-    return not is_frozen, track, names.index(table.dataset), table.dataset, table.version
-
-
-def _row(found: Found) -> Row:
-    found = without_converted(found, read_results)
-    first, variants, found = found[0][0], _shared_variants(found), _in_order(found)
-    if not (first.parent / ABOUT_FILE).exists():
-        raise DamagedData(
-            f"{first.parent / ABOUT_FILE} is missing: it names the method's division."
-        )
-    provenances = [of for _, of in found]
-    about = read_about(first.parent / ABOUT_FILE)
-    if "division" not in about.model_fields_set and (lost := _other_division(provenances)):
-        raise DamagedData(
-            f"{first.parent / ABOUT_FILE} names no division, but the method was of the {lost} one. "
-            "Restore the file, or state the division in it."
-        )
-    return Row(about, found, failed_seeds(first.parent, variants))
-
-
-def _in_order(found: Found) -> Found:
-    places: dict[object, tuple[Path, Provenance]] = {}
-    for path, of in found:
-        twin, other = places.setdefault(of.place, (path, of))
-        if other is not of:
-            raise DamagedData(f"{twin} and {path} conflict: both answer one fold and seed.")
-    return sorted(found, key=lambda each: each[1].place)
-
-
-def _shared_variants(found: Found) -> set[str]:
-    kinds = {(of.source_hash, of.logic_hash, repr(of.settings)): (p, of) for p, of in found}
-    (first, reference), *others = kinds.values()
-    variants = kindred(reference.variants, (of for _, of in others))
-    for path, of in others:
-        if not variants & of.variants:
-            raise DamagedData(
-                f"{first} and {path} conflict: one method's results must share source and settings."
-            )
-    return variants
-
-
-def _other_division(provenances: list[Provenance]) -> str:
-    """A result may not record it, but an installed method still knows."""
-    name, divisions = provenances[0].method.partition("(")[0], {of.division for of in provenances}
-    if name in installed_names():
-        divisions.add(find(name).about.division)
-    return min(divisions - {"", "standard"}, default="")
-
-
-def _table(out: OutputFolder, key: TableKey, rows: dict[str, Row]) -> Table:
-    rows = {label: row for label, row in rows.items() if key in row.files}
+def _sheet(out: OutputFolder, exam: ExamId, records: dict[str, Record]) -> Sheet:
+    records = {label: record for label, record in records.items() if exam in record.files}
     answer_keys: dict[tuple[str, str], tuple[Path, pd.DataFrame]] = {}
-    for path, of in (each for row in rows.values() for each in row.files[key].items()):
+    for path, of in (each for record in records.values() for each in record.files[exam].items()):
         if (claim := (of.dataset_hash, of.key_hash)) not in answer_keys:
             answer_keys[claim] = path, _answer_key(out, of, path)
     by_dataset = {dataset_hash: found for (dataset_hash, _), found in answer_keys.items()}
@@ -180,7 +174,7 @@ def _table(out: OutputFolder, key: TableKey, rows: dict[str, Row]) -> Table:
         raise DamagedData(f"{first} and {others[0][0]} conflict: their datasets' hashes differ.")
     track = _track(of, path)
     questions = track.questions(answer_key, of.quick)
-    return Table(key, track, of.dataset, version_label(of.version, of.quick), questions, rows)
+    return Sheet(exam, track, of.dataset, version_label(of.version, of.quick), questions, records)
 
 
 def _track(of: Provenance, path: Path) -> Track:
@@ -212,3 +206,15 @@ def _answer_key(out: OutputFolder, of: Provenance, path: Path) -> pd.DataFrame:
         if of.key_hash in map(parquet.content_hash, (key, publishable(key))):
             return key.to_pandas()
     raise DamagedData(f"{path} has the wrong dataset hash, or its answer key {file} is lost.")
+
+
+def label_among(labels: list[str], name: str) -> str:
+    def plain(text: str) -> str:
+        return "".join(text.lower().split())
+
+    for wanted in (name, Path(name).name):
+        if wanted in labels:
+            return wanted
+        if found := [label for label in labels if plain(label) == plain(wanted)]:
+            return found[0]
+    raise unknown("method with results here:", name, labels)

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from repcause.board.collect import Row, Table, collect
-from repcause.board.reproduced import WARNINGS, code_paths, statuses
+from repcause.board.collect import Sheet, collect
 from repcause.board.scores import ACCURACY, DIRECTION, Score, Scorer, contests
 from repcause.board.standings import Combined, Ranking, Standings, combine
+from repcause.board.status import WARNINGS, code_paths, statuses
 from repcause.storing.folder import OutputFolder
+from repcause.storing.records import Record
 from repcause.tracks.suites import SUITE
 from repcause.tracks.track import AVERAGE
 from repcause_datasets.errors import unknown
@@ -22,15 +23,15 @@ from repcause_datasets.store import catalog
 
 PLACE = ["track", "dataset", "version"]
 COLUMNS = ["method", "division", *PLACE, "slice", "metric", "value", "low", "high", "seeds"]
-TABLES_AT_ONCE = 2  # more threads would only wait for each other
+DATASETS_AT_ONCE = 2  # more threads would only wait for each other
 WORLDS = ("simulated", "learned", "real", "other")
-LEAST_METHODS = 5  # for a correlation between two tables, or to call one an open problem
+LEAST_METHODS = 5  # for a correlation between two datasets, or to call one an open problem
 
 
 @dataclass(frozen=True, eq=False)
 class Document:
-    tables: list[Standings]
-    rows: dict[str, Row]
+    standings: list[Standings]
+    records: dict[str, Record]
     status: dict[str, str]
     code: dict[str, str] = field(default_factory=dict)  # paths in the repository, for its records
     combined: list[Combined] = field(default_factory=list)  # the headline first
@@ -38,7 +39,7 @@ class Document:
     @property
     def scores(self) -> pd.DataFrame:
         """The lines of scores.csv."""
-        lines = [_line(view, score) for view in self.tables for score in view.scores]
+        lines = [_line(view, score) for view in self.standings for score in view.scores]
         for view in self.combined:
             lines += [_line(view, score._replace(slice=view.part)) for score in view.scores]
         return pd.DataFrame(lines, columns=COLUMNS)
@@ -50,12 +51,12 @@ class Document:
     def named(
         self, spec: str, kind: str = "dataset with results here:"
     ) -> Sequence[Standings | Combined]:
-        """What --dataset means here: a table, a world or Overall."""
+        """What --dataset means here: a dataset, a world or Overall."""
         name, _, version = spec.strip().lower().partition("@")
         for view in self.combined:
             if view.name.partition("@")[0] == name and version in ("", view.version):
                 return [view]
-        own = [view for view in self.tables if view.dataset == name]
+        own = [view for view in self.standings if view.dataset == name]
         if version in ("", catalog.DEV) and (newest := catalog.frozen_named(name)):
             latest = [view for view in own if view.entry in (newest, None)]
             own = latest or [view for view in own if version]  # earlier draws are stored as dev
@@ -64,43 +65,47 @@ class Document:
         # Failing that, a quick run or development draws of it, or what a user imported.
         like = [view for view in own if "@" not in spec or view.version.startswith(f"{version}-")]
         if not (found := exact or like):
-            known = [view.name for view in self.tables] + [view.name for view in self.combined]
+            known = [view.name for view in self.standings] + [view.name for view in self.combined]
             raise unknown(kind, spec, known)
         return found
 
 
 def read_document(out: OutputFolder) -> Document:
     board = collect(out)
-    # The linear algebra's own threads would spin on the cores that the tables need.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(TABLES_AT_ONCE) as pool:
-        scored = pool.map(lambda table: standings(Scorer(table), board.rows), board.tables)
-        status = statuses(out, board.rows)
-        tables = [table for table in scored if table.scores]  # a stopped run may leave none whole
-    return Document(tables, board.rows, status, code_paths(out, board.rows), [*combine(tables)])
-
-
-def standings(scorer: Scorer, rows: Mapping[str, Row]) -> Standings:
-    table, track = scorer.table, scorer.table.track
-    division = {label: str(row.about.division) for label, row in rows.items()}
-    scores, averages = scorer.scores_and_averages()
-    return Standings(
-        place=(track.name, table.dataset, table.version),
-        division=division,
-        scores=[*scores, *contests(averages, division)],
-        averages=averages,
-        chance=1 / 2 if track.asks_for_direction(table.questions) else 1 / 3,
-        seen_by=frozenset(label for label, row in rows.items() if _has_seen(row, table)),
-        reduced=frozenset(m for m, row in table.rows.items() if row.is_reduced_on(table.key)),
-        track=track,
-        slicings=track.slicings(table.questions),
-        facts=track.facts(table.questions),
+    # The linear algebra's own threads would spin on the cores that these need.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(DATASETS_AT_ONCE) as pool:
+        scored = pool.map(lambda sheet: standings_of(Scorer(sheet), board.records), board.sheets)
+        status = statuses(out, board.records)
+        standings = [view for view in scored if view.scores]  # a stopped run may leave none
+    return Document(
+        standings, board.records, status, code_paths(out, board.records), [*combine(standings)]
     )
 
 
-def _has_seen(row: Row, table: Table) -> bool:
+def standings_of(scorer: Scorer, records: Mapping[str, Record]) -> Standings:
+    sheet, track = scorer.sheet, scorer.sheet.track
+    division = {label: str(record.about.division) for label, record in records.items()}
+    scores, averages = scorer.scores_and_averages()
+    return Standings(
+        place=(track.name, sheet.dataset, sheet.version),
+        division=division,
+        scores=[*scores, *contests(averages, division)],
+        averages=averages,
+        chance=1 / 2 if sheet.marker.asks_for_direction else 1 / 3,
+        seen_by=frozenset(label for label, record in records.items() if _has_seen(record, sheet)),
+        reduced=frozenset(
+            m for m, record in sheet.records.items() if record.is_reduced_on(sheet.exam)
+        ),
+        track=track,
+        slicings=track.slicings(sheet.questions),
+        facts=track.facts(sheet.questions),
+    )
+
+
+def _has_seen(record: Record, sheet: Sheet) -> bool:
     """A method that does not say counts as having seen every dataset of the catalog."""
-    entry = catalog.find_behind(table.dataset, table.version)
-    return entry is not None and (row.about.seen is None or entry.label in row.about.seen)
+    entry = catalog.find_behind(sheet.dataset, sheet.version)
+    return entry is not None and (record.about.seen is None or entry.label in record.about.seen)
 
 
 def _line(view: Ranking, score: Score) -> dict[str, object]:
@@ -135,10 +140,10 @@ class Overview:
 
     @cached_property
     def columns(self) -> list[Standings]:
-        """Every table but a frozen one that a later version replaces. The suite's come first."""
-        frozen = [view for view in self.document.tables if view.is_frozen]
+        """Every dataset but a frozen one that a later version replaces. The suite's come first."""
+        frozen = [view for view in self.document.standings if view.is_frozen]
         newest = {view.dataset: view for view in sorted(frozen, key=lambda v: int(v.version))}
-        others = [view for view in self.document.tables if not view.is_frozen]
+        others = [view for view in self.document.standings if not view.is_frozen]
         kept = [view for view in frozen if newest[view.dataset] is view or is_in_suite(view)]
         return sorted(kept, key=lambda v: (not is_in_suite(v), WORLDS.index(world_of(v)))) + others
 
@@ -149,7 +154,7 @@ class Overview:
     @property
     def earlier(self) -> list[Standings | Combined]:
         suites = [v for v in self.document.combined if v.suite is not SUITE and v.part == AVERAGE]
-        return [*suites, *(view for view in self.document.tables if view not in self.columns)]
+        return [*suites, *(view for view in self.document.standings if view not in self.columns)]
 
     def share_of_variance(self, world: str) -> float:
         """Of Overall's resampled variance, for the median method."""
@@ -162,7 +167,7 @@ class Overview:
 
     @property
     def open_problems(self) -> list[Standings]:
-        """The tables on which every method's interval for direction reaches down to a coin's."""
+        """The datasets on which every method's interval for direction reaches down to a coin's."""
         unsolved = []
         for view in self.frozen_columns:
             cells = [view.cell(method, DIRECTION) for method in view.ranks]
@@ -172,18 +177,18 @@ class Overview:
 
     @cached_property
     def agreement(self) -> dict[tuple[Standings, Standings], float]:
-        """The rank correlation of two frozen tables, where it is defined."""
+        """The rank correlation of two frozen datasets, where it is defined."""
         frozen = self.frozen_columns
         scores = pd.DataFrame({m: view.value(m) for m in view.ranks} for view in frozen)
         matrix = scores.T.corr("spearman", min_periods=LEAST_METHODS).to_numpy()
         return {
-            (frozen[row], frozen[column]): float(value)
-            for (row, column), value in np.ndenumerate(matrix)
-            if row != column and not np.isnan(value)
+            (frozen[first], frozen[second]): float(value)
+            for (first, second), value in np.ndenumerate(matrix)
+            if first != second and not np.isnan(value)
         }
 
     def agreement_between(self, *worlds: str) -> float | None:
-        """The mean over the pairs of tables from two worlds, which may be the same."""
+        """The mean over the pairs of datasets from two worlds, which may be the same."""
         sides = ([v for v in self.frozen_columns if world_of(v) == world] for world in worlds)
         values = [self.agreement[a, b] for a, b in product(*sides) if (a, b) in self.agreement]
         return float(np.mean(values)) if values else None

@@ -1,4 +1,4 @@
-"""The long table of scores, from which every page and figure is made."""
+"""The scores, from which every page and figure is made."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -7,21 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from repcause.board.bootstrap import (
+from repcause.board.collect import Marks, Sheet, decision_curves
+from repcause.intervals import (
     Estimate,
     TaskBootstrap,
     few_units_interval,
     gap_interval,
+    interval,
     shared_ranks,
 )
-from repcause.board.collect import Table
-from repcause.board.marking import Marks, decision_curves
-from repcause.intervals import interval
 from repcause.tracks.track import AVERAGE, Slice
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Array, Relation
 
-ACCURACY = "accuracy"  # every table's average is listed under this name, beside its track's own
+ACCURACY = "accuracy"  # every dataset's average is listed under this name, beside its track's own
 DIRECTION = "direction"
 # Both are ranked. This stands before the names `rank`, `gap` and `lead` in their contest.
 PREFIXES = {ACCURACY: "", DIRECTION: "direction_"}
@@ -48,11 +47,11 @@ class Score(NamedTuple):
 
 
 class Scorer:
-    """Measures one table, for the leaderboard and for `compare` alike."""
+    """Measures one sheet, for the leaderboard and for `compare` alike."""
 
-    def __init__(self, table: Table) -> None:
-        self.table, questions = table, table.questions
-        self.slices = table.track.slices(questions) + table.track.quoted_slices(questions)
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet, questions = sheet, sheet.questions
+        self.slices = sheet.track.slices(questions) + sheet.track.quoted_slices(questions)
         has_arrow = questions["relation"] != Relation.NONE
         self.arrows = Slice(AVERAGE, "Direction alone", (questions["weight"] * has_arrow).values)
         self.estimates: dict[str, dict[Slice, Estimate]] = {}  # of the methods that it has scored
@@ -62,12 +61,12 @@ class Scorer:
 
     def _measured(self) -> Iterator[tuple[str, Marks, dict[Slice, Estimate]]]:
         """Each method, with an estimate for every slice that one of its seeds answered whole."""
-        labels, questions = list(self.table.rows), self.table.questions
+        labels, questions = list(self.sheet.records), self.sheet.questions
         units, strata = (questions[name].to_numpy() for name in ("unit", "stratum"))
-        bootstrap = TaskBootstrap(units, strata, stream("bootstrap", self.table.dataset))
+        bootstrap = TaskBootstrap(units, strata, stream("bootstrap", self.sheet.dataset))
         step = min(METHODS_AT_ONCE, max(1, ANSWERS_AT_ONCE // len(questions)))
         for start in range(0, len(labels), step):
-            batch = {label: self.table.marks(label) for label in labels[start : start + step]}
+            batch = {label: self.sheet.marks(label) for label in labels[start : start + step]}
             answered = {label: self._answered(marks) for label, marks in batch.items()}
             estimates = iter(
                 bootstrap.estimates(
@@ -96,8 +95,8 @@ class Scorer:
         return {part: right for part, right in found.items() if right.size}
 
     def _with_seeds(self, label: str, estimates: dict[Slice, Estimate]) -> dict[Slice, Estimate]:
-        """A method's resamples do not depend on who else is in the table."""
-        dataset = self.table.dataset
+        """A method's resamples do not depend on who else is on the sheet."""
+        dataset = self.sheet.dataset
         rngs = {
             ACCURACY: stream("bootstrap", dataset, label),
             DIRECTION: stream("direction", dataset, label),
@@ -107,7 +106,7 @@ class Scorer:
     def _of_slice(
         self, label: str, marks: Marks, part: Slice, estimate: Estimate
     ) -> Iterator[Score]:
-        track, seeds, bounds = self.table.track, len(estimate.by_seed), self._interval(estimate)
+        track, seeds, bounds = self.sheet.track, len(estimate.by_seed), self._interval(estimate)
         if part is self.arrows:
             yield Score(label, AVERAGE, DIRECTION, rounded(estimate.value), seeds, *bounds)
             return
@@ -120,7 +119,7 @@ class Scorer:
 
     def _means(self, marks: Marks, part: Slice, estimate: Estimate) -> dict[str, Array]:
         """The scores of the seeds and, if the track's spread is over those, of its groups."""
-        means, over = {"seed": estimate.by_seed}, self.table.track.spread_over
+        means, over = {"seed": estimate.by_seed}, self.sheet.track.spread_over
         if over not in means:
             groups = self._groups_in[part]
             correct = whole_seeds(marks.correct.compress(part.weights > 0, 1)).mean(axis=0)
@@ -130,11 +129,11 @@ class Scorer:
     @cached_property
     def _groups_in(self) -> dict[Slice, Array]:
         """For each slice's questions, the number of the group that the track's spread is over."""
-        groups = self.table.questions[self.table.track.spread_over].to_numpy()
+        groups = self.sheet.questions[self.sheet.track.spread_over].to_numpy()
         return {part: pd.factorize(groups[part.weights > 0])[0] for part in self.slices}
 
     def _interval(self, estimate: Estimate) -> tuple[float, float]:
-        if not self.table.track.has_few_units:
+        if not self.sheet.track.has_few_units:
             return bounds_of(estimate)
         low, high = few_units_interval(estimate.value, estimate.draws, estimate.units)
         return rounded(low), rounded(high)
@@ -143,8 +142,8 @@ class Scorer:
         """The figures without an interval."""
         if not (seeds := len(correct := whole_seeds(marks.correct))):
             return
-        weights = self.table.questions["weight"].to_numpy()
-        if self.table.track.has_decision_curve:
+        weights = self.sheet.questions["weight"].to_numpy()
+        if self.sheet.track.has_decision_curve:
             curves = decision_curves(correct, whole_seeds(marks.confidence), weights)
             area = np.average(curves.mean(axis=0), weights=weights)
             yield Score(label, AVERAGE, "audrc", rounded(area), seeds)

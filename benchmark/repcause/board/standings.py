@@ -1,4 +1,4 @@
-"""Who stands where: on one table, and on the mean of several."""
+"""Who stands where: on one dataset, and on the mean of several."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from repcause.board.bootstrap import Estimate, mean_of
 from repcause.board.scores import ACCURACY, PREFIXES, Averages, Score, bounds_of, contests, rounded
+from repcause.intervals import Estimate, mean_of
 from repcause.tracks.suites import OVERALL, SUITE, SUITES, Suite
 from repcause.tracks.track import AVERAGE, Fact, Slice, Track
 from repcause_datasets.seeds import stream
@@ -123,7 +123,7 @@ class Combined(Ranking):
 
     suite: Suite
     part: str  # its slice in scores.csv
-    tables: list[Standings]
+    standings: list[Standings]
 
     @property
     def name(self) -> str:
@@ -135,9 +135,9 @@ class Combined(Ranking):
         return (OVERALL if self.part == AVERAGE else self.part).capitalize()
 
 
-def combine(tables: Sequence[Standings]) -> Iterator[Combined]:
-    """Every part of a suite whose tables are all there, for the methods that have them all."""
-    by_name = {view.label: view for view in tables}
+def combine(standings: Sequence[Standings]) -> Iterator[Combined]:
+    """Every part of a suite whose datasets are all there, for the methods that have them all."""
+    by_name = {view.label: view for view in standings}
     for suite in reversed(SUITES):
         for part, weights in suite.weights.items():
             if by_name.keys() >= weights.keys():
@@ -146,32 +146,34 @@ def combine(tables: Sequence[Standings]) -> Iterator[Combined]:
                     yield combined
 
 
-def _combined(suite: Suite, part: str, tables: list[Standings]) -> Combined:
-    weights, division = list(suite.weights[part].values()), tables[0].division
+def _combined(suite: Suite, part: str, standings: list[Standings]) -> Combined:
+    weights, division = list(suite.weights[part].values()), standings[0].division
     averages, scores = {}, []
     for metric in PREFIXES:
-        by_table = [view.averages[metric] for view in tables]
-        complete = [m for m in division if all(m in estimates for estimates in by_table)]
-        averages[metric] = {m: _mean(m, by_table, weights) for m in complete}
+        by_dataset = [view.averages[metric] for view in standings]
+        complete = [m for m in division if all(m in estimates for estimates in by_dataset)]
+        averages[metric] = {m: _mean(m, by_dataset, weights) for m in complete}
         for method, mean in averages[metric].items():
             seeds, bounds = len(mean.by_seed), bounds_of(mean)
             scores.append(Score(method, AVERAGE, metric, rounded(mean.value), seeds, *bounds))
     for method, mean in averages[ACCURACY].items():
-        cost = np.average([view.value(method, "cpu_seconds") for view in tables], weights=weights)
+        cost = np.average(
+            [view.value(method, "cpu_seconds") for view in standings], weights=weights
+        )
         scores.append(Score(method, AVERAGE, "cpu_seconds", rounded(cost), len(mean.by_seed)))
     return Combined(
         place=(OVERALL, "suite", str(suite.version)),
         division=division,
         scores=[*scores, *contests(averages, division)],
         averages=averages,
-        chance=float(np.average([view.chance for view in tables], weights=weights)),
-        seen_by=frozenset().union(*(view.seen_by for view in tables)),
+        chance=float(np.average([view.chance for view in standings], weights=weights)),
+        seen_by=frozenset().union(*(view.seen_by for view in standings)),
         suite=suite,
         part=part,
-        tables=tables,
+        standings=standings,
     )
 
 
-def _mean(method: str, by_table: list[dict[str, Estimate]], weights: list[float]) -> Estimate:
-    mean = mean_of([estimates[method] for estimates in by_table], weights)
+def _mean(method: str, by_dataset: list[dict[str, Estimate]], weights: list[float]) -> Estimate:
+    mean = mean_of([estimates[method] for estimates in by_dataset], weights)
     return mean.with_seeds(stream("combined", method))

@@ -1,5 +1,7 @@
-"""The commands that run the benchmark and list its methods."""
+"""The commands on methods: `run`, `methods`, `new`, `check` and `audit`."""
 
+import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,12 +16,20 @@ from repcause.cli.options import (
     parse_sweep,
     split_commas,
 )
-from repcause.plugins.finding import find, installed_names
+from repcause.plugins.about import checked_name
+from repcause.plugins.finding import find, installed_names, require_free_name
+from repcause.running.exchange import FAIL, Finding
+from repcause.storing.folder import OutputFolder
 from repcause.tracks.track import TIMEOUT_SECONDS
+from repcause_datasets.errors import InvalidInput, RepcauseError
+from repcause_datasets.files import writing
 from repcause_datasets.terminal import say
 
 if TYPE_CHECKING:
     from repcause.running.run import Report, Request
+
+TEMPLATE = Path(__file__).parents[1] / "submitting" / "template"
+MethodArgument = Annotated[str, Argument(help="A name, a submission folder or file.py:Class.")]
 
 
 def run(
@@ -78,12 +88,12 @@ def run(
 
 
 def _mention_what_overall_lacks(request: "Request", report: "Report") -> None:
-    from repcause.submitting.paperwork import lacks_for_overall
+    from repcause.submitting.checking import lacks_for_overall
 
     for spec in request.methods or installed_names():
         plugin = find(spec, request.settings)
-        row = report.document.rows.get(plugin.label)
-        if row and (lack := lacks_for_overall(plugin, row, report.out)):
+        record = report.document.records.get(plugin.label)
+        if record and (lack := lacks_for_overall(plugin, record, report.out)):
             say(f"{plugin.label}: {lack}")
 
 
@@ -94,3 +104,60 @@ def methods() -> None:
     plugins = map(find, installed_names())
     rows = [[plugin.name, plugin.about.division, plugin.about.description] for plugin in plugins]
     print(Grid(["Method", "Division", "What it is"], rows).plain())
+
+
+def new(name: str) -> None:
+    """Start submissions/NAME with a method that works."""
+    require_free_name(checked_name(name))
+    folder = Path("submissions", name)
+    if folder.exists() or folder.is_symlink():
+        raise InvalidInput(f"{folder} exists already. Choose another name.")
+    with writing(folder):
+        folder.mkdir(parents=True)
+        for template in TEMPLATE.glob("[!.]*.txt"):
+            shutil.copyfile(template, folder / template.stem)
+    print(f"Wrote {folder}/method.py and submission.toml. Edit them, then:")
+    print(f"  repcause check {folder}")
+    print(f"  repcause run {folder} --dev      # to tune")
+    print(f"  repcause run {folder} --quick    # for a provisional score")
+
+
+def check(
+    method: MethodArgument,
+    settings: SetOption = None,
+    timeout: TimeoutOption = 300,
+    device: DeviceOption = "cpu",
+) -> None:
+    """Test that a method keeps the contract. This runs its code."""
+    from repcause.running.runner import Runner
+    from repcause.submitting.checking import check_contract
+
+    plugin = find(method, parse_settings(settings))
+    _report(plugin.label, check_contract(plugin, Runner(timeout=timeout, device=device)))
+
+
+def audit(
+    method: MethodArgument,
+    leaderboard: Annotated[Path, Option(help="Where its results are.")] = Path("leaderboard"),
+    reproduce: Annotated[
+        bool, Option("--reproduce", help="For maintainers: run it all again, and mark it.")
+    ] = False,
+    settings: SetOption = None,
+    timeout: TimeoutOption = TIMEOUT_SECONDS,
+) -> None:
+    """Check a submission as its pull request is checked: run it again, and on new tasks."""
+    from repcause.submitting.audit import Audit
+
+    checks = Audit(method, parse_settings(settings), OutputFolder(leaderboard), timeout)
+    _report(checks.plugin.label, checks.findings(reproduce))
+
+
+def _report(label: str, findings: Iterable[Finding]) -> None:
+    failed = []
+    for finding in findings:
+        print(finding, flush=True)
+        if finding.verdict == FAIL:
+            failed.append(finding.requirement)
+    if failed:
+        raise RepcauseError(f"{label} failed: {'; '.join(failed)}.")
+    print(f"{label} passes.")

@@ -15,7 +15,7 @@ from repcause_datasets.tasks import RELATION_TITLES
 from repcause_datasets.terminal import printable
 
 if TYPE_CHECKING:
-    from repcause.board.comparison import Comparison, Difference
+    from repcause.board.answers import Comparison, Difference
 
 DATASET_HELP = "Such as probes@2, a world, or overall; repeatable."
 HOW_TO_READ = (
@@ -31,7 +31,7 @@ def leaderboard(
     check: Annotated[bool, Option("--check", help="Change nothing; fail if out of date.")] = False,
     latex: Annotated[bool, Option("--latex", help="Change nothing; print LaTeX tables.")] = False,
     dataset: Annotated[list[str] | None, Option(help=f"With --latex. {DATASET_HELP}")] = None,
-    method: Annotated[list[str] | None, Option(help="With --latex: a row; repeatable.")] = None,
+    method: Annotated[list[str] | None, Option(help="With --latex: a method; repeatable.")] = None,
     metric: Annotated[
         list[str] | None,
         Option(help="With --latex. Such as accuracy, direction, rank or cpu_seconds; repeatable."),
@@ -75,31 +75,31 @@ def compare(
     ] = Path("leaderboard"),
     dataset: Annotated[list[str] | None, Option(help=DATASET_HELP)] = None,
 ) -> None:
-    """Show how far A is ahead of B on every table and slice, and what each gets wrong."""
-    from repcause.board.comparison import compare_rows
+    """Show how far A is ahead of B on every dataset and slice, and what each gets wrong."""
+    from repcause.board.answers import compare_methods
 
-    for comparison in compare_rows(first, second, folder, split_commas(dataset)):
+    for comparison in compare_methods(first, second, folder, split_commas(dataset)):
         print(*map(printable, _blocks(comparison)), sep="\n\n", end="\n\n")
     print(HOW_TO_READ)
 
 
 def _blocks(comparison: "Comparison") -> Iterator[str]:
-    from repcause.board.comparison import confusion
+    from repcause.board.answers import confusion
     from repcause.board.pages.parts import Grid
 
     seeds = "{seeds_a} and {seeds_b}".format_map(comparison.differences[-1].figures)
     yield f"{comparison.title}: scores in percent; seeds: {seeds}"
     rows = [_cells(difference) for difference in comparison.differences]
     yield Grid(["Slice", *comparison.labels, "Difference (95%)"], rows).plain()
-    if not (table := comparison.table):
+    if not (sheet := comparison.sheet):
         return
     answers = list(RELATION_TITLES)
-    if table.track.asks_for_direction(table.questions):
+    if sheet.marker.asks_for_direction:
         answers[0] = "a tie"
     rows = [
         [label, truth, *(f"{100 * share:.1f}" for share in shares)]
         for label in comparison.labels
-        for truth, shares in zip(RELATION_TITLES, confusion(table, label), strict=True)
+        for truth, shares in zip(RELATION_TITLES, confusion(sheet, label), strict=True)
         if shares.sum() > 0
     ]
     yield "Their answers, in percent of each true relation"

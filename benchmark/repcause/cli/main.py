@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from repcause.cli import benchmark, data, embed, infer, leaderboard, study, submissions
+from repcause.cli import benchmark, data, embed, infer, leaderboard, study
 from repcause_datasets.errors import RepcauseError
 from repcause_datasets.terminal import PLAIN_SIGNS, say
 
@@ -24,9 +24,9 @@ app.command()(benchmark.run)
 app.command()(leaderboard.leaderboard)
 app.command()(leaderboard.compare)
 app.command()(benchmark.methods)
-app.command()(submissions.new)
-app.command()(submissions.check)
-app.command()(submissions.audit)
+app.command()(benchmark.new)
+app.command()(benchmark.check)
+app.command()(benchmark.audit)
 app.command()(infer.infer)
 app.command()(embed.embed)
 app.command(context_settings=study.PASSED_ON)(study.study)

@@ -85,6 +85,6 @@ def _value(key: str, text: str) -> object:
 
 
 def split_commas(values: list[str] | None) -> list[str]:
-    """But not those in brackets, where a row's name holds its settings."""
+    """But not those in brackets, where a method's label holds its settings."""
     parts = (part for value in values or [] for part in re.split(r",(?![^(]*\))", value))
     return [part.strip() for part in parts if part.strip()]

@@ -16,13 +16,13 @@ SCORES_FILE = Path(__file__).parents[1] / "board" / "published.csv"
 
 
 def print_report(report: Report) -> None:
-    tables = [table for table in report.document.tables if _own(report, table)]
-    for table in tables:
-        _print_table(report, table)
+    views = [view for view in report.document.standings if _own(report, view)]
+    for view in views:
+        _print_dataset(report, view)
     for combined in report.document.combined:
         if combined.name == OVERALL and _own(report, combined):
             _print_overall(report, combined)
-    if tables:
+    if views:
         print(f"Leaderboard: {report.out.root / 'README.md'}")
 
 
@@ -31,29 +31,29 @@ def _own(report: Report, view: Ranking) -> list[str]:
 
 
 def _published(report: Report, view: Ranking) -> Ranking | None:
-    """A folder of records holds the published rows, so a method's rank there is the real one."""
+    """A folder of records holds the published methods, so a method's rank there is the real one."""
     return None if report.out.holds_records else published_like(view, _own(report, view))
 
 
-def _print_table(report: Report, table: Standings) -> None:
-    methods, published, track = _own(report, table), _published(report, table), table.track
-    # Beside the published rows a method has a place, and a second rank would only confuse.
+def _print_dataset(report: Report, view: Standings) -> None:
+    methods, published, track = _own(report, view), _published(report, view), view.track
+    # Beside the published methods a method has a place, and a second rank would only confuse.
     without = "Rank" if published else None
-    print(f"\n{track.name} on {table.label}: {track.metric} in percent\n")
-    print(by_slice(table, table.slicings[0]).only(methods).plain(without), end="\n\n")
-    if track.has_decision_curve or (table.is_dev and len(methods) > 1):
-        print(ranking(table).only(methods).plain(without="Rank"), end="\n\n")
-    if table.reduced.intersection(methods):
+    print(f"\n{track.name} on {view.label}: {track.metric} in percent\n")
+    print(by_slice(view, view.slicings[0]).only(methods).plain(without), end="\n\n")
+    if track.has_decision_curve or (view.is_dev and len(methods) > 1):
+        print(ranking(view).only(methods).plain(without="Rank"), end="\n\n")
+    if view.reduced.intersection(methods):
         print("(reduced): it has a fixed dimension, and got wider sides' principal components.\n")
-    if table.caveat:
-        print(table.caveat, end="\n\n")
+    if view.caveat:
+        print(view.caveat, end="\n\n")
     for method in methods:
-        if rank(table, method).text == "incomplete":
+        if rank(view, method).text == "incomplete":
             print(f"{method} has no rank, as a job of one of its seeds failed or has not run.\n")
-    if table.is_dev:
+    if view.is_dev:
         print("These are development draws. They do not compare with published scores.\n")
     elif published:
-        print(side_by_side(table, published, methods).plain(), end="\n\n")
+        print(side_by_side(view, published, methods).plain(), end="\n\n")
 
 
 def _print_overall(report: Report, overall: Combined) -> None:
@@ -98,7 +98,7 @@ def _rank(published: Ranking, method: str) -> str:
 
 
 def _place(new: Ranking, method: str, published: Ranking) -> str:
-    """Where its score would stand among the published rows of its division."""
+    """Where its score would stand among the published methods of its division."""
     quick = "" if new.is_frozen else " (quick)"
     if method not in new.ranked(division := new.division[method]):
         return quick

@@ -12,8 +12,7 @@ from repcause.inference.evidence import Evidence, examine, index_doubts
 from repcause.inference.pairing import read_pair
 from repcause.inference.preparing import through_probes
 from repcause.intervals import wilson_interval
-from repcause.plugins.finding import refuse_reference
-from repcause.plugins.instances import build_method
+from repcause.plugins.finding import build_method, refuse_reference
 from repcause.plugins.live import class_of
 from repcause.protocol import CausalMethod, MethodSpec, UnsupportedShape, checked_probabilities
 from repcause.verdict import Undecided, Verdict

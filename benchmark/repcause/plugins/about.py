@@ -1,5 +1,6 @@
 """What a method says about itself: submission.toml, or a .toml file named like its module."""
 
+import hashlib
 import re
 import tomllib
 from pathlib import Path, PurePosixPath
@@ -16,7 +17,8 @@ from pydantic import (
 )
 
 from repcause.protocol import LOADS
-from repcause_datasets.errors import InvalidInput
+from repcause_datasets.errors import DamagedData, InvalidInput
+from repcause_datasets.files import atomic, home
 from repcause_datasets.store.catalog import FIRST
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
@@ -48,7 +50,7 @@ class About(BaseModel):
     authors: list[str] = []
     paper: str = ""
     link: str = Field(default="", pattern=r"^(https?://\S+)?$")  # to the paper
-    caveat: str = ""  # stands beside its row
+    caveat: str = ""  # stands beside its scores
     licence: str = Field(default="", validation_alias="license")
     division: Literal["standard", "open", "control"] = "standard"
     # For a reference: what it is shown in place of the vectors, such as "labels".
@@ -124,3 +126,25 @@ def checked_name(name: str) -> str:
             "starting with a letter or digit."
         )
     return name
+
+
+def fetch_weights(weights: Weights) -> bytes:
+    """From the Hub. They are kept by their hash."""
+    cached = home() / "weights" / weights.sha256
+    if cached.exists() and _sha256(content := cached.read_bytes()) == weights.sha256:
+        return content
+    from repcause_datasets.store.hub import Repository
+
+    content = Repository(weights.repository, "model").download(weights.file, weights.commit)
+    if (found := _sha256(content)) != weights.sha256:
+        raise DamagedData(
+            f"{weights.file} in {weights.repository} has the SHA-256 {found}, "
+            f"but the method's metadata says {weights.sha256}."
+        )
+    with atomic(cached) as scratch:
+        scratch.write_bytes(content)
+    return content
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,15 +1,16 @@
-"""From what the user typed (a name, a folder, file.py:Class or an object) to a plugin."""
+"""From what the user gave (a name, a folder, file.py:Class or an object) to a plugin or method."""
 
 import json
 import shlex
 import sys
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 
-from repcause.plugins.about import About, Settings, checked_name, read_about
+from repcause.plugins.about import About, Settings, checked_name, fetch_weights, read_about
 from repcause.plugins.code import (
     METADATA_FILE,
     Code,
@@ -19,9 +20,8 @@ from repcause.plugins.code import (
     script_files,
 )
 from repcause.plugins.live import class_of, packed, shown_settings
-from repcause.plugins.loader import Unquoted
-from repcause.plugins.weights import fetch_weights
-from repcause.protocol import MethodSpec
+from repcause.plugins.loader import Unquoted, construct, import_class
+from repcause.protocol import CausalMethod, MethodSpec
 from repcause_datasets.errors import InvalidInput, unknown
 from repcause_datasets.seeds import digest
 
@@ -58,13 +58,13 @@ class Plugin:
 
     @property
     def label(self) -> str:
-        """The name of its row, which shows the settings that the user changed."""
+        """Its name, with the settings that the user changed."""
         changed = ", ".join(f"{k}={json.dumps(v)}" for k, v in sorted(self.overrides.items()))
         return f"{self.name}({changed})" if changed else self.name
 
     @property
     def typed(self) -> str:
-        """What names its row in a command."""
+        """What names it in a command."""
         changes = (f"--set={key}={json.dumps(value)}" for key, value in self.overrides.items())
         return shlex.join([self.spec or self.name, *changes])
 
@@ -110,10 +110,10 @@ def _live(method: object, overrides: Settings) -> Plugin:
     if method is cls and installed:
         return find(installed, overrides)
     if method is not cls:
-        refuse_settings(cls, overrides)
+        _refuse_settings(cls, overrides)
         shown = shown_settings(method).items()
         overrides = {key: value for key, value in shown if key not in HARNESS_SETTINGS}
-    if installed:  # it keeps its division, but not the row of the method as it ships
+    if installed:  # it keeps its division, but not the label of the method as it ships
         usual = find(installed)
         name = f"{installed}-instance"
         return Plugin(name, packed(method), usual.about, usual.about_file, overrides)
@@ -138,7 +138,7 @@ def refuse_reference(spec: MethodSpec) -> None:
         raise InvalidInput(f"{name} is a reference that reads classes, not vectors.")
 
 
-def refuse_settings(cls: type, settings: Mapping[str, object]) -> None:
+def _refuse_settings(cls: type, settings: Mapping[str, object]) -> None:
     if settings:
         raise InvalidInput(f"An instance has its settings already. Give the class, {cls.__name__}.")
 
@@ -190,3 +190,22 @@ def _as_json(settings: Mapping[str, object] | None) -> Settings:
         return json.loads(json.dumps(dict(settings or {}), allow_nan=False))
     except (TypeError, ValueError) as error:
         raise InvalidInput(f"Settings must be of JSON types: {error}.") from error
+
+
+def build_method(spec: MethodSpec, settings: Mapping[str, object]) -> CausalMethod:
+    """In this process. An instance is copied, so that a fit leaves the caller's as it was."""
+    offered = {name: value for name, value in settings.items() if name in HARNESS_SETTINGS}
+    changed = {name: value for name, value in settings.items() if name not in offered}
+    chosen: Mapping[str, object]
+    if isinstance(spec, str | Path):
+        plugin = find(spec, changed)
+        cls, chosen = import_class(plugin.code), plugin.settings | plugin.unquoted
+    elif isinstance(spec, type):
+        cls, chosen = class_of(spec), changed
+    else:
+        _refuse_settings(class_of(spec), settings)
+        return deepcopy(spec)
+    try:
+        return construct(cls, chosen, offered)[0]
+    except ValueError as error:  # a method refuses a setting
+        raise InvalidInput(str(error)) from error

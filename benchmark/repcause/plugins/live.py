@@ -21,9 +21,8 @@ import cloudpickle
 import numpy as np
 
 from repcause.plugins.about import Settings
-from repcause.plugins.code import MAX_MEGABYTES, Code, installed_code, is_installed
-from repcause.plugins.copies import FOLDER_PREFIX, field_of
-from repcause.plugins.logic import logic_hash
+from repcause.plugins.code import MAX_MEGABYTES, Code, installed_code, is_installed, logic_hash
+from repcause.plugins.loader import FOLDER_PREFIX, field_of
 from repcause.protocol import CausalMethod
 from repcause_datasets.errors import InvalidInput
 
@@ -33,14 +32,14 @@ from pathlib import Path
 
 Method = given = pickle.loads(Path(__file__).with_name("method.pickle").read_bytes())
 """
-# Its settings are in the instance already, and only name its row.
+# Its settings are in the instance already, and only make its label.
 AROUND_AN_INSTANCE = """
 class Method:
     def __init__(self, **settings): ...
     def fit(self, source, seed): return given.fit(source, seed)
     def predict(self, x, y): return given.predict(x, y)
 """
-MAX_SHOWN = 40  # characters of one setting in a row's name
+MAX_SHOWN = 40  # characters of one setting in a method's label
 CACHED_FUNCTION = type(lru_cache(len))
 RANDOM_ID = re.compile("[0-9a-f]{32}")
 

@@ -1,134 +1,125 @@
-"""Completes the rows of an output folder: it runs the jobs that they lack, and stores each."""
+"""Completes the records of an output folder: it runs the jobs that they lack, and stores each."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from repcause.plugins.finding import Plugin
 from repcause.running.exams import Exam
-from repcause.running.exchange import Outcome
-from repcause.running.fit import TRIAL_FIT, Fit
-from repcause.running.job import Job, jobs_for, sealed_state
+from repcause.running.exchange import TRIAL_FIT, Fit, Outcome
+from repcause.running.job import Job, jobs_for
 from repcause.running.runner import Runner
+from repcause.running.sealing import in_words, plain_subject, sealed_state
 from repcause.storing.folder import OutputFolder
-from repcause.storing.records import Record
+from repcause.storing.recording import Recorder
 from repcause.storing.results import Provenance, Result
-from repcause.storing.sealing import unseal
 from repcause.tracks.track import TIMEOUT_SECONDS
 from repcause_datasets.errors import RepcauseError
 from repcause_datasets.files import write_text
 from repcause_datasets.store import catalog
 from repcause_datasets.terminal import say
 
-ATTEMPTS = 3  # at a row whose files, modules or variables change while it runs
+ATTEMPTS = 3  # at a method whose files, modules or variables change while it runs
 LOG_HEADING = "# The output of a job of repcause\n"
 
 
 def complete(
-    records: Sequence[Record], exams: Sequence[Exam], seeds: int, runner: Runner
+    recorders: Sequence[Recorder], exams: Sequence[Exam], seeds: int, runner: Runner
 ) -> list[str]:
-    """The records share one folder. Returns the method's label for each job that failed."""
-    out = records[0].out
+    """The recorders share one folder. Returns the method's label for each job that failed."""
+    out = recorders[0].out
     out.prepare()
     for exam in exams:
         entry = catalog.find(exam.dataset.name, exam.dataset.version)
         if entry is None or entry.key_hash is None:
             out.save_key(exam.dataset.hash, exam.key)
-    for record in records:
-        record.require_room(exam.table for exam in exams)
-        _look_outside(record, exams, runner)
+    for recorder in recorders:
+        recorder.require_room(exam.id for exam in exams)
+        _look_outside(recorder, exams, runner)
     failed: list[str] = []
     for attempt in range(ATTEMPTS):
-        jobs = _jobs_left(records, exams, seeds, runner.device)
-        failed += _run_and_store(records, jobs, seeds, runner, is_repeat=attempt > 0)
+        jobs = _jobs_left(recorders, exams, seeds, runner.device)
+        failed += _run_and_store(recorders, jobs, seeds, runner, is_repeat=attempt > 0)
         ran = {job.plugin.label for job in jobs}
-        records = [record for record in records if record.plugin.label in ran]
-        for record in records:
-            _look_outside(record, exams, runner)
-            record.move_out_stale()
-        records = [
-            r for r in records if r.plugin.label not in failed and _lost_some(r, exams, seeds)
+        recorders = [recorder for recorder in recorders if recorder.plugin.label in ran]
+        for recorder in recorders:
+            _look_outside(recorder, exams, runner)
+            recorder.move_out_stale()
+        recorders = [
+            r for r in recorders if r.plugin.label not in failed and _lost_some(r, exams, seeds)
         ]
-        if not records:
+        if not recorders:
             return failed
-        news = "; ".join(f"{r.plugin.label} reads {_in_words(r.changes)}" for r in records)
+        news = "; ".join(f"{r.plugin.label} reads {in_words(r.changes)}" for r in recorders)
         say(f"{news}, which changed during the run. Answers from before that do not count.")
     raise RepcauseError(f"{news}, which keeps changing. Run again once it stays as it is.")
 
 
-def _lost_some(record: Record, exams: Sequence[Exam], seeds: int) -> bool:
+def _lost_some(recorder: Recorder, exams: Sequence[Exam], seeds: int) -> bool:
     """Whether a change outside has cost it any of the results that were asked for."""
-    if not record.changes:
+    if not recorder.changes:
         return False
-    usable = {of.place for of in record.usable()}
-    return any(exam.place(fit) not in usable for exam, fit in _wanted(record.plugin, exams, seeds))
+    usable = {of.place for of in recorder.usable()}
+    return any(
+        exam.place(fit) not in usable for exam, fit in _wanted(recorder.plugin, exams, seeds)
+    )
 
 
-def _look_outside(record: Record, exams: Sequence[Exam], runner: Runner) -> None:
+def _look_outside(recorder: Recorder, exams: Sequence[Exam], runner: Runner) -> None:
     """A job does the looking, as only that sees the folders and variables that jobs see."""
-    shelved = (r for exam in exams for r in record.superseded(exam.table, exam.dataset.hash, []))
-    known = [*record.provenances(), *(result.provenance for result in shelved)]
-    subjects = {stored: _unsealed(stored) for of in known for stored in of.readings}
+    shelved = (r for exam in exams for r in recorder.superseded(exam.id, exam.dataset.hash, []))
+    known = [*recorder.record.provenances, *(result.provenance for result in shelved)]
+    subjects = {stored: plain_subject(stored) for of in known for stored in of.readings}
     states: dict[str, str] = {}
     if asked := list(filter(None, subjects.values())):
-        job = Job(record.plugin, TRIAL_FIT, purpose="readings", subjects=asked)
+        job = Job(recorder.plugin, TRIAL_FIT, purpose="readings", subjects=asked)
         (outcome,) = replace(runner, device="cpu", timeout=TIMEOUT_SECONDS).outcomes([job])
         if outcome.failure:
-            raise RepcauseError(f"Cannot check what {record.plugin.label} read: {outcome.failure}")
+            raise RepcauseError(
+                f"Cannot check what {recorder.plugin.label} read: {outcome.failure}"
+            )
         states = outcome.readings
     for stored, plain in subjects.items():
-        record.present[stored] = sealed_state(states[plain]) if plain else "unknown"
-
-
-def _unsealed(stored: str) -> str | None:
-    return stored if stored.startswith("[") else unseal(stored)
-
-
-def _in_words(subjects: set[str]) -> str:
-    plain = (json.loads(_unsealed(stored) or '["file"]') for stored in subjects)
-    return ", ".join(sorted({"the " + " ".join(parts[:2]) for parts in plain})[:3])
+        recorder.present[stored] = sealed_state(states[plain]) if plain else "unknown"
 
 
 def _jobs_left(
-    records: Sequence[Record], exams: Sequence[Exam], seeds: int, device: str
+    recorders: Sequence[Recorder], exams: Sequence[Exam], seeds: int, device: str
 ) -> list[Job]:
     jobs = []
-    for record in records:
-        with record.out.locked():
-            missing, recalled = plan(record, exams, seeds)
-        if recalled or record.is_sound:
-            record.save(recalled)  # which also brings its files and its metadata up to date
-        _mention_what_is_kept(record, device)
-        record.changes.clear()
+    for recorder in recorders:
+        with recorder.out.locked():
+            missing, recalled = plan(recorder, exams, seeds)
+        if recalled or recorder.is_sound:
+            recorder.save(recalled)  # which also brings its files and its metadata up to date
+        _mention_what_is_kept(recorder, device)
+        recorder.changes.clear()
         jobs += missing
     return jobs
 
 
 def _run_and_store(
-    records: Sequence[Record], jobs: list[Job], seeds: int, runner: Runner, is_repeat: bool
+    recorders: Sequence[Recorder], jobs: list[Job], seeds: int, runner: Runner, is_repeat: bool
 ) -> list[str]:
-    out = records[0].out
-    by_label = {record.plugin.label: record for record in records}
-    # Only the results that a row holds now are replaced, and not those of a run that starts later.
-    replaceable = {label: record.other_variants() for label, record in by_label.items()}
+    out = recorders[0].out
+    by_label = {recorder.plugin.label: recorder for recorder in recorders}
+    # Only the results that are there now are replaced, and not those of a run that starts later.
+    replaceable = {label: recorder.other_variants() for label, recorder in by_label.items()}
 
     def keep(job: Job, outcome: Outcome) -> str:
-        record = by_label[job.plugin.label]
+        recorder = by_label[job.plugin.label]
         for own_output in outcome.doubtful if is_repeat else []:  # no edit comes twice like that
             outcome.readings.pop(own_output, None)
         if outcome.failure:
             for exam in job.exams:
-                record.note_failure(*exam.place(job.fit))
-        elif replaceable[job.plugin.label].issuperset(record.other_variants()):
-            record.save(list(job.results(outcome, seeds)))
+                recorder.note_failure(*exam.place(job.fit))
+        elif replaceable[job.plugin.label].issuperset(recorder.other_variants()):
+            recorder.save(list(job.results(outcome, seeds)))
             replaceable[job.plugin.label] = set()
         else:
             with out.locked():
-                record.supersede(job.results(outcome, seeds))
-            return (
-                f"\n    Another run has other code in this row, so this went to {out.superseded}."
-            )
+                recorder.supersede(job.results(outcome, seeds))
+            return f"\n    Another run has other code here, so this went to {out.superseded}."
         return keep_log(out, job, outcome) + _warnings(job, outcome)
 
     return runner.run(jobs, keep)
@@ -165,8 +156,8 @@ def _warnings(job: Job, outcome: Outcome) -> str:
     )
 
 
-def _mention_what_is_kept(record: Record, device: str) -> None:
-    plugin, kept = record.plugin, record.usable()
+def _mention_what_is_kept(recorder: Recorder, device: str) -> None:
+    plugin, kept = recorder.plugin, recorder.usable()
     if others := {str(of.resolved_settings.get("device", device)) for of in kept} - {device}:
         say(
             f"{plugin.label}: its results from the device {', '.join(sorted(others))} are kept. "
@@ -179,24 +170,23 @@ def _mention_what_is_kept(record: Record, device: str) -> None:
         )
 
 
-def plan(record: Record, exams: Sequence[Exam], seeds: int) -> tuple[list[Job], list[Result]]:
+def plan(recorder: Recorder, exams: Sequence[Exam], seeds: int) -> tuple[list[Job], list[Result]]:
     """The jobs still to do, and the superseded results that make others needless."""
-    plugin = record.plugin
+    plugin = recorder.plugin
     wanted = _wanted(plugin, exams, seeds)
-    missing = _missing(record, wanted)
+    missing = _missing(recorder, wanted)
     recalled: dict[tuple[Exam, Fit], Result] = {}
     for exam in dict.fromkeys(exam for exam, _ in missing):
         fits = [fit for each, fit in missing if each is exam]
         keys = [exam.cache_key(fit, plugin.code.hash, plugin.settings) for fit in fits]
-        for result in record.superseded(exam.table, exam.dataset.hash, keys):
-            if record.still_holds(result.provenance):
+        for result in recorder.superseded(exam.id, exam.dataset.hash, keys):
+            if recorder.still_holds(result.provenance):
                 recalled |= {
                     (exam, fit): result for fit in fits if _answers(result.provenance, exam, fit)
                 }
     jobs = jobs_for(plugin, [each for each in missing if each not in recalled])
-    return [replace(job, out=str(record.out.root.resolve())) for job in jobs], list(
-        recalled.values()
-    )
+    out = str(recorder.out.root.resolve())
+    return [replace(job, out=out) for job in jobs], list(recalled.values())
 
 
 def _wanted(plugin: Plugin, exams: Sequence[Exam], seeds: int) -> list[tuple[Exam, Fit]]:
@@ -223,9 +213,9 @@ def _answers(of: Provenance, exam: Exam, fit: Fit) -> bool:
     return is_there and of.cache_key == exam.cache_key(fit, of.source_hash, of.settings)
 
 
-def _missing(record: Record, wanted: list[tuple[Exam, Fit]]) -> list[tuple[Exam, Fit]]:
-    label, stored = record.plugin.label, record.provenances()
-    usable = {of.place: of for of in record.usable()}
+def _missing(recorder: Recorder, wanted: list[tuple[Exam, Fit]]) -> list[tuple[Exam, Fit]]:
+    label, stored = recorder.plugin.label, recorder.record.provenances
+    usable = {of.place: of for of in recorder.usable()}
     missing = [
         (exam, fit)
         for exam, fit in wanted
@@ -233,12 +223,12 @@ def _missing(record: Record, wanted: list[tuple[Exam, Fit]]) -> list[tuple[Exam,
     ]
     places = {exam.place(fit) for exam, fit in missing}
     outdated = sum(of.place not in usable or of.place in places for of in stored)
-    for damage in record.damage():
+    for damage in recorder.damage():
         say(damage)
-    if outdated and record.is_protected:
+    if outdated and recorder.is_protected:
         say(f"{label}: {outdated} recorded results are outdated; --refresh replaces them.")
         return []
-    if record.is_protected and record.damage():
+    if recorder.is_protected and recorder.damage():
         return []
     if outdated and missing:
         say(f"{label}: {outdated} results are outdated, and make way for new ones.")

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from repcause.protocol import LOADS, CausalMethod, UnsupportedShape, checked_probabilities
-from repcause.running.exchange import FAIL, NOTE, Finding, log_failure, verdict
-from repcause.running.fit import Fit
+from repcause.running.exchange import FAIL, NOTE, Finding, Fit, log_failure, verdict
 from repcause.tracks.samples import ROW_COUNTS
 from repcause_datasets.managing.loading import LOAD_EVENT
 from repcause_datasets.recipes import RECIPES, SOURCE_EVENT

@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 
 from repcause.plugins.about import Settings
-from repcause.running.fit import Fit
-from repcause.storing.results import TableKey
+from repcause.running.exchange import Fit
+from repcause.storing.results import ExamId
 from repcause.tracks import TRACKS, track_for
 from repcause.tracks.pairs import publishable
 from repcause.tracks.suites import OVERALL, SUITE
@@ -77,7 +77,7 @@ class Exam:
         return folds
 
     @property
-    def table(self) -> TableKey:
+    def id(self) -> ExamId:
         return self.track.name, self.dataset.name, self.dataset.version, self.quick
 
     def fit(self, fold: str, seed_index: int) -> Fit:
@@ -89,8 +89,8 @@ class Exam:
     def fold_of(self, fit: Fit) -> str:
         return next(fold for fold in self.folds if self.fit(fold, fit.seed_index) == fit)
 
-    def place(self, fit: Fit) -> tuple[TableKey, str, int]:
-        return self.table, self.fold_of(fit), fit.seed_index
+    def place(self, fit: Fit) -> tuple[ExamId, str, int]:
+        return self.id, self.fold_of(fit), fit.seed_index
 
     def cache_key(self, fit: Fit, source_hash: str, settings: Settings) -> str:
         """Of all that the answers of a fit depend on."""

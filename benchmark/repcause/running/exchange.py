@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from repcause.plugins.code import Code
-from repcause.running.fit import Fit
 from repcause_datasets.errors import RepcauseError
 from repcause_datasets.files import write_text
+from repcause_datasets.recipes import TaskSource, recipe_named
+from repcause_datasets.seeds import digest
+from repcause_datasets.synthetic import SYNTHETIC
 from repcause_datasets.tasks import Array
 from repcause_datasets.terminal import printable
 
@@ -21,6 +23,37 @@ CANNOT_WRITE = 74  # a worker's exit status; EX_IOERR
 # All that a job's process gets, by file name. It holds no ids and no labels.
 JobFiles = dict[str, bytes | Array]
 PASS, FAIL, NOTE = "pass", "FAIL", "note"
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a method is trained on, and with which seed."""
+
+    recipe: str
+    families: tuple[str, ...]
+    dim: int
+    seed_index: int
+
+    @property
+    def seed(self) -> int:
+        """Depends on neither the method, the order of jobs nor the number of workers."""
+        return int(digest(self.recipe, self.families, self.dim, self.seed_index)[:7], 16)
+
+    @property
+    def held_out(self) -> tuple[str, ...]:
+        return tuple(f for f in recipe_named(self.recipe).families if f not in self.families)
+
+    @property
+    def name(self) -> str:
+        without = "".join(f"-without-{family}" for family in self.held_out)
+        return f"{self.recipe}{without}-d{self.dim}-seed{self.seed_index}"
+
+    def source(self) -> TaskSource:
+        return TaskSource(self.recipe, self.families, self.dim, self.seed)
+
+
+# For a job that tries a method out.
+TRIAL_FIT = Fit(SYNTHETIC.name, SYNTHETIC.families[:3], SYNTHETIC.dim, seed_index=0)
 
 
 class Finding(NamedTuple):

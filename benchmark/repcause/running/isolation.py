@@ -21,7 +21,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory, gettempdir, mkdtemp
 
-from repcause.plugins.copies import FOLDER_PREFIX
+from repcause.plugins.loader import FOLDER_PREFIX
 from repcause.running.exchange import (
     CANNOT_WRITE,
     JobFiles,

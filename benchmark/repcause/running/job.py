@@ -1,6 +1,5 @@
 """A job is one fit of a method, and its answers to every exam that asks that fit."""
 
-import json
 import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,12 +11,10 @@ import numpy as np
 
 from repcause.plugins.finding import Plugin
 from repcause.running.exams import Exam
-from repcause.running.exchange import JobFiles, Outcome, pack_job
-from repcause.running.fit import Fit
+from repcause.running.exchange import Fit, JobFiles, Outcome, pack_job
 from repcause.running.isolation import CHECKOUT
-from repcause.running.readings import ABSENT, INSTALLED, USUAL_PATH, subject, texts_in
+from repcause.running.sealing import sealed_readings
 from repcause.storing.results import Provenance, Result
-from repcause.storing.sealing import seal, tag
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +47,7 @@ class Job:
         """One for each exam, with the answers back in the order of its questions."""
         narrowed = [number in outcome.reduced for number in range(len(outcome.probabilities))]
         answers = zip(outcome.probabilities, outcome.predict_cpu_seconds, narrowed, strict=True)
-        plugin, readings = self.plugin, _sealed(outcome)
+        plugin, readings = self.plugin, sealed_readings(outcome)
         for exam in self.exams:
             batches = exam.batches(self.fit)
             answered, seconds, reduced = zip(*(next(answers) for _ in batches), strict=True)
@@ -83,22 +80,6 @@ class Job:
             asked = np.concatenate([batch.index for batch in batches])
             ids = exam.questions["id"].iloc[np.sort(asked)].tolist()
             yield Result.of(provenance, ids, np.concatenate(answered)[asked.argsort()])
-
-
-def sealed_state(state: str) -> str:
-    return state if state in (ABSENT, INSTALLED) else tag(state)
-
-
-def _sealed(outcome: Outcome) -> dict[str, str]:
-    """What gives nothing away stays plain, so that it can be checked on any machine."""
-    shown = {subject("path", text) for text in texts_in(outcome.resolved_settings)}
-
-    def is_plain(of: str) -> bool:
-        kind, *rest = json.loads(of)
-        return of in shown or kind.startswith("variable") or rest[1:] == [USUAL_PATH]
-
-    readings = sorted(outcome.readings.items())
-    return {of if is_plain(of) else seal(of): sealed_state(state) for of, state in readings}
 
 
 def jobs_for(plugin: Plugin, wanted: Sequence[tuple[Exam, Fit]]) -> list[Job]:

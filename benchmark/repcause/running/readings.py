@@ -21,8 +21,7 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-from repcause.plugins.code import is_installed
-from repcause.plugins.logic import logic_hash
+from repcause.plugins.code import is_installed, logic_hash
 from repcause_datasets.files import home
 from repcause_datasets.seeds import digest
 

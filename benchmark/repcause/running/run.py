@@ -15,12 +15,12 @@ from repcause.plugins.finding import HARNESS_SETTINGS, Plugin, find, installed_n
 from repcause.protocol import MethodSpec
 from repcause.running.completing import complete, raise_for_failures
 from repcause.running.exams import Exam, choose_exams
-from repcause.running.fit import TRIAL_FIT
+from repcause.running.exchange import TRIAL_FIT
 from repcause.running.isolation import require_posix
 from repcause.running.job import Job
 from repcause.running.runner import Runner
 from repcause.storing.folder import OutputFolder
-from repcause.storing.records import Record
+from repcause.storing.recording import Recorder
 from repcause.storing.results import MAX_SEEDS
 from repcause.tracks.track import SEEDS
 from repcause_datasets.errors import DamagedData, InvalidInput
@@ -62,12 +62,12 @@ class Request:
     @property
     def folder(self) -> OutputFolder:
         default = Path("runs", "dev" if self.dev else "quick" if self.quick else "full")
-        return OutputFolder(Path(self.out or default).expanduser())
+        return OutputFolder(Path(self.out or default))
 
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """The tables that were asked for. They also hold the folder's other methods."""
+    """The datasets that were asked for. They also hold the folder's other methods."""
 
     document: Document
     labels: set[str]  # of the methods that were asked for, but for outdated ones
@@ -76,7 +76,7 @@ class Report:
 
     @property
     def scores(self) -> pd.DataFrame:
-        """Of the tables alone, so that a dataset is the same lines in every run."""
+        """Without Overall and the worlds, so that a dataset is the same lines in every run."""
         scores = replace(self.document, combined=[]).scores
         return scores[scores["method"].isin(self.labels)].reset_index(drop=True)
 
@@ -93,18 +93,18 @@ def execute(request: Request, plugins: Sequence[Plugin] = (), exams: Sequence[Ex
     exams = exams or choose_exams(
         request.tracks, request.datasets, quick=request.quick, dev=request.dev
     )
-    records = [Record(out, plugin, request.refresh) for plugin in plugins]
+    recorders = [Recorder(out, plugin, request.refresh) for plugin in plugins]
     seeds = request.seeds or (1 if request.quick or request.dev else SEEDS)
-    failed = complete(records, exams, seeds, request.runner)
-    if damage := [line for record in records for line in record.damage()]:
+    failed = complete(recorders, exams, seeds, request.runner)
+    if damage := [line for recorder in recorders for line in recorder.damage()]:
         raise DamagedData("\n".join(["Finished jobs are kept, but no page is built yet.", *damage]))
     document = rebuild(out) if out.result_files() else Document([], {}, {})
-    labels = {record.plugin.label for record in records if record.is_current}
+    labels = {recorder.plugin.label for recorder in recorders if recorder.is_current}
     return Report(_asked_for(document, exams), labels, failed, out)
 
 
 def _refuse_unknown_settings(plugins: Sequence[Plugin], runner: Runner) -> None:
-    """Only a job may import a method. A sweep's rows share their keys, but not their mistakes."""
+    """Only a job may import a method. Swept settings share their keys, but not their mistakes."""
     kinds = {(plugin.name, *plugin.unquoted.items()): plugin for plugin in plugins}.values()
     trials = [Job(plugin, TRIAL_FIT, purpose="settings") for plugin in kinds]
     for job, outcome in zip(trials, runner.outcomes(trials), strict=True):
@@ -116,9 +116,9 @@ def _asked_for(document: Document, exams: Sequence[Exam]) -> Document:
     asked = {
         (e.track.name, e.dataset.name, version_label(e.dataset.version, e.quick)) for e in exams
     }
-    tables = [view for view in document.tables if view.place in asked]
-    combined = [view for view in document.combined if set(view.tables) & set(tables)]
-    return replace(document, tables=tables, combined=combined)
+    standings = [view for view in document.standings if view.place in asked]
+    combined = [view for view in document.combined if set(view.standings) & set(standings)]
+    return replace(document, standings=standings, combined=combined)
 
 
 def find_plugins(request: Request) -> list[Plugin]:

@@ -24,20 +24,19 @@ from typing import Any
 
 import numpy as np
 
-from repcause.plugins.code import OWN_PACKAGES, Code, installed_code
+from repcause.plugins.code import OWN_PACKAGES, Code, installed_code, logic_hash
 from repcause.plugins.loader import Unquoted, checked_defaults, construct, import_class, instance_in
-from repcause.plugins.logic import logic_hash
 from repcause.protocol import CausalMethod
 from repcause.running.contract import Watch, answer, examine
 from repcause.running.exchange import (
     CANNOT_WRITE,
+    Fit,
     Outcome,
     log_failure,
     read_job,
     remove_scratch,
     write_outcome,
 )
-from repcause.running.fit import Fit
 from repcause.running.isolation import forbid_reading
 from repcause.running.readings import ABSENT, Observer, texts_in
 from repcause_datasets.errors import InvalidInput

@@ -11,10 +11,10 @@ import pyarrow as pa
 from filelock import FileLock
 
 from repcause.storing.result_files import (
+    exam_of,
     is_foreign,
     read_provenances,
     read_results,
-    table_of,
     write_results,
 )
 from repcause.tracks import TRACKS
@@ -49,8 +49,8 @@ def is_generated(path: Path) -> bool:
 
 
 def _is_result(path: Path) -> bool:
-    """By its name or, if it was renamed within its row, by its content."""
-    return bool(table_of(path)) or (path.with_name(ABOUT_FILE).exists() and not is_foreign(path))
+    """By its name or, if it was renamed within its folder, by its content."""
+    return bool(exam_of(path)) or (path.with_name(ABOUT_FILE).exists() and not is_foreign(path))
 
 
 def refuse_to_replace(paths: Iterable[Path]) -> None:
@@ -82,7 +82,7 @@ class OutputFolder:
         """Records are replaced only on request, however outdated they are."""
         return (self.root / "RECORDS").is_file()
 
-    def row(self, label: str) -> Path:
+    def folder_of(self, label: str) -> Path:
         name, has_settings, _ = label.partition("(")
         return self.results / (f"{name}+{digest(label)[:8]}" if has_settings else name)
 
@@ -157,4 +157,4 @@ class OutputFolder:
             write_parquet(key, self.key_file(dataset_hash))
 
     def log_file(self, label: str, job: str) -> Path:
-        return self.root / "logs" / f"{self.row(label).name}-{job}.log"
+        return self.root / "logs" / f"{self.folder_of(label).name}-{job}.log"

@@ -1,6 +1,6 @@
 """Turns results of format 1 into those of format 2 as they are opened.
 
-Format 1 had one file for each result. A run that saves the row writes it in format 2.
+Format 1 had one file for each result. A run that saves a method's results writes them in format 2.
 """
 
 from collections.abc import Callable, Sequence

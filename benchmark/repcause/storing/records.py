@@ -1,271 +1,132 @@
-"""One method's row of an output folder, and every change that a run makes to it."""
+"""A record is what a folder holds for one method: its metadata, results and failed jobs."""
 
-import hashlib
-import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from repcause.plugins.finding import Plugin
-from repcause.storing import migrate
-from repcause.storing.folder import ABOUT_FILE, OutputFolder
-from repcause.storing.result_files import (
-    is_foreign,
-    mending_command,
-    read_results,
-    table_of,
-    write_results,
-)
-from repcause.storing.results import MAX_SEEDS, Provenance, Result, TableKey, kindred, table_name
-from repcause_datasets.errors import DamagedData, InvalidInput
-from repcause_datasets.files import atomic, write_text
-from repcause_datasets.seeds import digest
-from repcause_datasets.terminal import say
+from repcause.plugins.about import About, read_about
+from repcause.plugins.code import Code
+from repcause.plugins.finding import find, installed_names
+from repcause.storing.folder import ABOUT_FILE
+from repcause.storing.migrate import Found, without_converted
+from repcause.storing.result_files import read_results
+from repcause.storing.results import MAX_SEEDS, ExamId, Provenance, Result
+from repcause_datasets.errors import DamagedData
 
-STUB_MARK = "# This method came without metadata. You may fill it in here."
-ABOUT_STAMP = ".method.sha256"  # of the metadata as a run wrote it
 FAILED = ".failed"
-# The variant that failed, and then its table, fold and seed.
+# The variant that failed, and then its exam, fold and seed.
 FAILURE_NOTE = TypeAdapter(tuple[str, tuple[str, str, str, bool, str, int]])
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Record:
-    out: OutputFolder
-    plugin: Plugin
-    refresh: bool = False
-    # What is known of the present state of the things that its results read from outside.
-    present: dict[str, str] = field(default_factory=dict)
-    changes: set[str] = field(default_factory=set)  # those of them that have outdated a result
+    """Its answers stay in their files until they are needed, as methods may be many."""
+
+    folder: Path
+    found: Found
 
     @property
-    def folder(self) -> Path:
-        return self.out.row(self.plugin.label)
-
-    @property
-    def is_protected(self) -> bool:
-        return self.out.holds_records and not self.refresh
-
-    @property
-    def is_current(self) -> bool:
-        """Whether all that it holds, if anything, is of this code and these settings."""
-        return len(self.usable()) == len(self.provenances())
-
-    @property
-    def is_sound(self) -> bool:
-        """Whether it holds results, and none that is damaged or outdated."""
-        files = self.files()
-        return bool(files) and all(files.values()) and self.is_current
-
-    def variants(self) -> set[str]:
-        """A result is of this code and these settings if it has one of these."""
-        return kindred(self.plugin.variants, self.provenances())
-
-    def other_variants(self) -> set[str]:
-        own = self.variants()
-        return {of.variant for of in self.provenances() if not of.variants & own}
-
-    def usable(self) -> list[Provenance]:
-        own = self.variants()
-        return [of for of in self.provenances() if of.variants & own and self.still_holds(of)]
-
-    def still_holds(self, of: Provenance) -> bool:
-        return not self._changed_since(of)
-
-    def _changed_since(self, of: Provenance) -> set[str]:
-        return {what for what, then in of.readings.items() if self.present.get(what, then) != then}
-
-    def files(self) -> dict[Path, list[Provenance]]:
-        """A damaged file holds nothing."""
-        paths = sorted(self.folder.glob("[!.]*.parquet"))
-        files = {path: _provenances(path) for path in paths if table_of(path)}
-        return {path: held for path, held in files.items() if held or not is_foreign(path)}
-
-    def damage(self) -> list[str]:
-        return [
-            f"{path} is damaged. Delete it, or compute it again: "
-            + mending_command(path, self.plugin.typed)
-            for path, held in self.files().items()
-            if not held
-        ]
-
-    def require_room(self, tables: Iterable[TableKey]) -> None:
-        for path in map(self._file, tables):
-            if path.exists() and is_foreign(path):
-                raise InvalidInput(f"{path} is no result, and would be replaced by one. Move it.")
-
     def provenances(self) -> list[Provenance]:
-        return [of for held in self.files().values() for of in held]
+        return [of for _, of in self.found]
 
-    def result(self, table: TableKey, fold: str, seed: int) -> Result:
-        held = read_results(self._file(table))
-        return next(result for result in held if result.provenance.place == (table, fold, seed))
+    @cached_property
+    def about(self) -> About:
+        return read_about(self.folder / ABOUT_FILE)
 
-    def superseded(self, table: TableKey, dataset_hash: str, cache_keys: list[str]) -> list[Result]:
-        """Its results that an edit once superseded."""
-        paths = [self._shelf(variant, table, dataset_hash) for variant in self.plugin.variants]
-        paths += migrate.superseded_files(self.out.superseded, cache_keys)
-        return [result for path in paths if _provenances(path) for result in read_results(path)]
+    @cached_property
+    def files(self) -> dict[ExamId, dict[Path, Provenance]]:
+        """For each exam its files, with one provenance of each."""
+        files: dict[ExamId, dict[Path, Provenance]] = defaultdict(dict)
+        for path, of in self.found:
+            files[of.exam][path] = of
+        return dict(files)
 
-    def save(self, results: Sequence[Result] = ()) -> None:
-        """Add results, move out those that they outdate, and bring the others up to date."""
-        with self.out.locked():
-            self._describe()
-            for result in results:
-                self.present.update(result.provenance.readings)
-            datasets = {r.provenance.table: r.provenance.dataset_hash for r in results}
-            own, files = self.variants(), self._files_to_rewrite(datasets)
-            old = [result for path in files for result in read_results(path)]
-            kept = {}
-            for result in [*old, *results]:
-                of = result.provenance
-                is_of_its_data = datasets.get(of.table, of.dataset_hash) == of.dataset_hash
-                self.changes.update(self._changed_since(of) if of.variants & own else ())
-                if of.variants & own and is_of_its_data and self.still_holds(of):
-                    kept[of.place] = result
-            # In this order, a run that is stopped here loses nothing.
-            self.supersede([r for r in old if kept.get(r.provenance.place) is not r])
-            self._rewrite(files, kept.values())
+    @cached_property
+    def failed_seeds(self) -> dict[ExamId, list[int]]:
+        seeds, own = defaultdict(list), {v for of in self._kinds for v in of.variants}
+        for path in self.folder.glob(f"[!.]*@*-seed*{FAILED}"):
+            try:
+                variant, place = FAILURE_NOTE.validate_json(path.read_bytes())
+            except ValidationError as error:
+                raise DamagedData(f"{path} is damaged. Run its method again.") from error
+            if variant in own and place[-1] < MAX_SEEDS:
+                seeds[place[:4]].append(place[-1])
+        return dict(seeds)
 
-    def move_out_stale(self) -> None:
-        if not self.other_variants() and not self.is_current:
-            self.save()
+    def kindred(self, variants: set[str]) -> set[str]:
+        """With the variants of the results that have one of these: they tie bytes to logic."""
+        return variants.union(*(own for of in self._kinds if (own := of.variants) & variants))
 
-    def vouch(self) -> None:
-        """Have all its results hold for this code, once a rerun has shown that they do."""
-        with self.out.locked():
-            files = list(self.files())
-            self._rewrite(files, [result for path in files for result in read_results(path)])
+    def strangers_to(self, variants: set[str]) -> list[Provenance]:
+        """One result of each other code or settings."""
+        own = self.kindred(variants)
+        return [of for of in self._kinds if not of.variants & own]
 
-    def note_failure(self, table: TableKey, fold: str, seed: int) -> None:
-        """Have the table expect the failed seed, so that its earlier seeds earn no rank."""
-        note = json.dumps([self.plugin.variant, [*table, fold, seed]])
-        write_text(self._failure_file(table, fold, seed), note)
+    @cached_property
+    def _kinds(self) -> list[Provenance]:
+        kinds = {(of.source_hash, of.logic_hash, repr(of.settings)): of for of in self.provenances}
+        return list(kinds.values())
 
-    def _files_to_rewrite(self, tables: Collection[TableKey]) -> list[Path]:
-        """Those of these tables, and of any table that is not stored as it would be today."""
-        files, own, stale = self.files(), self.variants(), set(tables)
-        for path, held in files.items():
-            if not held and table_of(path) in tables:
-                self.out.superseded.mkdir(exist_ok=True)
-                path.replace(self.out.superseded / f"damaged-{self.folder.name}-{path.name}")
-            for of in held:
-                is_usable = of.variants & own and self.still_holds(of)
-                if not is_usable or of != self._stamped(of) or path != self._file(of.table):
-                    stale.add(of.table)
-        return [path for path, held in files.items() if any(of.table in stale for of in held)]
+    def is_of(self, code: Code) -> bool:
+        """Whether its results, which all share their logic, hold for this code."""
+        return any(
+            of.source_hash == code.hash or of.logic_hash == code.logic_hash for of in self._kinds
+        )
 
-    def _stamped(self, of: Provenance) -> Provenance:
-        code = self.plugin.code
-        changes = {"method": self.plugin.label, "logic_hash": code.logic_hash}
-        if code.installed or self.is_protected:
-            return of.model_copy(update=changes)
-        adopted_by = None if of.source_hash == code.hash else code.hash
-        return of.model_copy(update={**changes, "adopted_by": adopted_by})
+    def is_reduced_on(self, exam: ExamId) -> bool:
+        return any(of.reduced and of.exam == exam for of in self.provenances)
 
-    def _rewrite(self, files: list[Path], results: Iterable[Result]) -> None:
-        """The results take the place of these files."""
-        by_file = defaultdict(list)
-        for result in results:
-            stamped = replace(result, provenance=self._stamped(result.provenance))
-            by_file[self._file(result.provenance.table)].append(stamped)
-        for path, held in by_file.items():
-            write_results(held, path)
-            for result in held:
-                self._failure_file(*result.provenance.place).unlink(missing_ok=True)
-        for path in set(files) - by_file.keys():
-            path.unlink()
-
-    def supersede(self, results: Iterable[Result]) -> None:
-        """Under the folder's lock."""
-        by_file = defaultdict(list)
-        for result in results:
-            of = result.provenance
-            by_file[self._shelf(of.variant, of.table, of.dataset_hash)].append(result)
-        for path, moved in by_file.items():
-            earlier = read_results(path) if _provenances(path) else []
-            by_job = {
-                digest(r.provenance.cache_key, r.provenance.readings): r for r in [*earlier, *moved]
-            }
-            write_results(list(by_job.values()), path)
-
-    def _file(self, table: TableKey) -> Path:
-        return self.folder / f"{table_name(table)}.parquet"
-
-    def _shelf(self, *whose: object) -> Path:
-        return self.out.superseded / f"{digest(self.plugin.label, *whose)}.parquet"
-
-    def _failure_file(self, table: TableKey, fold: str, seed: int) -> Path:
-        return self.folder / f"{table_name(table)}-{fold}-seed{seed}{FAILED}"
-
-    def _describe(self) -> None:
-        """Copy the method's metadata into the row. A file that the user wrote or edited stays."""
-        source, copy = self.plugin.about_file, self.folder / ABOUT_FILE
-        division = f'division = "{self.plugin.about.division}"'
-        stub = f'{STUB_MARK}\n{division}\nauthors = []\nselection = ""\n'
-        wanted = source.read_bytes() if source else stub.encode()
-        stamp = self.folder / ABOUT_STAMP
-        if copy.exists():
-            found = copy.read_bytes()
-            if found == wanted:
-                if stamp.exists():
-                    write_text(stamp, _sha256(found))
-                return
-            if not self._may_replace(found):
-                return
-            if not stamp.exists():  # so it is not sure that a run wrote it
-                with atomic(self.out.superseded / f"{_sha256(found)}.toml") as scratch:
-                    scratch.write_bytes(found)
-        with atomic(copy) as scratch:
-            scratch.write_bytes(wanted)
-        write_text(stamp, _sha256(wanted))
-
-    def _may_replace(self, found: bytes) -> bool:
-        """With other code in the row, the copy may be of another method of the same name."""
-        source, stamp = self.plugin.about_file, self.folder / ABOUT_STAMP
-        if not stamp.exists() and not self.files():
-            write_text(stamp, "")  # the file was there before any run
-        if stamp.exists() and stamp.read_text() != _sha256(found):
-            if source:
-                say(f"{self.folder / ABOUT_FILE} is your own. Delete it to get {source}.")
-            return False
-        if not source:
-            return bool(self.other_variants()) and STUB_MARK.encode() not in found
-        is_newer = source.stat().st_mtime > (self.folder / ABOUT_FILE).stat().st_mtime
-        return is_newer or bool(self.other_variants())
+    def results(self, exam: ExamId) -> list[Result]:
+        with advising_deletion():
+            return [result for path in self.files[exam] for result in read_results(path)]
 
 
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def failed_seeds(row: Path, variants: set[str]) -> dict[TableKey, list[int]]:
-    seeds = defaultdict(list)
-    for path in row.glob(f"[!.]*@*-seed*{FAILED}"):
-        try:
-            variant, place = FAILURE_NOTE.validate_json(path.read_bytes())
-        except ValidationError as error:
-            raise DamagedData(f"{path} is damaged. Run its method again.") from error
-        if variant in variants and place[-1] < MAX_SEEDS:
-            seeds[place[:4]].append(place[-1])
-    return seeds
-
-
-def _provenances(path: Path) -> list[Provenance]:
+@contextmanager
+def advising_deletion() -> Iterator[None]:
     try:
-        status = path.stat()
-    except FileNotFoundError:  # a link to nowhere, or a file that another run has just moved
-        return []
-    return _checked_provenances(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+        yield
+    except DamagedData as error:
+        raise DamagedData(f"{error} To do without it, delete it.") from error
 
 
-@lru_cache(maxsize=1000)  # every job's save looks at its whole row
-def _checked_provenances(path: Path, _stamp: tuple[int, ...]) -> list[Provenance]:
-    try:
-        return [result.provenance for result in read_results(path)]
-    except DamagedData:
-        return []
+def checked_record(found: Found) -> Record:
+    """Of one method's results, provided that they agree and its metadata is there."""
+    found = without_converted(found, read_results)
+    (first, reference), about_file = found[0], found[0][0].with_name(ABOUT_FILE)
+    if strangers := Record(first.parent, found).strangers_to(reference.variants):
+        other = next(path for path, of in found if of is strangers[0])
+        raise DamagedData(
+            f"{first} and {other} conflict: one method's results must share source and settings."
+        )
+    record = Record(first.parent, _in_order(found))
+    if not about_file.exists():
+        raise DamagedData(f"{about_file} is missing: it names the method's division.")
+    is_stated = "division" in record.about.model_fields_set
+    if not is_stated and (lost := _other_division(record.provenances)):
+        raise DamagedData(
+            f"{about_file} names no division, but the method was of the {lost} one. "
+            "Restore the file, or state the division in it."
+        )
+    return record
+
+
+def _in_order(found: Found) -> Found:
+    places: dict[object, tuple[Path, Provenance]] = {}
+    for path, of in found:
+        twin, other = places.setdefault(of.place, (path, of))
+        if other is not of:
+            raise DamagedData(f"{twin} and {path} conflict: both answer one fold and seed.")
+    return sorted(found, key=lambda each: each[1].place)
+
+
+def _other_division(provenances: list[Provenance]) -> str:
+    """A result may not record it, but an installed method still knows."""
+    name, divisions = provenances[0].method.partition("(")[0], {of.division for of in provenances}
+    if name in installed_names():
+        divisions.add(find(name).about.division)
+    return min(divisions - {"", "standard"}, default="")

@@ -1,4 +1,4 @@
-"""A Parquet file holds one method's results on one table."""
+"""A Parquet file holds one method's results on one exam."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from repcause.plugins.about import explain
 from repcause.protocol import SUM_TOLERANCE
 from repcause.storing import migrate
-from repcause.storing.results import PROBABILITY_COLUMNS, Provenance, Result, TableKey
+from repcause.storing.results import PROBABILITY_COLUMNS, ExamId, Provenance, Result
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.files import atomic
 from repcause_datasets.store.parquet import opened
@@ -30,7 +30,7 @@ FILE_NAME = re.compile(
 )
 
 
-def table_of(path: Path) -> TableKey | None:
+def exam_of(path: Path) -> ExamId | None:
     """By its name, which is all that a damaged file has left. None if no run names a file so."""
     if name := FILE_NAME.fullmatch(path.name):
         return name["track"], name["dataset"], name["version"], bool(name["quick"])
@@ -47,15 +47,15 @@ def is_foreign(path: Path) -> bool:
 
 
 def mending_command(path: Path, method: str = "") -> str:
-    """What computes a row's file again."""
+    """What computes this result file again."""
     name, out = FILE_NAME.fullmatch(path.name), path.parent.parent.parent
     assert name is not None
     version = name["version"].removesuffix("-dev")
     options = ["--dataset", name["dataset"] + ("" if "local" in version else f"@{version}")]
     options += [f"--{flag}" for flag in ("dev", "quick") if name[flag]]
     options += ["--out", str(out), *(["--refresh"] if (out / "RECORDS").exists() else [])]
-    row, has_settings, _ = path.parent.name.partition("+")
-    method = method or row + (" --set KEY=VALUE" if has_settings else "")
+    folder, has_settings, _ = path.parent.name.partition("+")
+    method = method or folder + (" --set KEY=VALUE" if has_settings else "")
     return f"repcause run {method} {shlex.join(options)}"
 
 
@@ -64,7 +64,7 @@ def _with_remedy(path: Path) -> Iterator[None]:
     try:
         yield
     except DamagedData as error:
-        if table_of(path) and path.parent.parent.name == "results":
+        if exam_of(path) and path.parent.parent.name == "results":
             raise DamagedData(f"{error} `{mending_command(path)}` computes it again.") from error
         raise
 
@@ -136,8 +136,8 @@ def _provenances(metadata: dict[bytes, bytes], path: Path) -> list[Provenance]:
     except (TypeError, ValidationError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else "no list of results"
         raise DamagedData(f"{path} has damaged metadata: {cause}") from error
-    if len({(of.method, of.table, of.dataset_hash, of.key_hash) for of in provenances}) > 1:
-        raise DamagedData(f"{path} has damaged metadata: it mixes methods, tables or datasets.")
+    if len({(of.method, of.exam, of.dataset_hash, of.key_hash) for of in provenances}) > 1:
+        raise DamagedData(f"{path} has damaged metadata: it mixes methods, exams or datasets.")
     return provenances
 
 

@@ -1,6 +1,6 @@
-"""A result is one fit's answers on one table, and where they came from."""
+"""A result is one fit's answers on one exam, and where they came from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -21,7 +21,7 @@ Name = Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
 Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 # The track, the dataset, its version, and whether the run is quick.
-TableKey = tuple[str, str, str, bool]
+ExamId = tuple[str, str, str, bool]
 
 
 class Provenance(BaseModel):
@@ -67,13 +67,13 @@ class Provenance(BaseModel):
         return {self.variant, digest(self.source_hash, self.settings)}
 
     @property
-    def table(self) -> TableKey:
+    def exam(self) -> ExamId:
         return self.track, self.dataset, self.version, self.quick
 
     @property
-    def place(self) -> tuple[TableKey, str, int]:
-        """What no two results of one row may share."""
-        return self.table, self.fold, self.seed
+    def place(self) -> tuple[ExamId, str, int]:
+        """What no two results of one method may share."""
+        return self.exam, self.fold, self.seed
 
     @property
     def cpu_seconds(self) -> float:
@@ -106,16 +106,11 @@ class Result:
         return np.where(self.stored_lean * lean >= 0, self.stored_lean, lean)  # it only refines
 
 
-def kindred(variants: set[str], provenances: Iterable[Provenance]) -> set[str]:
-    """With the variants of the results that have one of these: they tie bytes to their logic."""
-    return variants.union(*(own for of in provenances if (own := of.variants) & variants))
-
-
 def _lean(chances: Array) -> Array:
     forward, backward = np.log(np.maximum(chances.T[1:], 1e-300, dtype=float))
     return np.asarray(forward - backward)
 
 
-def table_name(table: TableKey) -> str:
-    track, dataset, version, is_quick = table
+def exam_name(exam: ExamId) -> str:
+    track, dataset, version, is_quick = exam
     return f"{track}-{dataset}@{version}{'-quick' if is_quick else ''}"

@@ -14,7 +14,7 @@ from repcause.plugins.finding import Plugin, refuse_reference
 from repcause.running.completing import complete, raise_for_failures
 from repcause.running.exams import Exam
 from repcause.running.run import Request, find_plugins
-from repcause.storing.records import Record
+from repcause.storing.recording import Recorder
 from repcause.tracks.track import Slice, Track
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.recipe import Recipe
@@ -70,13 +70,13 @@ def answers(
     plugins: Sequence[Plugin], exams: Sequence[Exam], request: Request
 ) -> dict[str, list[Array]]:
     """For each method and exam, the relation that it gives each question."""
-    records = [Record(request.folder, _on_every_exam(plugin)) for plugin in plugins]
-    distinct = list({exam.table: exam for exam in exams}.values())
-    failed = complete(records, distinct, 1, request.runner)
+    recorders = [Recorder(request.folder, _on_every_exam(plugin)) for plugin in plugins]
+    distinct = list({exam.id: exam for exam in exams}.values())
+    failed = complete(recorders, distinct, 1, request.runner)
     raise_for_failures(failed, request.folder)
-    return {
-        record.plugin.label: [record.result(*e.place(e.fits(0)[0])).predicted for e in exams]
-        for record in records
+    return {  # each exam has one fold, and one seed has run
+        each.plugin.label: [each.record.results(exam.id)[0].predicted for exam in exams]
+        for each in recorders
     }
 
 

@@ -1,4 +1,4 @@
-"""`repcause audit`: can a method's row on a leaderboard be believed?"""
+"""`repcause audit`: can a method's results on a leaderboard be believed?"""
 
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,27 +9,25 @@ from statistics import mean
 import numpy as np
 
 from repcause.board.build import rebuild
-from repcause.board.collect import Board, Table, collect
-from repcause.board.reproduced import mark_reproduced
+from repcause.board.collect import Board, Sheet, collect
+from repcause.board.status import mark_reproduced
 from repcause.plugins.finding import find
 from repcause.running import isolation
 from repcause.running.exams import Exam
 from repcause.running.exchange import FAIL, NOTE, PASS, Finding, verdict
 from repcause.running.runner import Runner
 from repcause.storing.folder import OutputFolder
-from repcause.storing.results import TableKey
+from repcause.storing.results import ExamId
 from repcause.submitting import comparing
-from repcause.submitting.checking import division_finding
-from repcause.submitting.paperwork import of_this_code, paperwork
-from repcause.submitting.rerunning import Claim, RerunFailed, Reruns
-from repcause.submitting.unseen import Disguised, unseen_like
+from repcause.submitting.checking import division_finding, of_this_code, paperwork
+from repcause.submitting.rerunning import Claim, Disguised, RerunFailed, Reruns, unseen_like
 from repcause.tracks.suites import SUITE
 from repcause.tracks.track import SEEDS
 from repcause_datasets.errors import DatasetUnavailable, unknown
 from repcause_datasets.managing import loading
 from repcause_datasets.seeds import stream
 
-# A table whose jobs take no longer than this in all runs again whole.
+# A dataset whose jobs take no longer than this in all runs again whole.
 CHEAP_CPU_SECONDS = 120
 
 
@@ -45,38 +43,40 @@ class Audit:
     def findings(self, reproduce: bool, dataset: str = "") -> Iterator[Finding]:
         """The cheap checks first; the costly ones only if those pass.
 
-        With a dataset, it is of that table alone, for a row that would take too long whole.
+        With a dataset, it is of that one alone, for a method that would take too long whole.
         """
         if reproduce:
             self.out.require_ours("reproduced.toml")
         board, label = collect(self.out), self.plugin.label
-        tables = {table: table.label for table in board.tables if label in table.rows}
+        sheets = {sheet: sheet.label for sheet in board.sheets if label in sheet.records}
         cheap: Iterable[Finding] = paperwork(self.plugin, self.out, board, SEEDS, self.timeout)
         only = None
         if dataset:
             wanted = "@".join(loading.resolve(dataset))
-            if not (only := next((table for table in tables if table.label == wanted), None)):
-                raise unknown(f"dataset of {label}:", dataset, tables.values())
-            cheap = [of_this_code(self.plugin, self.out, board.rows[label])]
-        costly = self._rerun([only] if only else list(tables), reproduce)
-        marking = self._mark(board, only.key if only else None) if reproduce else []
+            if not (only := next((sheet for sheet in sheets if sheet.label == wanted), None)):
+                raise unknown(f"dataset of {label}:", dataset, sheets.values())
+            cheap = [of_this_code(self.plugin, self.out, board.records[label])]
+        costly = self._rerun([only] if only else list(sheets), reproduce)
+        marking = self._mark(board, only.exam if only else None) if reproduce else []
         return _while_passing(cheap, costly, marking)
 
-    def _mark(self, board: Board, table: TableKey | None) -> Iterator[Finding]:
-        mark_reproduced(self.out, self.plugin.label, board.rows[self.plugin.label], table)
+    def _mark(self, board: Board, exam: ExamId | None) -> Iterator[Finding]:
+        mark_reproduced(self.out, self.plugin.label, board.records[self.plugin.label], exam)
         rebuild(self.out)
-        yield Finding(PASS, "reproduction", "Every job ran again, and the row is marked.")
+        yield Finding(PASS, "reproduction", "Every job ran again, and its results are marked.")
 
-    def _rerun(self, tables: list[Table], reproduce: bool) -> Iterator[Finding]:
-        claims, has_overall = [], set(SUITE.datasets) <= {table.label for table in tables}
-        for table in tables:
+    def _rerun(self, sheets: list[Sheet], reproduce: bool) -> Iterator[Finding]:
+        claims, has_overall = [], set(SUITE.datasets) <= {sheet.label for sheet in sheets}
+        for sheet in sheets:
             try:
-                claims.append(self.reruns.claim(table))
+                claims.append(self.reruns.claim(sheet))
             except DatasetUnavailable as error:
-                is_behind_overall = has_overall and table.label in SUITE.datasets
-                stake = "Its Overall cannot pass without this table. " if is_behind_overall else ""
+                is_behind_overall = has_overall and sheet.label in SUITE.datasets
+                stake = (
+                    "Its Overall cannot pass without this dataset. " if is_behind_overall else ""
+                )
                 outcome = FAIL if reproduce or is_behind_overall else NOTE
-                yield Finding(outcome, f"{table.label} is unchecked", f"{stake}{error}")
+                yield Finding(outcome, f"{sheet.label} is unchecked", f"{stake}{error}")
         if not isolation.can_forbid_reading():
             gap = "On this system, a method can still open the frozen files by their full path."
             yield Finding(NOTE, "hidden files", gap)
@@ -132,7 +132,9 @@ class Audit:
                 cause = f"other answers; the claimed {kind} {counts}, which rounding does not do"
                 return Finding(FAIL, title, cause)
         if excess[name].found >= comparing.NOTABLE:
-            return Finding(NOTE, title, f"{figures}. A maintainer should run this table again.")
+            return Finding(
+                NOTE, title, f"{figures}. A maintainer should run it again on this dataset."
+            )
         return Finding(PASS, title, figures)
 
     def _no_memory(self, claim: Claim, unseen: Exam) -> Finding:

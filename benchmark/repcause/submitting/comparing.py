@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow.compute as pc
 from scipy.special import bdtr, ndtri, stdtrit
 
-from repcause.board.marking import Marks, decision_curves
+from repcause.board.collect import Marks, decision_curves
 from repcause.storing.results import Result
 from repcause_datasets.tasks import Array
 
-# For each test. With about two a table, under 1% of honest methods fail an audit.
+# For each test. With about two a dataset, under 1% of honest methods fail an audit.
 SIGNIFICANCE = 5e-4
 ROUNDING = 0.005
 LAST_BIT = 2**-10  # of a number near 1, in the half precision of a stored answer
@@ -82,7 +82,7 @@ def is_one_sided(changed: Array) -> bool:
 
 
 def measures(marks: Marks, questions: pd.DataFrame, has_curve: bool) -> dict[str, Array]:
-    """What lies behind each figure of a row, from 0 to 1 for each answer; higher is better."""
+    """What lies behind each figure of a method, from 0 to 1 for each answer; higher is better."""
     found = {
         "accuracy": marks.correct,
         "direction": marks.direction,

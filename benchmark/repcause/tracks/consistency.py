@@ -22,8 +22,8 @@ reci   | 0 ± 0 | 0 ± 1   | 100 ± 0 | 0 ± 0  | 1 ± 2  | 100 ± 0
 ncc    | –     | 32 ± 1  | –       | 42 ± 9 | 74 ± 5 | 0 ± 0
 """
 NO_TARGET = (
-    "Their ± is over the epochs of one unpublished label table a graph, and ours is over our label "
-    "tables. So their rows are a reference and no target."
+    "Their ± is over the epochs of one unpublished label distribution a graph, and ours is over "
+    "our label distributions. So their figures are a reference and no target."
 )
 
 
@@ -33,7 +33,7 @@ class Consistency(Track):
     title = "Causal consistency"
     caption = (
         "The percentage of 100-row subsets of two learned representations that get "
-        "their labels' relation: mean ± standard deviation over label tables. A label table "
+        "their labels' relation: mean ± standard deviation over label distributions. Each "
         "is one joint distribution of the two labels. Its *strength* is how often the effect "
         "follows its cause, and its *entropic gap* how much simpler one direction is."
     )
@@ -70,7 +70,7 @@ class Consistency(Track):
         subsets = key.loc[key.index.repeat(key["rows"] // SUBSET_ROWS)]
         number = subsets.groupby("id").cumcount().to_numpy()
         subsets = subsets.reset_index(drop=True)
-        # Epochs, subsets and the swapped graph of one label table are no independent evidence.
+        # Epochs, subsets and the swapped graph of one label distribution are not independent.
         stratum = subsets["graph"].replace(
             {name: g.mirror_of or name for name, g in GRAPHS.items()}
         )

@@ -20,7 +20,7 @@ GRAPH_TITLES = {name: f"{name} {graph.structure}" for name, graph in GRAPHS.item
 
 @dataclass(frozen=True, eq=False)
 class Slice:
-    """A column of a table. `weights` has one number for each question, 0 for those outside."""
+    """A part of the questions. `weights` has one number for each, 0 for those outside."""
 
     name: str
     title: str
@@ -76,7 +76,7 @@ class Track(ABC):
 
     @abstractmethod
     def slicings(self, questions: pd.DataFrame) -> list[list[Slice]]:
-        """The slices of each of its tables."""
+        """Each way to divide the questions into slices."""
 
     def training(self, recipe: Recipe, fold: str, dim: int) -> tuple[tuple[str, ...], int]:
         """The families and the dimension that a fold is fitted on. `dim` is the tasks' own."""

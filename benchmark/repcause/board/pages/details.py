@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from repcause.board.bootstrap import LEAST_UNITS
-from repcause.board.collect import Row
 from repcause.board.document import Overview
 from repcause.board.pages import grids
 from repcause.board.pages.figures import figure_path
@@ -11,7 +9,9 @@ from repcause.board.pages.grids import MISSING, beside_ours, by_slice, name, ran
 from repcause.board.pages.parts import Block, Cell, Grid, Line, Page, Picture, Section, anchor
 from repcause.board.pages.writing import escape
 from repcause.board.standings import Combined, Standings
+from repcause.intervals import LEAST_UNITS
 from repcause.plugins.about import About
+from repcause.storing.records import Record
 from repcause.tracks import TRACKS
 from repcause.tracks.suites import SUITE
 from repcause.tracks.track import Track
@@ -23,15 +23,15 @@ METHODS_PAGE = "pages/methods.md"
 AGREEMENT_PAGE = "pages/agreement.md"
 LEGEND = [
     f"{grids.INTERVALS} With one seed, they cover the tasks alone. {grids.RANKS} "
-    f"{grids.BOLD} A table of fewer than {LEAST_UNITS} independent units allows no such test, "
+    f"{grids.BOLD} A dataset of fewer than {LEAST_UNITS} independent units allows no such test, "
     "so its differences have no interval and its ranks are *untested*.",
     f"{grids.DIVISIONS} {grids.SEEN_DATA} {grids.FEW_SEEDS} {grids.DIRECTION_ALONE} "
     f"{grids.COST} G1 to G6 are the causal graphs behind the tasks, in which Z is a hidden "
     "common cause.",
 ]
 AGREEMENT = (
-    "Each cell is Spearman's correlation between two tables' scores, over the methods that "
-    "are in both; controls are left out. At 1 the two tables put the methods in the same "
+    "Each cell is Spearman's correlation between two datasets' scores, over the methods that "
+    "are in both; controls are left out. At 1 the two datasets put the methods in the same "
     "order, and at 0 one says nothing about the other. Methods are few, and not independent "
     "of each other, so read only large differences."
 )
@@ -51,14 +51,14 @@ def detail_pages(overview: Overview) -> Iterator[Page]:
         sections = [_of_combined(view) for view in views]
         yield Page(WORLDS_PAGE, "Worlds", sections, legend=LEGEND)
     for track in TRACKS:
-        if tables := [view for view in overview.columns if view.track is track]:
-            yield _track_page(overview, track, tables)
+        if standings := [view for view in overview.columns if view.track is track]:
+            yield _track_page(overview, track, standings)
     if overview.earlier:
         yield _earlier_page(overview)
     yield Page(DATASETS_PAGE, "Datasets", [Section("What each one is", [_datasets(overview)])])
     yield Page(METHODS_PAGE, "Methods", list(_methods(overview)))
     if overview.agreement:
-        section = Section("Does one table predict another?", [AGREEMENT, _agreement(overview)])
+        section = Section("Does one dataset predict another?", [AGREEMENT, _agreement(overview)])
         yield Page(AGREEMENT_PAGE, "Agreement", [section])
 
 
@@ -72,16 +72,16 @@ def _heading(view: Standings | Combined) -> str:
     return view.title if view.suite is SUITE else f"{view.title}, version {view.version}"
 
 
-def _track_page(overview: Overview, track: Track, tables: list[Standings]) -> Page:
-    """What others published comes first, and then the tables that it stands beside."""
+def _track_page(overview: Overview, track: Track, views: list[Standings]) -> Page:
+    """What others published comes first, and then the datasets that it stands beside."""
     sections, quoted = [], []
     for quote in track.quotes:
-        beside = (view for dataset in quote.beside for view in tables if view.dataset == dataset)
+        beside = (view for dataset in quote.beside for view in views if view.dataset == dataset)
         if view := next(beside, None):
             sections.append(Section(quote.title, [quote.source, beside_ours(quote, view)]))
             quoted.append(view)
-    for view in dict.fromkeys(quoted + tables):
-        sections += _of_table(overview, view)
+    for view in dict.fromkeys(quoted + views):
+        sections += _of_dataset(overview, view)
     return Page(_path_of(track), track.title, sections, legend=[track.caption, *LEGEND])
 
 
@@ -91,7 +91,7 @@ def _earlier_page(overview: Overview) -> Page:
         if isinstance(view, Combined):
             sections.append(_of_combined(view))
         else:
-            sections += _of_table(overview, view)
+            sections += _of_dataset(overview, view)
             captions.append(f"*{view.track.title}.* {view.track.caption}")
     opening = ["Later versions have replaced these on the front page."]
     legend = [*dict.fromkeys(captions), *LEGEND]
@@ -103,7 +103,7 @@ def _of_combined(view: Combined) -> Section:
     return Section(_heading(view), [about, ranking(view)])
 
 
-def _of_table(overview: Overview, view: Standings) -> Iterator[Section]:
+def _of_dataset(overview: Overview, view: Standings) -> Iterator[Section]:
     about = f"{view.entry.summary}. {view.caveat}" if view.entry else ""
     blocks: list[Block] = [
         escape(f"{about} Chance is {100 * view.chance:.1f}."),
@@ -140,19 +140,19 @@ def _agreement(overview: Overview) -> Grid:
 
     columns = overview.frozen_columns
     rows: list[Line] = [[a.name, *(cell(a, b) for b in columns)] for a in columns]
-    return Grid(["Table", *(view.name for view in columns)], rows)
+    return Grid(["Dataset", *(view.name for view in columns)], rows)
 
 
 def _methods(overview: Overview) -> Iterator[Section]:
-    rows = overview.document.rows
-    names = {m: name(m, overview.columns, overview.code_address(m)) for m in rows}
+    records = overview.document.records
+    names = {m: name(m, overview.columns, overview.code_address(m)) for m in records}
     design = ["How its settings were chosen", "Datasets that its makers saw"]
-    described = [[names[m], *_metadata(row.about)] for m, row in rows.items()]
+    described = [[names[m], *_metadata(record.about)] for m, record in records.items()]
     yield Section(
         "What each one is", [Grid(["Method", "What it is", "Authors", "Paper", *design], described)]
     )
     headers = ["Method", "Settings", "Source hash", "Commit", "Libraries", "Hardware"]
-    origins: list[Line] = [[names[m], *_provenance(row)] for m, row in rows.items()]
+    origins: list[Line] = [[names[m], *_provenance(record)] for m, record in records.items()]
     yield Section("How each one was run", [Grid(headers, origins)])
 
 
@@ -168,8 +168,8 @@ def _metadata(about: About) -> Line:
     ]
 
 
-def _provenance(row: Row) -> list[str]:
-    results = row.provenances
+def _provenance(record: Record) -> list[str]:
+    results = record.provenances
     settings = results[0].resolved_settings.items()
     libraries = {" ".join(pair) for result in results for pair in result.libraries.items()}
     return [

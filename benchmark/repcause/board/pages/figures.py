@@ -1,4 +1,4 @@
-"""The leaderboard's figures: one for each table, one of the task, and Overall against cost."""
+"""The leaderboard's figures: one for each dataset, one of the task, and Overall against cost."""
 
 import io
 from collections.abc import Callable, Iterator

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from repcause.board.answers import label_among
+from repcause.board.collect import label_among
 from repcause.board.document import Document, Overview
 from repcause.board.pages import grids
 from repcause.board.pages.front import ordered
@@ -33,13 +33,13 @@ View = Standings | Combined
 def render_latex(
     document: Document, datasets: Sequence[str], methods: Sequence[str], metrics: Sequence[str]
 ) -> str:
-    """One table of what was chosen or, with no choice, the summary and every table's slices."""
+    """One table of what was chosen or, with no choice, the summary and every dataset's slices."""
     overview = Overview(document)
     usual: Sequence[View] = overview.columns
     if overview.overall:
         usual = [overview.overall, *overview.worlds]
     views = list(dict.fromkeys(view for spec in datasets for view in document.named(spec)))
-    labels = list(dict.fromkeys(label_among(list(document.rows), m) for m in methods))
+    labels = list(dict.fromkeys(label_among(list(document.records), m) for m in methods))
     # Consistency is the name that one track gives its accuracy.
     wanted = list(dict.fromkeys(m.lower().replace("consistency", ACCURACY) for m in metrics))
     chosen = _chosen(overview, views or usual, labels, wanted or [ACCURACY])
@@ -48,7 +48,7 @@ def render_latex(
     tables = [chosen]
     if overview.overall:
         tables.append(_chosen(overview, overview.columns, [], [ACCURACY]))
-    tables += [table for view in document.tables for table in _slices(document, view)]
+    tables += [table for view in document.standings for table in _slices(document, view)]
     return PREAMBLE + HOW_TO_CHOOSE + "\n" + "\n".join(tables)
 
 
@@ -133,7 +133,7 @@ def _notes(
     }
     notes = [meaning for meaning, is_needed in meanings.items() if is_needed]
     for cell in names:
-        caveats = [document.rows[cell.text].about.caveat, document.warning(cell.text)]
+        caveats = [document.records[cell.text].about.caveat, document.warning(cell.text)]
         if caveat := "; ".join(filter(None, caveats)):
             notes.append(f"{cell.text}: {caveat.rstrip('.')}.")
     for view in views:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from repcause.board.bootstrap import shared_ranks
 from repcause.board.document import WORLDS, Overview, is_in_suite, world_of
 from repcause.board.pages import grids
 from repcause.board.pages.details import AGREEMENT_PAGE, DATASETS_PAGE, METHODS_PAGE, address_of
@@ -26,6 +25,7 @@ from repcause.board.pages.parts import Block, Cell, Grid, Page, Picture, Section
 from repcause.board.pages.writing import escape, link
 from repcause.board.scores import ACCURACY, DIRECTION, best_control
 from repcause.board.standings import DIVISIONS, Combined, Ranking, Standings
+from repcause.intervals import shared_ranks
 
 TASK = (
     "A task is up to 1,000 pairs of vectors (x, y), such as two models' representations of the "
@@ -92,7 +92,7 @@ def summary(overview: Overview) -> Grid:
 
 
 def by_dataset(overview: Overview) -> Grid:
-    """Without a summary, it also says what each row costs and how far it can be trusted."""
+    """Without a summary, it also says what each method costs and how far it can be trusted."""
     headers = {view: _header(overview, view) for view in overview.columns}
 
     def row(method: str) -> Cells:
@@ -104,14 +104,14 @@ def by_dataset(overview: Overview) -> Grid:
 
 
 def ordered(overview: Overview) -> list[str]:
-    """By Overall and, without it, by the first score that a row has."""
+    """By Overall and, without it, by the first score that a method has."""
     views = list(filter(None, [overview.overall, *overview.worlds, *overview.columns]))
 
     def place(method: str) -> tuple[object, ...]:
-        division = DIVISIONS.index(overview.document.rows[method].about.division)
+        division = DIVISIONS.index(overview.document.records[method].about.division)
         return division, [view.shortfall(method) for view in views], method
 
-    return sorted(overview.document.rows, key=place)
+    return sorted(overview.document.records, key=place)
 
 
 def _chances(headers: Mapping[Any, Cell]) -> dict[Cell | str, float]:
@@ -122,7 +122,7 @@ def _chances(headers: Mapping[Any, Cell]) -> dict[Cell | str, float]:
 
 def _name(overview: Overview, method: str, views: Sequence[Ranking], has_caveat: bool) -> Cell:
     """A caveat stands in the one cell that never leaves the window."""
-    caveat = overview.document.rows[method].about.caveat if has_caveat else ""
+    caveat = overview.document.records[method].about.caveat if has_caveat else ""
     return name(method, views, overview.code_address(method), caveat)
 
 
@@ -139,14 +139,14 @@ def _brief(view: Ranking, method: str, metric: str = ACCURACY) -> Cell:
 
 
 def _seen(overview: Overview, overall: Combined, method: str) -> Cell:
-    if overview.document.rows[method].about.seen is None:
+    if overview.document.records[method].about.seen is None:
         return Cell("not declared")
-    count = sum(method in view.seen_by for view in overall.tables)
-    return Cell(f"{count} of {len(overall.tables)}", value=count, least_is_best=True)
+    count = sum(method in view.seen_by for view in overall.standings)
+    return Cell(f"{count} of {len(overall.standings)}", value=count, least_is_best=True)
 
 
 def _about(overview: Overview, method: str) -> Cells:
-    about = overview.document.rows[method].about
+    about = overview.document.records[method].about
     reference = about.link or (about.paper and METHODS_PAGE)
     return {
         TITLES["cpu_seconds"]: _cost(overview, method),
@@ -156,7 +156,7 @@ def _about(overview: Overview, method: str) -> Cells:
 
 
 def _cost(overview: Overview, method: str) -> Cell:
-    """Overall's or, in a folder without one, the mean over the method's tables."""
+    """Overall's or, in a folder without one, the mean over the method's datasets."""
     if overview.overall:
         return figure(overview.overall.cell(method, "cpu_seconds"))
     if not (scores := [s for view in overview.columns if (s := view.cell(method, "cpu_seconds"))]):
@@ -170,7 +170,7 @@ def _legend(overview: Overview) -> Iterator[str]:
         yield f"**Overall** is {grids.composition(overview.overall)}."
         if (share := overview.share_of_variance("real")) > 1 / 2:
             yield (
-                "The real tables have few independent tasks, so they make most of its "
+                "The real datasets have few independent tasks, so they make most of its "
                 f"uncertainty: {share:.0%} of the variance, for the median method."
             )
         yield f"{grids.INTERVALS} {grids.RANKS} {grids.DIRECTION_ALONE}"
@@ -195,7 +195,7 @@ def advice(overview: Overview) -> Iterator[Block]:
         yield Picture(COST_FIGURE, "Overall against the CPU seconds of one fit and its answers")
     if agreement := list(_agreement(overview)):
         yield (
-            f"**Does one table predict another?** The mean [rank correlation]({AGREEMENT_PAGE}) "
+            f"**Does one dataset predict another?** The mean [rank correlation]({AGREEMENT_PAGE}) "
             f"is {listed(agreement)}."
         )
 
@@ -204,8 +204,8 @@ def _uses(overview: Overview) -> Iterator[str]:
     """Each names the columns that it rests on."""
     for view in overview.worlds:
         if methods := view.ranked("standard"):
-            names = listed([f"`{table.name}`" for table in view.tables])
-            choice = _choice(view, view.ranks) + _weakest(view.tables, methods[0])
+            names = listed([f"`{part.name}`" for part in view.standings])
+            choice = _choice(view, view.ranks) + _weakest(view.standings, methods[0])
             yield f"**{USES[view.part]}** ({view.title}, from {names}): {escape(choice)}"
     if (overall := overview.overall) and (methods := overall.ranked("standard")):
         choice = _choice(overall, overall.ranks) + _weakest(overview.worlds, methods[0])
@@ -261,5 +261,5 @@ def _weakest(parts: Sequence[Standings | Combined], method: str) -> str:
 def _agreement(overview: Overview) -> Iterator[str]:
     for first, second in combinations_with_replacement(WORLDS, 2):
         if (value := overview.agreement_between(first, second)) is not None:
-            among, between = f"among the {first} tables", f"between {first} and {second}"
+            among, between = f"among the {first} datasets", f"between {first} and {second}"
             yield f"{value:.2f} {among if first == second else between}"

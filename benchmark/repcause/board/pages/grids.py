@@ -42,7 +42,7 @@ SEEN_DATA = (
     f"{SEEN} marks a score on data that the method's makers trained on or looked at, as in its own "
     "paper, and all scores if they did not say. A mean is marked if one of its datasets is."
 )
-FEW_SEEDS = f"{PROVISIONAL} marks a provisional row, of fewer than {SEEDS} seeds."
+FEW_SEEDS = f"{PROVISIONAL} marks a provisional score, of fewer than {SEEDS} seeds."
 DIRECTION_ALONE = (
     "Direction alone is how often the likelier arrow is right, on the tasks that have one."
 )
@@ -185,7 +185,7 @@ def kinds_of_run(views: Sequence[Ranking]) -> Iterator[str]:
 
 def composition(view: Combined) -> str:
     if view.part != AVERAGE:
-        return f"the mean of {listed([table.name for table in view.tables])}"
+        return f"the mean of {listed([part.name for part in view.standings])}"
     worlds = listed(list(view.suite.worlds))
     return f"the mean of the worlds {worlds}, in version {view.version} of the suite"
 

@@ -1,6 +1,6 @@
-"""For maintainers: keep the rows of built-in methods after an edit that changes no answer.
+"""For maintainers: keep the results of built-in methods after an edit that changes no answer.
 
-A few jobs of each outdated row run again. If they give the stored answers, the row's results get
+A few jobs of each outdated method run again. If they give the stored answers, its results get
 the edited code's logic hash. Another processor may round otherwise, so where the answers differ,
 the code from before the edit runs here too, and its answers count as the stored ones.
 """
@@ -17,7 +17,7 @@ from repcause.plugins.code import Code, module_files
 from repcause.plugins.finding import Plugin, find, own_modules
 from repcause.running.runner import Runner
 from repcause.storing.folder import OutputFolder
-from repcause.storing.records import Record
+from repcause.storing.recording import Recorder
 from repcause.submitting.comparing import is_repeated
 from repcause.submitting.rerunning import RerunFailed, Reruns
 from repcause_datasets.errors import RepcauseError
@@ -35,36 +35,38 @@ def as_it_was(plugin: Plugin, revision: str) -> Plugin | None:
     return replace(plugin, code=Code(file.as_posix(), plugin.code.class_name, files))
 
 
-def keep(record: Record, before: str) -> bool:
-    plugin, board = record.plugin, collect(record.out, record.files())
-    row, now, claims = board.rows[plugin.label], Reruns(plugin, Runner()), {}
-    if row.provenances[0].settings != plugin.settings:
+def keep(recorder: Recorder, before: str) -> bool:
+    plugin, board = recorder.plugin, collect(recorder.out, recorder.files())
+    record, now, claims = board.records[plugin.label], Reruns(plugin, Runner()), {}
+    if record.provenances[0].settings != plugin.settings:
         print(f"{plugin.label} has other settings now.")
         return False
-    for claim in map(now.claim, board.tables):
-        # The first of the narrowest dimension: tables then share jobs, and one has scalars.
+    for claim in map(now.claim, board.sheets):
+        # The first of the narrowest dimension: datasets then share jobs, and one has scalars.
         fit = min(claim.results, key=lambda fit: (fit.dim, fit.seed_index))
         claims[claim.exam, fit] = claim.results[fit]
     now.run(claims)
     changed = [job for job in claims if not is_repeated(claims[job], now.results[job])]
-    if changed and (earlier := as_it_was(plugin, before)) and row.is_of(earlier.code):
+    if changed and (earlier := as_it_was(plugin, before)) and record.is_of(earlier.code):
         say(f"{len(changed)} results differ from the stored ones. Running the code of {before}.")
         then = Reruns(earlier, Runner())
         then.run(changed)
         changed = [job for job in changed if not is_repeated(then.results[job], now.results[job])]
     elif changed:
-        print(f"{before} does not hold the code that {plugin.label}'s row is of; see --before.")
+        print(
+            f"{before} does not hold the code that {plugin.label}'s results are of; see --before."
+        )
     for exam, fit in changed:
         print(f"{plugin.label} answers otherwise on {exam.dataset.label}, in {fit.name}.")
     if not changed:
-        record.vouch()
-        print(f"{plugin.label} keeps its row: {len(claims)} results ran again, all alike.")
+        recorder.vouch()
+        print(f"{plugin.label} keeps its results: {len(claims)} ran again, all alike.")
     return not changed
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help="default: every outdated row")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="default: every outdated one")
     parser.add_argument("--leaderboard", type=Path, default=Path("leaderboard"))
     parser.add_argument("--before", default="HEAD", help="the commit before the edit")
     options = parser.parse_args()
@@ -72,20 +74,20 @@ def main() -> None:
         sys.exit(f"{min(others)} is no built-in method.")
     out = OutputFolder(options.leaderboard)
     out.require_results()
-    records = [Record(out, find(name)) for name in options.names or own_modules()]
-    outdated = [record for record in records if not record.is_current]
+    recorders = [Recorder(out, find(name)) for name in options.names or own_modules()]
+    outdated = [recorder for recorder in recorders if not recorder.is_current]
     lost = []
-    for record in outdated:
+    for recorder in outdated:
         try:
-            is_kept = keep(record, options.before)
+            is_kept = keep(recorder, options.before)
         except RerunFailed as error:
             print(error)
             is_kept = False
         if not is_kept:
-            lost.append(record.plugin.label)
+            lost.append(recorder.plugin.label)
     if lost:
         sys.exit(f"Run again: repcause run {' '.join(lost)} --out {out.root} --refresh")
-    print("None of these rows is outdated. `repcause leaderboard` brings the pages up to date.")
+    print("None of these is outdated. `repcause leaderboard` brings the pages up to date.")
 
 
 if __name__ == "__main__":

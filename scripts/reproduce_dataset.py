@@ -1,4 +1,4 @@
-"""For maintainers: run every job of a row on one dataset again, and mark that table."""
+"""For maintainers: run every job of a method on one dataset again, and mark those results."""
 
 import sys
 from pathlib import Path
@@ -11,7 +11,7 @@ from repcause_datasets.errors import RepcauseError
 
 if __name__ == "__main__":
     if len(sys.argv) != 3:
-        sys.exit("usage: python scripts/reproduce_table.py NAME DATASET")
+        sys.exit("usage: python scripts/reproduce_dataset.py NAME DATASET")
     name, dataset = sys.argv[1:]
     try:
         audit = Audit(name, {}, OutputFolder(Path("leaderboard")), TIMEOUT_SECONDS)
