@@ -21,8 +21,8 @@ from repcause.plugins import code
 from repcause.plugins.finding import find
 from repcause.running.completing import plan
 from repcause.storing.folder import OutputFolder
+from repcause.storing.migrate import have_the_same_answers
 from repcause.storing.recording import Recorder
-from repcause.storing.results import Result
 
 
 def jobs_left(out, method, seeds=1, refresh=False, quick=False, **settings):
@@ -169,7 +169,7 @@ def test_runs_that_store_into_one_file_at_once_lose_nothing(tmp_path, method):
     assert len(out.result_files()) == 1
     stored = results_in(out.results)
     assert len(stored) == 20
-    assert all(map(Result.has_the_answers_of, stored, results))
+    assert all(map(have_the_same_answers, stored, results))
 
 
 def test_a_run_leaves_the_record_to_a_later_run_of_edited_code(command, tmp_path, monkeypatch):

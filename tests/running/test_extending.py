@@ -41,14 +41,21 @@ def test_a_new_recipe_has_its_own_families_held_out(register, command, tmp_path)
     register("tasks")
     fit = "assert (source.recipe, len(source.families), source.rows) == ('toy', 2, 30)"
     method = submission(tmp_path, fit=fit, predict=EFFECTS_ARE_SKEWED)
-    assert command("run", method, "--seeds", 1, "--jobs", 1).status == 0
+    assert command("run", method, "--dataset", "toy", "--seeds", 1, "--jobs", 1).status == 0
     scores = pd.read_csv("runs/full/scores.csv").query("metric == 'accuracy'")
     assert scores.set_index("slice")["value"][[*TOY.families, "average"]].min() > 0.6
 
 
 def test_a_new_track_gets_a_table(register, command, tmp_path):
     register("toys")
-    run = ("run", submission(tmp_path, predict=EFFECTS_ARE_SKEWED), "--seeds", 1)
+    run = (
+        "run",
+        submission(tmp_path, predict=EFFECTS_ARE_SKEWED),
+        "--dataset",
+        "toy",
+        "--seeds",
+        1,
+    )
     assert command(*run, "--track", "glimpse").status == 0
     page = (tmp_path / "runs/full/pages/glimpse.md").read_text()
     assert "# A glimpse" in page

@@ -143,8 +143,9 @@ def test_infer_takes_a_class_or_an_instance_and_leaves_it_unfitted():
     cls, x = always(), np.random.RandomState(0).randn(200, 2)
     given = cls(1)
     verdicts = repcause.infer(x, x**2, method=[cls, given])
-    assert [(each.method, each.relation) for each in verdicts] == [("Always", 0), ("Always", 1)]
-    assert repcause.infer(x, x**2, method=cls, settings={"answer": 2}).relation == 2
+    verdicts.append(repcause.infer(x, x**2, method=cls, settings={"answer": 2}))
+    assert {each.method for each in verdicts} == {"Always"}
+    assert [each.probabilities.argmax() for each in verdicts] == [0, 1, 2]
     assert not given.is_fitted
 
 

@@ -23,6 +23,7 @@ from repcause.running.exchange import TRIAL_FIT
 from repcause.running.job import Job
 from repcause.running.runner import Clock
 from repcause.running.worker import LOG_BYTES
+from repcause.storing.migrate import have_the_same_answers
 from repcause.storing.result_files import read_results
 from repcause_datasets.errors import DamagedData
 from repcause_datasets.managing import loading
@@ -70,7 +71,7 @@ def test_a_job_that_starts_python_anew_as_on_macos_answers_alike(command, tmp_pa
     command("run", method, *ONE_JOB, "--out", "anew")
     assert next(Path("anew").rglob("*.log")).read_text().endswith("\n2\n")  # a launcher has three
     (forked,), (anew,) = (results_in(f"{out}/results") for out in ("forked", "anew"))
-    assert forked.has_the_answers_of(anew)
+    assert have_the_same_answers(forked, anew)
 
 
 def test_half_a_character_in_an_error_fails_only_its_job(command, tmp_path):

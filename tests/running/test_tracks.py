@@ -49,7 +49,7 @@ def test_shuffled_inputs_come_back_to_their_own_ids(tmp_path):
     ("dataset", "suffix", "window", "count"),
     [
         ("synthetic-long", "/25", np.s_[:25], 3600),
-        ("shapes-representations", "/3", np.s_[300:400], 4800),
+        ("shapes-representations", "/3", np.s_[300:400], 1800),
     ],
 )
 def test_a_question_is_its_rows_standardised_again(dataset, suffix, window, count):

@@ -281,7 +281,7 @@ def test_every_gap_in_the_paperwork_is_reported(command, tmp_path):
         "with no address",
         "FAIL  no weights",
         "Remove those on synthetic@1-quick",
-        "5 seeds on synthetic-long",
+        f"5 seeds on {OUTFITS}, {SHAPES}, synthetic-long, synthetic.",
         "source hash",
     ):
         assert text in ran.out

@@ -41,12 +41,12 @@ def without_converted(found: Found, read: Callable[[Path], list[Result]]) -> Fou
 
     def is_converted(path: Path, of: Provenance) -> bool:
         candidates = read(twins[of.place]) if of.place in twins else []
-        return any(_have_the_same_answers(read(path)[0], other) for other in candidates)
+        return any(have_the_same_answers(read(path)[0], other) for other in candidates)
 
     return new + [each for each in old if not is_converted(*each)]
 
 
-def _have_the_same_answers(a: Result, b: Result) -> bool:
+def have_the_same_answers(a: Result, b: Result) -> bool:
     fields = ("ids", "predicted", "probabilities", "lean")
     is_there = a.provenance.place == b.provenance.place
     return is_there and all(np.array_equal(getattr(a, f), getattr(b, f)) for f in fields)
