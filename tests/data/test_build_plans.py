@@ -22,6 +22,7 @@ def test_each_graph_has_ten_label_distributions_at_each_strength(name):
     tables = tasks.meta.groupby(["graph", "strength"])["table"].nunique()
     assert (len(tables), set(tables), tasks.x.shape) == (6 * 3, {10}, (6 * 30 * 2, 500, 8))
     assert tasks.meta["id"].is_unique
+    assert set(tasks.meta["epoch"]) == {19, 20}
     forward, backward = (tasks.meta["graph"] == graph for graph in ("G1", "G2"))
     np.testing.assert_array_equal(tasks.x[forward], tasks.y[backward])
 

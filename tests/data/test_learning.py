@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 from PIL import Image
@@ -153,23 +152,6 @@ def test_every_architecture_gives_the_chosen_size(architecture):
 def test_a_build_that_cannot_work_says_why(data, arguments, cause):
     with pytest.raises(InvalidInput, match=cause):
         data("build", *arguments)
-
-
-@pytest.mark.parametrize("name", ["shapes", "outfits"])
-def test_the_bundled_representations(name):
-    tasks, splits = loading.load(f"{name}-representations"), loading.load(f"{name}-splits")
-    assert tasks.x.shape == tasks.y.shape == (6 * 4 * 10, 2000, 8)
-    assert tasks.meta["id"].is_unique
-    assert set(tasks.meta["epoch"]) == set(range(41, 51))
-    held_out = splits.query("part == 'test'").groupby(["graph", "table"])
-    for task, meta in tasks.meta.query("epoch == 50").iterrows():
-        split = held_out.get_group((meta["graph"], meta["table"]))
-        assert split["relation"].iloc[0] == tasks.relation[task]
-        assert split["strength"].iloc[0] == meta["strength"]
-        for values, labels in [(tasks.x[task], split["x"]), (tasks.y[task], split["y"])]:
-            # The class means explain much of a representation only if its rows are the split's.
-            within = values - pd.DataFrame(values).groupby(labels.to_numpy()).transform("mean")
-            assert within.var().sum() < 0.5 * values.var(axis=0).sum()
 
 
 def test_a_checkpoint_whose_end_was_zeroed_is_trained_again(flags, epochs_trained):

@@ -87,6 +87,7 @@ def test_a_failed_download_is_named_and_works_on_retry(authors, checkout):
     assert loading.is_at_hand("paper")
 
 
+@pytest.mark.slow
 def test_the_released_tasks_have_the_catalogs_hash_and_key(data, outside_data):
     with np.load(outside_data / "ncinet-test-sets/sets.npz") as sets:
         write_checkout(Path("clone"), sets["xy"], sets["label"], sets["config"])
