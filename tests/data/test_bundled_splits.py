@@ -25,17 +25,20 @@ def explained(vectors, labels):
 
 def test_row_i_of_a_task_has_the_labels_of_the_i_th_test_image(bundled):
     _, table, tasks = bundled
-    splits = table.filter(pc.field("part") == "test").to_pandas().groupby(["graph", "table"])
+    needed = ["graph", "table", "x", "y", "relation", "strength", "entropic_gap"]
+    held_out = table.filter(pc.field("part") == "test").select(needed)
+    splits = held_out.to_pandas().groupby(["graph", "table"])
     last = tasks[tasks.meta["epoch"] == tasks.meta["epoch"].max()]
     assert len(splits) == len(last) == 6 * 30
     in_order, shifted = [], []
     for at, task in enumerate(last.meta.itertuples()):
         split = splits.get_group((task.graph, task.table))
-        facts = split[["relation", "strength", "entropic_gap"]].iloc[0].tolist()
+        facts = [split[name].iloc[0] for name in ("relation", "strength", "entropic_gap")]
         assert facts == [last.relation[at], task.strength, task.entropic_gap]
         for vectors, labels in ((last.x[at], split["x"]), (last.y[at], split["y"])):
-            in_order.append(explained(vectors, labels.to_numpy(str)))
-            shifted.append(explained(vectors, np.roll(labels.to_numpy(str), 1)))
+            classes, _ = labels.factorize()
+            in_order.append(explained(vectors, classes))
+            shifted.append(explained(vectors, np.roll(classes, 1)))
     assert max(shifted) < 0.1 < 0.5 < min(in_order)
 
 
