@@ -81,8 +81,8 @@ def test_ids_pair_under_other_names_in_an_index_and_beside_picked_columns():
         ({"id": SHUFFLE.clip(1)}, {"id": COUNT}, "x repeats 1"),
         ({"file": IDS["path"]}, {"file": [f.upper() for f in IDS["path"]]}, "only x has 'a/0.png'"),
         ({"bird": IDS["bird"]}, {"bird": ["?", *IDS["bird"][1:]]}, "only x has 'bird 0'"),
-        ({"patient_id": COUNT // 2}, {"patient_id": SHUFFLE // 2}, "x repeats 0"),
-        ({"key": COUNT}, {"key": SHUFFLE}, "call both id"),
+        ({"patient_id": COUNT // 2}, {"patient_id": SHUFFLE // 2}, "in different orders"),
+        ({"key": COUNT}, {"key": SHUFFLE}, "in different orders"),
         ({"id": SHUFFLE, "f": IDS["path"]}, {"id": COUNT, "f": IDS["path"]}, "in another"),
     ],
     ids=range(8),
@@ -97,7 +97,7 @@ def test_what_names_no_items_pairs_nothing():
     np.testing.assert_array_equal(read_pair(*ranks)[:2], ranks)
     filtered = side(Y).set_axis(COUNT + COUNT // 9)
     np.testing.assert_array_equal(read_pair(side(X), filtered)[:2], [X, Y])
-    texts = [pd.DataFrame({"text": IDS[n], "v": list(v)}) for n, v in (("bird", X), ("day", Y))]
+    texts = [pd.DataFrame({"text": [f"{v} {n}" for n in COUNT], "v": list(v)}) for v in (X, Y)]
     np.testing.assert_array_equal(read_pair(*texts)[:2], [X, Y])
 
 
@@ -129,3 +129,42 @@ def test_empty_rows_in_different_places_shift_nothing():
         side(values).mask(pd.Series(gap == COUNT), axis=0).to_csv(name, index=False)
     with pytest.raises(RepcauseError, match="empty rows in different places"):
         read_pair("x.csv", "y.csv")
+
+
+def test_each_side_of_one_file_has_its_own_ids():
+    ids = np.array(IDS["path"])
+    np.savez("b.npz", x=X, y=Y[SHUFFLE], x_ids=ids, y_ids=ids[SHUFFLE, None], z=ids.astype(object))
+    with h5py.File("b.h5", "w") as file:
+        file.update({"a/v": X, "a/ids": COUNT, "b/v": Y[SHUFFLE], "b/ids": SHUFFLE})
+    for sides in (("b.npz:x", "b.npz:y"), ("b.h5:a/v", "b.h5:b/v")):
+        np.testing.assert_array_equal(read_pair(*sides)[:2], [X, Y])
+    np.savez("b.npz", x=X, y=Y[SHUFFLE], one=ids, two=ids[SHUFFLE])
+    with pytest.raises(RepcauseError, match="as x_ids"):
+        read_pair("b.npz:x", "b.npz:y")
+
+
+@pytest.mark.parametrize(
+    "keys", [{"subject": COUNT // 5, "trial": COUNT % 5}, {"time": COUNT / 8 + 0.01}], ids=str
+)
+def test_shared_columns_pair_the_rows_if_left_out_and_are_refused_as_coordinates(keys):
+    x, y = side(X, **keys), side(Y, **keys).iloc[SHUFFLE].reset_index(drop=True)
+    x.to_csv("x.csv", index=False)
+    y.to_parquet("y.parquet")
+    np.testing.assert_array_equal(read_pair("x.csv:a,b", "y.parquet:a,b")[:2], [X, Y])
+    indexed = [table.set_index(list(keys)) for table in (x, y)]
+    np.testing.assert_array_equal(read_pair(*indexed)[:2], [X, Y])
+    with pytest.raises(RepcauseError, match="in different orders"):
+        read_pair("x.csv", "y.parquet")
+
+
+def test_names_beside_picked_columns_must_match_too():
+    side(X, file=IDS["path"]).to_csv("x.csv", index=False)
+    side(Y, name=[f"img{n}" for n in SHUFFLE]).to_csv("y.csv", index=False)
+    with pytest.raises(RepcauseError, match="do not match one to one"):
+        read_pair("x.csv", "y.csv:a,b")
+
+
+def test_the_paths_in_a_column_of_images_are_ids():
+    images = [{"bytes": b"", "path": path} for path in IDS["path"]]
+    x, y = (pd.DataFrame({"image": images, "v": list(values)}) for values in (X, Y))
+    np.testing.assert_array_equal(read_pair(x, y.iloc[SHUFFLE].reset_index(drop=True))[:2], [X, Y])

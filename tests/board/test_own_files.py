@@ -71,14 +71,15 @@ def test_only_our_own_left_overs_are_deleted_and_other_files_are_no_results(
     theirs += [file.with_name(f"._{file.name}") for file in contents(board)]
     for name in theirs:
         write(board / name)
-    write(board / "pages/gone.md", GENERATED)
+    write(board / "pages/earlier.md", GENERATED)
+    write(board / "pages/my-copy.md", GENERATED)
     pd.DataFrame({"a": [1]}).to_parquet(board / "results/best/analysis.parquet")
     monkeypatch.setenv("HOME", str(board.parent))
     for arguments in (["~/leaderboard"], ["~/leaderboard", "--check"]):
         assert command("leaderboard", *arguments).status == 0
     assert command("compare", "best", "close", "--leaderboard", "~/leaderboard").status == 0
     assert {(board / name).read_text() for name in theirs} == {"mine = 1\n"}
-    assert not (board / "pages/gone.md").exists()
+    assert [(board / f"pages/{n}.md").exists() for n in ("earlier", "my-copy")] == [False, True]
     assert not Path("~").exists()
 
 

@@ -48,6 +48,7 @@ FAULTS = {
     "id,0,\n": "holds no",
     "\n\n": "is empty",
     "1,1.5\n2,0.5\n3,7\n": "may number the rows or be a measurement. Name the columns",
+    "index,a\n1,1.5\n2,0.5\n": "add index if it is a measurement",
     "index,a\n1523,1.5\n871,0.5\n": "as in m.csv:a",
     "mass,a\n1.5 kg,1.5\n2 kg,0.5\n": "'1.5 kg' is not a finite number",
 }

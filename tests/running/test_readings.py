@@ -85,6 +85,43 @@ def test_a_changed_file_is_computed_again(run, tmp_path, monkeypatch, fit, optio
     assert run(method, seeds=2, **settings) == ([2, 2], True)
 
 
+@pytest.mark.parametrize(
+    ("path", "default"),
+    [
+        ("'ck/w.safetensors'", "1.0"),
+        ("os.environ['WEIGHTS']", "1.0"),
+        ("os.environ['WEIGHTS'][:2] + '/w.safe' + 'tensors'", "1.0"),
+        ("self.level + '.safe' + 'tensors'", "'ck/w'"),
+        ("open(self.level).read()", "'config.json'"),
+    ],
+)
+def test_weights_that_only_compiled_code_opens_count_wherever_they_are_named(
+    run, monkeypatch, path, default
+):
+    monkeypatch.setenv("WEIGHTS", "ck" if "[:2]" in path else "ck/w.safetensors")
+    write("config.json", "ck/w.safetensors")
+    method = method_with(UNSEEN.format(path), default)
+    for answer in (1, 2):
+        write("ck/w.safetensors", str(answer))
+        assert run(method) == ([answer], True)
+
+
+@pytest.mark.parametrize(
+    ("fit", "default"),
+    [
+        ("import glob; self.answer = len(glob.glob('ck/*.npy'))", "1.0"),
+        ("import pathlib; self.answer = 1 + pathlib.Path('ck/2.npy').exists()", "1.0"),
+        ("self.answer = str(os.listdir('ck')).count('npy'); open(f'ck/{seed}.log', 'a')", "'ck'"),
+    ],
+)
+def test_a_new_file_counts_where_a_method_looks_for_one(run, fit, default):
+    write("ck/1.npy", "")
+    method = method_with(fit, default)
+    assert [run(method), run(method)] == [([1], True), ([1], False)]
+    write("ck/2.npy", "")
+    assert run(method) == ([2], True)
+
+
 def test_a_path_that_appears_outdates_every_dataset_and_its_removal_brings_them_back(run):
     method = method_with("self.answer = int(os.path.exists(self.level))", "'flag'")
     run(method)

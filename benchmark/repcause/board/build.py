@@ -1,5 +1,6 @@
 """Rebuilds a folder's pages, scores.csv and figures from its results."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from repcause.board.pages.figures import (
 )
 from repcause.board.pages.front import front_page, outside_links
 from repcause.board.pages.writing import render_pages, render_site
-from repcause.storing.folder import GENERATED, OutputFolder, is_generated
+from repcause.storing.folder import GENERATED, PAGES, OutputFolder, is_generated
 from repcause.tracks import TRACKS
 from repcause_datasets.errors import RepcauseError
 from repcause_datasets.files import write_text
@@ -51,7 +52,9 @@ def require_up_to_date(out: OutputFolder, repository: str = "") -> None:
     figures = {name: _read(out, name) for name in names}
     files = figures | _texts(overview, figures)
     wrong = [name for name, text in files.items() if not text or _read(out, name) != text]
-    stale = [path for path in _left_over(out, files) if out.holds_records or is_generated(path)]
+    stale = list(filter(is_generated, _left_over(out, files)))
+    if out.holds_records:  # all of its pages are published as ours
+        stale += [p for p in out.root.glob("pages/[!.]*.md") if f"pages/{p.name}" not in files]
     if paths := [out.root / name for name in wrong] + stale:
         raise RepcauseError(f"{paths[0]} is out of date. Run: repcause leaderboard {out.root}")
 
@@ -72,6 +75,9 @@ def _read(out: OutputFolder, name: str) -> str:
 
 def _left_over(out: OutputFolder, files: dict[str, str]) -> list[Path]:
     """The files with names like ours that a rebuild no longer writes."""
-    figures = (f"figures/{track.name}-*.svg" for track in TRACKS)
-    found = (p for each in ("pages/[!.]*.md", COST_FIGURE, *figures) for p in out.root.glob(each))
+    tracks = [track.name for track in TRACKS]
+    figure = re.compile(rf"({'|'.join(tracks)})-.+-(\d+|dev|local-\w+)(-quick)?\.svg")
+    found = [out.root / f"pages/{name}.md" for name in (*PAGES, *tracks)] + [out.root / COST_FIGURE]
+    found += [path for path in out.root.glob("figures/*") if figure.fullmatch(path.name)]
+    found = [path for path in found if path.exists()]
     return [path for path in found if path.relative_to(out.root).as_posix() not in files]

@@ -70,7 +70,9 @@ def _listed(text: str) -> list[str]:
 
 def _value(key: str, text: str) -> object:
     """As JSON or Python writes it. Whether a bare word is text, the method's default decides."""
-    for parse in (json.loads, float):
+    if re.fullmatch(r"[-+]?(0\d+|\d+(_\d+)+)", text):  # such as 007, which may be a name
+        return Unquoted(text)
+    for parse in (json.loads, int, float):
         with suppress(ValueError):
             return parse(text)
     if not text.startswith(tuple("[({\"'")):

@@ -1,19 +1,23 @@
 """Pairs the rows of the sides and their labels: by ids where both have them, else by position."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from repcause.inference.reading import check_shape, read_labels, read_side
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.readers.headers import COUNTER_NAME, Ids
-from repcause_datasets.readers.matrices import how_to_pick, matrix_of
+from repcause_datasets.readers.headers import COUNTER_NAME, Ids, as_text, is_nested
+from repcause_datasets.readers.matrices import PLAIN_NUMBER, how_to_pick, matrix_of
 from repcause_datasets.readers.tables import Table
 from repcause_datasets.tasks import Array
 
 MIN_ROWS = 20
+NUMBERED = re.compile(r"|.*\d")  # as coordinates are named, in any table
 
 
 def read_pair(
@@ -51,6 +55,10 @@ def pair_rows(first: Table, second: Table, notes: list[str]) -> tuple[Array, lis
     """For each row of `first`, its row in `second`; and the columns of each that name the items."""
     pairs = list(product(_candidates(first), _candidates(second)))
     order = _order_by_ids(first, second, pairs, notes)
+    of_first, of_second = [], []
+    if order is None and (names := _shuffled_columns(first, second)):
+        order = _order_by_columns(first, second, names, notes)
+        of_first, of_second = ([], []) if order is None else (names[:], names[:])
     if order is None:
         agreed = {a.name for a, b in pairs if a.name == b.name and a.keys.equals(b.keys)}
         for a, b in pairs:
@@ -59,9 +67,8 @@ def pair_rows(first: Table, second: Table, notes: list[str]) -> tuple[Array, lis
                 raise InvalidInput(f"{_both(first, a, second, b)} {fault}")
         _refuse_unless_level(first, second)
         order = np.arange(len(first))
-    of_first, of_second = [], []
     for a, b in pairs:
-        if not a.keys.equals(b.keys[order]):
+        if a.name in of_first or not a.keys.equals(b.keys[order]):
             continue
         if a.are_texts or (a.are_stated and b.are_stated and a.name == b.name):
             of_first.append(a.name)
@@ -69,7 +76,7 @@ def pair_rows(first: Table, second: Table, notes: list[str]) -> tuple[Array, lis
         elif _is_kept(first, a) and _is_kept(second, b):
             raise InvalidInput(
                 f"{_both(first, a, second, b)} hold the same numbers. If they name the items, "
-                f"call both id. {how_to_pick(second, without=b.name)}"
+                f"give both sides as tables that call them id. {how_to_pick(second, b.name)}"
             )
     return order, of_first, of_second
 
@@ -105,6 +112,52 @@ def _order_by_ids(
     return np.asarray(order)
 
 
+def _shuffled_columns(first: Table, second: Table) -> list[str]:
+    """Those with the same values on both sides, such as times, if any are in another order."""
+    found, is_shuffled = [], False
+    for name in [name for name in (*first.beside, *first.cells) if not NUMBERED.fullmatch(name)]:
+        a, b = (_values(table, name) for table in (first, second))
+        if a and Counter(a) == Counter(b):
+            found.append(name)
+            is_shuffled |= a != b
+    # Two measurements may share their values, as ranks do, but then nothing else sets them apart.
+    are_coordinates = all(_is_coordinate(table, n) for n in found for table in (first, second))
+    are_all = any(len(found) >= table.cells.shape[1] for table in (first, second))
+    return found if is_shuffled and not (are_coordinates and are_all) else []
+
+
+def _values(table: Table, name: str) -> list[object]:
+    """The same whether a file holds numbers or their texts."""
+    held = table.beside if name in table.beside or table.is_picked else table.cells
+    if name not in held or is_nested(held[name].iloc[0]):
+        return []
+    texts = (as_text(cell).strip() for cell in held[name])
+    return [float(text) if re.fullmatch(PLAIN_NUMBER, text) else text for text in texts]
+
+
+def _is_coordinate(table: Table, name: str) -> bool:
+    is_stated = any(ids.name == name and ids.are_stated for ids in table.ids)
+    return not (table.is_picked or is_stated) and name in table.cells
+
+
+def _order_by_columns(
+    first: Table, second: Table, names: list[str], notes: list[str]
+) -> Array | None:
+    a, b = (pd.MultiIndex.from_arrays([_values(t, n) for n in names]) for t in (first, second))
+    listed = ", ".join(map(repr, names))
+    are_keys = a.is_unique and a.isin(b).all()
+    is_data = any(_is_coordinate(first, n) and _is_coordinate(second, n) for n in names)
+    if is_data and not are_keys:
+        return None
+    if is_data or not are_keys:
+        raise InvalidInput(
+            f"{first.title} and {second.title} have the same values of {listed}, in different "
+            "orders. Give both a column id that names the items, or remove these from one."
+        )
+    notes.append(f"Paired the rows of {first.title} and {second.title} by {listed}.")
+    return np.asarray(b.get_indexer(a))
+
+
 def _name_the_same_items(a: Ids, b: Ids) -> bool:
     if len(a.keys) != len(b.keys) or not a.keys.is_unique or not a.keys.isin(b.keys).all():
         return False
@@ -123,7 +176,7 @@ def _are_at_odds(a: Ids, b: Ids) -> bool:
         if count.are_positions or (count.count_rows and COUNTER_NAME.fullmatch(count.name)):
             is_shuffled = other.keys.is_unique and not other.keys.is_monotonic_increasing
             return overlap > 0.5 and other.are_stated and is_shuffled
-    if a.are_sure and b.are_sure:
+    if all(ids.are_sure or ids.are_names for ids in (a, b)):
         return True
     are_distinct = a.keys.is_unique and b.keys.is_unique
     return overlap > 0.5 and (are_distinct or a.are_texts or a.name.lower() == b.name.lower())

@@ -1,11 +1,13 @@
 """Makes a table of whatever a user gives as a side or as its labels, without unpickling."""
 
 import math
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ from numpy.lib.format import read_array_header_1_0, read_array_header_2_0, read_
 from safetensors import SafetensorError, safe_open
 
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.readers.headers import MAX_TITLE_ROWS
+from repcause_datasets.readers.headers import ID_NAME, MAX_TITLE_ROWS
 from repcause_datasets.readers.item_tables import column_named, read_items
 from repcause_datasets.readers.labels import NO_LABEL
 from repcause_datasets.readers.tables import Table, from_pandas, is_saved_dataset, read_table
@@ -65,6 +67,9 @@ def read_labels(given: Any, name: str, rows: int) -> Table:
         table = read_items(path, key, rows).pick([key]) if key else _of_list(path, rows)
     else:
         table = read_side(given, name)
+    sure = [ids.name for ids in table.ids if ids.are_sure]
+    if len(rest := table.cells.columns.difference(sure)) == 1 and not table.is_picked:
+        table = table.pick(list(rest))
     if table.cells.shape[1] > 1:
         hint = f"Choose one: {path}:COLUMN" if path else "Give one label a row."
         raise InvalidInput(f"{table.title} has {table.cells.shape[1]} columns. {hint}")
@@ -140,9 +145,29 @@ def _of_array_file(path: Path, key: str) -> Table:
             raise InvalidInput(f"{path} holds the arrays {list(shapes)}. Choose one: {path}:NAME")
         check_shape(shapes[name], path)
         table = _of_array(read(name), f"{path}:{key}" if key else str(path))
-        others = [n for n, shape in shapes.items() if n != name and tuple(shape) == (len(table),)]
-        beside = {other.rpartition("/")[2]: _for_pandas(read(other)) for other in others}
-    return replace(table, beside=pd.DataFrame(beside))
+        others = _arrays_beside(name, shapes)
+        beside = {other.rpartition("/")[2]: _for_pandas(read(other)).ravel() for other in others}
+    table = replace(table, beside=pd.DataFrame(beside))
+    stated = [ids for ids in table.ids if ids.name in beside and (ids.are_sure or ids.are_names)]
+    for a, b in combinations(stated, 2):
+        if not a.keys.equals(b.keys) and a.keys.isin(b.keys).all():
+            raise InvalidInput(
+                f"{path} lists its items in one order in {a.name}, and in another in {b.name}. "
+                f"Name the one that belongs to {name} after it, as {name}_ids."
+            )
+    return table
+
+
+def _arrays_beside(name: str, shapes: dict[str, Sequence[int]]) -> list[str]:
+    """Those of one value a row, but for the ones whose group or first word is another matrix's."""
+
+    def owner(array: str) -> str:
+        return re.split("[/_]", array)[0]
+
+    rows = shapes[name][0]
+    single = [n for n, shape in shapes.items() if tuple(shape) in ((rows,), (rows, 1))]
+    others = {owner(n) for n in shapes if n not in single} - {owner(name)}
+    return [n for n in single if n != name and owner(n) not in others]
 
 
 def array_shapes(path: Path) -> dict[str, Sequence[int]]:
@@ -183,7 +208,9 @@ def _numpy(path: Path) -> Iterator[Archive]:
 def _stored_shape(archive: zipfile.ZipFile, name: str) -> Sequence[int]:
     with archive.open(f"{name}.npy") as file:
         read_header = read_array_header_1_0 if read_magic(file) == (1, 0) else read_array_header_2_0
-        return read_header(file)[0]
+        shape, _, dtype = read_header(file)
+    # Pickles are never loaded. Unless they may be ids, the file's other arrays do without them.
+    return () if dtype.hasobject and not ID_NAME.fullmatch(name) else shape
 
 
 def _safetensors(path: Path) -> Iterator[Archive]:

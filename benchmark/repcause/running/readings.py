@@ -1,19 +1,21 @@
 """Observes what a job reads beside its method's code: files, modules and environment variables.
 
 A reading is a subject and its state. A subject is a JSON list: ["path", TEXT], ["variable", NAME],
-["variables"] for all their names, or ["import", NAME, FOLDER, ...].
+["variables"] for all their names, ["import", NAME, FOLDER, ...], ["exists", TEXT], or
+["listing", FOLDER, SUFFIX, ...] for the names in a folder that have none of those suffixes.
 """
 
 # Unlike pathlib, os.path raises nothing for a text that is too long to name a file.
-# ruff: noqa: PTH109, PTH110, PTH111, PTH112, PTH116, PTH117, PTH118, PTH123, PTH207
+# ruff: noqa: PTH109, PTH110, PTH111, PTH112, PTH113, PTH116, PTH117, PTH118, PTH123, PTH207
 
 import hashlib
 import json
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from glob import glob
 from importlib.machinery import PathFinder, SourceFileLoader
 from itertools import takewhile
@@ -29,12 +31,26 @@ ABSENT, INSTALLED = "absent", "installed"
 USUAL_PATH = ""  # among an import's folders, it stands for the sys.path that a job starts with
 SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share")
 # Libraries open these in compiled code, which Python does not see.
-OPENED_UNSEEN = (".h5", ".onnx", ".parquet", ".safetensors")
+OPENED_UNSEEN = (
+    ".arrow",
+    ".db",
+    ".feather",
+    ".h5",
+    ".hdf5",
+    ".onnx",
+    ".parquet",
+    ".safetensors",
+    ".sqlite",
+)
+MENTIONED = re.compile(rf"[\w~./-]+(?:{'|'.join(map(re.escape, OPENED_UNSEEN))})\b")
+CONFIGURATIONS = (".cfg", ".ini", ".json", ".py", ".toml", ".yaml", ".yml")
 # Beyond this, sizes and times of change stand for the contents, which every job would read.
 MAX_HASHED_BYTES = 10**9
+MAX_CONFIGURATION_BYTES = 100_000
 WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 # The modules that lie between the code that asks for a variable or a module, and the observer.
 GO_BETWEENS = (__name__, "os", "collections.abc", "importlib", "importlib.util")
+GO_BETWEENS += ("glob", "pathlib", "pathlib._abc", "pathlib._local")
 
 
 def subject(*parts: str) -> str:
@@ -70,6 +86,11 @@ class Outside:
                 return self.origin(name, folders)
             case ["path", text]:
                 return _contents(self.place(text))
+            case ["exists", text]:
+                return str(os.access(self.place(text), os.F_OK))
+            case ["listing", text, *suffixes]:
+                names = glob("*", root_dir=self.place(text))
+                return digest(sorted(name for name in names if Path(name).suffix not in suffixes))
         return ABSENT
 
     def place(self, text: str) -> str:
@@ -99,14 +120,19 @@ class Observer:
         self._named: dict[str, object] = {}  # the texts in settings, with their files' stamps
         self._opened: dict[str, str] = {}  # the texts that were opened to read, with their files
         self._written: set[str] = set()
+        self._listed: set[str] = set()
         self._thread = threading.local()
 
     def start(self) -> None:
         sys.addaudithook(self._notice)
         sys.meta_path.insert(0, self)
         environ, notes = type(os.environ), self._note_variable
-        _before(environ, "__getitem__", lambda name: notes("variable", os.fsdecode(name)))
-        _before(environ, "__iter__", lambda: notes("variables"))
+        _before(environ, "__getitem__", lambda _, name: notes("variable", os.fsdecode(name)))
+        _before(environ, "__iter__", lambda _: notes("variables"))
+        for name in ("exists", "isfile", "isdir"):
+            _before(os.path, name, self._note_test)
+        for name in ("exists", "is_file", "is_dir"):
+            _before(Path, name, self._note_test)
         cached = SourceFileLoader.get_code
 
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
@@ -114,6 +140,7 @@ class Observer:
             if not self._is_outside(loader.path):
                 return cached(loader, name)
             self._note("path", loader.path)
+            self.note_mentions(loader.get_data(loader.path))
             return loader.source_to_code(loader.get_data(loader.path), loader.path)
 
         SourceFileLoader.get_code = get_code  # type: ignore[assignment, method-assign]
@@ -128,6 +155,12 @@ class Observer:
             else:
                 self._named[text] = _stamps(_files(place))
                 self._note("path", text)
+            self._note_weights_at(os.path.expandvars(text))
+
+    def note_mentions(self, content: bytes) -> None:
+        """Code or a configuration may name a file that only compiled code then opens."""
+        for text in MENTIONED.findall(content.decode(errors="ignore")):
+            self._note_weights_at(text)
 
     def finish(self) -> tuple[dict[str, str], list[str]]:
         """The readings, without the job's own output, and the subjects that may yet be that."""
@@ -148,6 +181,13 @@ class Observer:
                 self._note_weights_in(text)
             elif _stamps(_files(place)) != self._named[text]:
                 doubtful.append(subject("path", text))
+        for folder in self._listed:
+            place = self.outside.place(folder)
+            own = {Path(file).suffix for file in self._written if _is_within(file, place)}
+            self._note("listing", folder, *sorted(own))
+        for of in [of for of in self._states if of.startswith('["exists"')]:
+            if self._states[of] != self.outside.state(of):  # the job has made it
+                del self._states[of]
         return dict(self._states), doubtful
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
@@ -175,6 +215,10 @@ class Observer:
             self._note_file(arguments[0], is_written=bool(arguments[2] & WRITING))
         elif event == "import" and arguments[1]:  # a compiled module
             self._note_file(arguments[1], is_written=False)
+        elif event in ("os.listdir", "os.scandir") and not isinstance(arguments[0], int):
+            is_import = sys._getframe(1).f_code.co_filename.startswith("<frozen importlib")
+            if not is_import and self._is_about_outside(folder := arguments[0] or "."):
+                self._listed.add(os.fsdecode(folder))
         elif event in ("os.rename", "os.remove"):
             for name in arguments[: 2 if event == "os.rename" else 1]:
                 self._note_file(name, is_written=True)
@@ -190,21 +234,56 @@ class Observer:
             text = text if os.path.isabs(text) or os.getcwd() == self.outside.cwd else file
             if not file.endswith(".py"):  # code is never output
                 self._opened[text] = file
+            is_new = subject("path", text) not in self._states or text in self._named
             self._note("path", text)
+            if is_new and file.endswith(CONFIGURATIONS):
+                with self._unobserved(), suppress(OSError), open(file, "rb") as opened:
+                    self.note_mentions(opened.read(MAX_CONFIGURATION_BYTES))
+
+    def _note_test(self, name: Any, *_: object) -> None:
+        if isinstance(name, str | os.PathLike) and self._is_about_outside(name):
+            self._note("exists", os.fsdecode(name))
+
+    def _is_about_outside(self, name: Any) -> bool:
+        is_busy = getattr(self._thread, "is_busy", False)
+        return not is_busy and self._is_asked_by_method() and self._is_outside(os.fsdecode(name))
+
+    def _note_weights_at(self, text: str) -> None:
+        """`text` may be a file's name, with or without its suffix."""
+        with self._unobserved():
+            for suffix in ("", *OPENED_UNSEEN):
+                place = self.outside.place(name := text + suffix)
+                is_there = name.endswith(OPENED_UNSEEN) and os.path.isfile(place)
+                if (
+                    is_there
+                    and self._is_outside(place)
+                    and os.path.realpath(place) not in self._written
+                ):
+                    self._note("path", name)
 
     def _note_weights_in(self, folder: str) -> None:
-        for file in Path(self.outside.place(folder)).glob("[!.]*"):
-            if file.suffix in OPENED_UNSEEN and os.path.realpath(file) not in self._written:
-                self._note("path", os.path.join(folder, file.name))
+        with self._unobserved():
+            for name in glob("*", root_dir=self.outside.place(folder)):
+                self._note_weights_at(os.path.join(folder, name))
 
     def _note_variable(self, *parts: str) -> None:
-        if self._is_asked_by_method():
+        if self._is_asked_by_method() and subject(*parts) not in self._states:
             self._note(*parts)
+            if value := self.outside.variables.get(parts[-1]):
+                self._note_weights_at(value)
+                self._note_weights_in(value)
 
     def _note(self, *parts: str) -> None:
         if (of := subject(*parts)) not in self._states:
-            was_busy, self._thread.is_busy = getattr(self._thread, "is_busy", False), True
-            self._states[of] = self.outside.state(of)
+            with self._unobserved():
+                self._states[of] = self.outside.state(of)
+
+    @contextmanager
+    def _unobserved(self) -> Iterator[None]:
+        was_busy, self._thread.is_busy = getattr(self._thread, "is_busy", False), True
+        try:
+            yield
+        finally:
             self._thread.is_busy = was_busy
 
     def _is_outside(self, path: str) -> bool:
@@ -227,14 +306,14 @@ def _is_go_between(frame: FrameType) -> bool:
     return is_known or code.co_filename.startswith("<frozen importlib")
 
 
-def _before(cls: type, name: str, notice: Callable[..., None]) -> None:
-    original = getattr(cls, name)
+def _before(owner: object, name: str, notice: Callable[..., None]) -> None:
+    original = getattr(owner, name)
 
-    def noticed(self: object, *arguments: object) -> object:
-        notice(*arguments)
-        return original(self, *arguments)
+    def noticed(*arguments: object, **options: object) -> object:
+        notice(*arguments or options.values())
+        return original(*arguments, **options)
 
-    setattr(cls, name, noticed)
+    setattr(owner, name, noticed)
 
 
 def _is_within(path: str, folder: str) -> bool:

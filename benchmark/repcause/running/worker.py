@@ -38,7 +38,7 @@ from repcause.running.exchange import (
     write_outcome,
 )
 from repcause.running.isolation import forbid_reading
-from repcause.running.readings import ABSENT, Observer, texts_in
+from repcause.running.readings import ABSENT, CONFIGURATIONS, Observer, texts_in
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.tasks import Array
 
@@ -84,6 +84,9 @@ def work(
     else:
         observer.package = code.module.partition(".")[0] if code.installed else ""
         observer.note_settings(list(settings.values()))
+        for name, content in code.files.items():
+            if name.endswith(CONFIGURATIONS) and not code.installed:
+                observer.note_mentions(content)
         observer.start()
         outcome = _predict(
             code, partial(_observed, make, settings | offered, observer), fit, inputs

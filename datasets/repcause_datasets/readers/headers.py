@@ -144,6 +144,11 @@ class Ids:
         return not self.are_numbers and not all(is_number(key) or not key for key in self.keys)
 
     @property
+    def are_names(self) -> bool:
+        """Texts that all differ and are no sentences."""
+        return self.are_texts and self.keys.is_unique and not self.keys.str.contains(" ").any()
+
+    @property
     def are_stated(self) -> bool:
         return self.is_index or _is_id_name(self.name) or is_file_name(str(self.keys[0]))
 
@@ -166,8 +171,8 @@ class Ids:
         """Whether they are no measurement, whatever the other side holds."""
         if self.is_index or self.are_texts:
             return self.are_stated
-        if COUNTER_NAME.fullmatch(self.name):  # an index may also be one of prices
-            return self.are_gapless
+        if not ID_NAME.fullmatch(self.name):  # an index may be one of prices, or a dose
+            return self.are_stated and self.are_gapless and self.keys.min() == 0
         return self.are_stated and self.are_numbers and self.keys.is_unique
 
 
@@ -179,6 +184,11 @@ def id_columns(cells: pd.DataFrame, indexes: Collection[str]) -> list[Ids]:
         head = column.array[:HEAD_ROWS]
         is_index = name in indexes or bool(UNNAMED.fullmatch(name))
         is_named = is_index or _is_id_name(name)
+        if isinstance(head[0], dict):  # as `datasets` stores an image beside its path
+            fields = pd.DataFrame([cell or {} for cell in column]).drop(
+                columns="bytes", errors="ignore"
+            )
+            found += id_columns(fields.add_prefix(f"{name}."), ())
         if is_nested(head[0]) or not (is_named or _may_be_ids(head)):
             continue
         ids = Ids(name, _keys(column), is_index)

@@ -108,14 +108,15 @@ def _refuse_likely_index(table: Table, doubtful: list[Ids]) -> None:
         ):
             raise InvalidInput(
                 f"In {table.title}, {_named(ids.name)} may number the rows or be a measurement. "
-                + how_to_pick(table, without=ids.name)
+                f"{how_to_pick(table, ids.name)}; add {ids.name} if it is a measurement."
             )
 
 
 def how_to_pick(table: Table, without: str | None = None) -> str:
     if not Path(table.title).exists():
-        return "Pass only the columns that are coordinates."
-    names = [name for name in table.cells if name and name != without]
+        return "Pass an array of the columns that are coordinates"
+    left_out = ["", without, *(ids.name for ids in table.ids if ids.are_sure)]
+    names = [name for name in table.cells if name not in left_out]
     listed = ",".join(names if len(names) <= 6 else [*names[:2], "…", names[-1]])
     return f"Name the columns that are coordinates, as in {table.title}:{listed}"
 

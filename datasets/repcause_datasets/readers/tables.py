@@ -101,7 +101,9 @@ def read_table(path: Path, wanted: Sequence[str] = (), of_numbers: bool = False)
 def from_pandas(frame: pd.DataFrame, title: str) -> Table:
     """Its rows count from 0."""
     index = frame.index.to_frame(index=False)
-    index.columns = ["" if name is None else str(name) for name in frame.index.names]
+    unnamed = [f"level {at} of the index" for at in range(index.shape[1])]
+    names = zip(frame.index.names, unnamed if len(unnamed) > 1 else [""], strict=True)
+    index.columns = [str(name or own) for name, own in names]
     cells = pd.DataFrame(frame, copy=False)
     cells.index, cells.columns = pd.RangeIndex(len(frame), name="row"), frame.columns.map(str)
     return _checked(Table(title, cells, beside=index, indexes=list(index.columns)))

@@ -42,8 +42,10 @@ def read_lines(path: Path) -> list[str]:
             line = content.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
             raise InvalidInput(
                 f"{path}, line {line}: a byte is not UTF-8, though other letters of the file are. "
-                "Mend that line, or save the file again as UTF-8."
+                "Mend that line or, if the file is in Windows-1252, save it again as UTF-8."
             )
+        if encoding != "windows-1252":
+            raise InvalidInput(f"{path} is in an unknown encoding. Save it again as UTF-8.")
         say(f"Read {path} as {encoding}, because it is not UTF-8.")
     del content, decoded  # each is as large as the file
     return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
