@@ -37,7 +37,9 @@ def _command(function: Callable[..., Any]) -> Callable[..., None]:
     from repcause.studies.report import check_folder
 
     _, *parameters = signature(function).parameters.values()
-    groups = {each.name: each.annotation for each in parameters if is_dataclass(each.annotation)}
+    groups: dict[str, Any] = {
+        p.name: p.annotation for p in parameters if is_dataclass(p.annotation)
+    }
     name = function.__name__
 
     def command(

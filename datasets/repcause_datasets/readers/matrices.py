@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from statistics import mode
 from typing import Any
@@ -171,17 +172,19 @@ def _parsed(texts: pa.Array, has_commas: bool) -> Array:
     """Arrow rounds correctly in every version, as pandas does not."""
     if has_commas:  # a point there groups thousands, or is a slip: never guess which
         texts = pc.replace_substring(pc.replace_substring(texts, ".", "?"), ",", ".")
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(texts.cast(pa.float64()))
+    texts = pc.utf8_trim_whitespace(texts)
+    for pattern, plain in SPELLINGS.items():
+        texts = pc.replace_substring_regex(texts, pattern, plain)
     is_plain = pc.match_substring_regex(texts, PLAIN_NUMBER)
-    if not pc.all(is_plain).as_py():
-        texts = pc.utf8_trim_whitespace(texts)
-        for pattern, plain in SPELLINGS.items():
-            texts = pc.replace_substring_regex(texts, pattern, plain)
-        texts = pc.if_else(pc.match_substring_regex(texts, PLAIN_NUMBER), texts, None)
-    return np.asarray(texts.cast(pa.float64()))
+    return np.asarray(pc.if_else(is_plain, texts, None).cast(pa.float64()))
 
 
 def _has_decimal_commas(title: str, cells: pd.DataFrame) -> bool:
     head = cells.head(HEAD_ROWS).to_numpy(object)
+    if not any(isinstance(cell, str) and "," in cell for cell in head.flat):
+        return False
     texts = {at: cell.strip() for at, cell in np.ndenumerate(head) if isinstance(cell, str)}
     commas = {at: text for at, text in texts.items() if "," in text and is_number(text)}
     if not commas or len(commas) < sum("." in text for text in texts.values()):

@@ -93,9 +93,10 @@ def read_table(path: Path, wanted: Sequence[str] = (), of_numbers: bool = False)
     cells.columns = ["", *numbered[1:]] if is_index else numbered
     # A margin of the sheet has neither a name nor a value.
     unnamed = [name for name in cells if not (name and name in names)]
-    margins = [name for name in unnamed if not cells[name].str.strip().str.len().any()]
-    table = Table(str(path), cells.drop(columns=margins), has_header=bool(names), empty=empty)
-    return _checked(table)
+    margins = [name for name in unnamed if not any(map(str.strip, cells[name].array))]
+    for name in margins:
+        del cells[name]
+    return _checked(Table(str(path), cells, has_header=bool(names), empty=empty))
 
 
 def from_pandas(frame: pd.DataFrame, title: str) -> Table:

@@ -168,19 +168,22 @@ def _header_with(name: re.Pattern[str], text: Text) -> tuple[int, str] | None:
 
 def _separator(path: Path, lines: list[str], of_numbers: bool) -> str:
     """The one that cuts the most rows into equally many cells; failing that, white space."""
-    heads = {separator: Text(path, lines, separator).head() for separator in " " + SEPARATORS}
+    start = "".join(islice(filter(str.strip, lines), HEAD_ROWS))
+    heads = {each: Text(path, lines, each).head() for each in SEPARATORS if each in start}
     shares = {" ": 0.0}
-    for separator in SEPARATORS:
-        counts = [len(row.cells) for row in heads[separator]]
+    for separator, head in heads.items():
+        counts = [len(row.cells) for row in head]
         if counts and (usual := mode(reversed(counts))) > 1:
             shares[separator] = counts.count(usual) / len(counts)
     separator = max(shares, key=lambda each: shares[each])
-    rows = [row.cells for row in heads[separator]]
+    if of_numbers and separator != "\t":
+        return separator
+    rows = [row.cells for row in heads.get(separator) or Text(path, lines, " ").head()]
     if of_numbers:  # Tübingen's files mix tabs with spaces, and repeat them
         words = [cell.split() for cells in rows for cell in cells]
         is_mixed = any(len(each) > 1 and all(map(is_number, each)) for each in words)
         is_ragged = len({len(cells) for cells in rows if any(map(is_number, cells))}) > 1
-        return " " if separator == "\t" and (is_mixed or is_ragged) else separator
+        return " " if is_mixed or is_ragged else separator
     is_ragged = len({len(cells) for cells in rows[2:]}) > 1
     if not rows or separator != " ":
         return NO_SEPARATOR if is_ragged and len(rows[0]) == 1 else separator
