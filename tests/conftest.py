@@ -126,6 +126,7 @@ def blank_figures():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("repcause.board.build.render_figure", lambda view: "<svg/>")
         patch.setattr("repcause.board.build.cost_figure", lambda view: "<svg/>")
+        patch.setattr("repcause.board.build.studies_figure", lambda view: "<svg/>")
         yield
 
 

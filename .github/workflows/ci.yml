@@ -42,5 +42,5 @@ jobs:
           python-version: "3.11"
       - run: python -m pip install uv
       - run: uv venv --python "$(command -v python)" "$RUNNER_TEMP/minimum"
-      - run: uv pip install --python "$RUNNER_TEMP/minimum" --resolution lowest-direct --editable '.[dev,pretrained]'
+      - run: uv pip install --python "$RUNNER_TEMP/minimum" --resolution lowest-direct --editable '.[dev,pretrained,real-pairs]'
       - run: '"$RUNNER_TEMP/minimum/bin/pytest" -n auto --dist worksteal -m "not extra"'

@@ -35,3 +35,13 @@ jobs:
           git config user.name "$GITHUB_ACTOR"
           git config user.email "$GITHUB_ACTOR@users.noreply.github.com"
           scripts/push_pages.sh python
+      - uses: actions/cache@v5 # for the audits, which get no secret
+        if: vars.REAL_PAIRS_REPO
+        with:
+          path: ~/.cache/repcause/datasets/real-pairs@1.parquet
+          key: real-pairs@1
+      - run: repcause data pull --repo "$REPO" real-pairs
+        if: vars.REAL_PAIRS_REPO
+        env:
+          REPO: ${{ vars.REAL_PAIRS_REPO }}
+          HF_TOKEN: ${{ secrets.REAL_PAIRS_TOKEN }}

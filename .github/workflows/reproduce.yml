@@ -26,7 +26,11 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: python -m pip install .
+      - run: python -m pip install '.[real-pairs]'
+      - uses: actions/cache/restore@v5 # the private copy that the workflow `leaderboard` pulls
+        with:
+          path: ~/.cache/repcause/datasets/real-pairs@1.parquet
+          key: real-pairs@1
       - run: python -c 'import os, audit_changes as a; a.install(a.requirements_of(os.environ["METHOD"]))'
         env:
           PYTHONPATH: scripts

@@ -27,7 +27,11 @@ jobs:
       - name: Install the base branch's repcause
         run: |
           git worktree add --detach "$RUNNER_TEMP/base" HEAD^1
-          python -m pip install "$RUNNER_TEMP/base"
+          python -m pip install "$RUNNER_TEMP/base[real-pairs]"
           cp "$RUNNER_TEMP/base/scripts/audit_changes.py" "$RUNNER_TEMP"
           git worktree remove --force "$RUNNER_TEMP/base" # it holds the frozen files and all answers
+      - uses: actions/cache/restore@v5 # the private copy that the workflow `leaderboard` pulls
+        with:
+          path: ~/.cache/repcause/datasets/real-pairs@1.parquet
+          key: real-pairs@1
       - run: python -P "$RUNNER_TEMP/audit_changes.py" HEAD^1 --install-requirements

@@ -1,17 +1,21 @@
 import re
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from repcause.board.document import Document, Overview
+from repcause.board.collect import collect
+from repcause.board.document import Document, Overview, standings_of
+from repcause.board.pages.figures import studies_figure
 from repcause.board.pages.front import advice, by_dataset, summary
-from repcause.board.scores import Score, bounds_of, contests
+from repcause.board.scores import Score, Scorer, bounds_of, contests
 from repcause.board.standings import Standings, combine
 from repcause.intervals import Estimate
 from repcause.plugins.about import About
+from repcause.storing.folder import OutputFolder
 from repcause.tracks import track_for
 from repcause.tracks.suites import SUITE
 from repcause_datasets.store import catalog
@@ -181,3 +185,14 @@ def test_the_papers_table_comes_first_with_its_row_beneath_ours(
     newest = scores.drop_duplicates("slice", keep="last").set_index("slice")["value"]
     shown = [float(re.match(r"[\d.]+", cell)[0]) for cell in ours[2:]]
     assert shown[: len(slices)] == pytest.approx(list(100 * newest[slices]), abs=0.051)
+
+
+def test_the_figure_of_studies_shows_the_scores_behind_the_average():
+    out = OutputFolder(Path(__file__).parents[2] / "leaderboard")
+    files = [out.folder_of(name) / "pairs-real-pairs@1.parquet" for name in ("reci", "constant")]
+    board = collect(out, files)
+    view = standings_of(Scorer(board.sheets[0]), board.records)
+    assert view.by_study.shape == (40, 2)
+    assert view.by_study["reci"].mean() == pytest.approx(view.value("reci"))
+    assert set(view.by_study["constant"]) == {0.5}
+    assert all(name in studies_figure(view) for name in ("reci", *view.by_study.index))

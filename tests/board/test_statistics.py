@@ -71,7 +71,8 @@ def test_pairing_separates_methods_whose_intervals_overlap():
 
 @pytest.mark.parametrize("accuracy", [0.5, 0.7, 0.9])
 @pytest.mark.parametrize(
-    ("dataset", "tasks"), [("tuebingen", 108), ("tuebingen", 30), ("light-tunnel", 216)]
+    ("dataset", "tasks"),
+    [("tuebingen", 108), ("tuebingen", 30), ("light-tunnel", 216), ("real-pairs", 287)],
 )
 def test_weighted_intervals_cover_the_truth_with_few_groups(dataset, tasks, accuracy):
     """On the real weights and groups. Tasks of one group are alike, and groups differ."""
@@ -92,7 +93,7 @@ def test_weighted_intervals_cover_the_truth_with_few_groups(dataset, tasks, accu
 
 
 @pytest.mark.parametrize("seeds", [1, 5])
-@pytest.mark.parametrize("units", [LEAST_UNITS, 30, 240])
+@pytest.mark.parametrize("units", [LEAST_UNITS, 30, 40, 240])
 def test_a_paired_interval_covers_the_true_difference(units, seeds):
     """Units are hard or easy for both methods alike, and each also has its own weak spots."""
     rng, unit, weights = np.random.RandomState(0), np.arange(240) % units, np.ones(240)

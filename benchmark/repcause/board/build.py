@@ -12,10 +12,13 @@ from repcause.board.pages.figures import (
     cost_figure,
     figure_path,
     render_figure,
+    studies_figure,
+    studies_path,
     task_figure,
 )
 from repcause.board.pages.front import front_page, outside_links
 from repcause.board.pages.writing import render_pages, render_site
+from repcause.board.standings import Standings
 from repcause.storing.folder import GENERATED, PAGES, OutputFolder, is_generated
 from repcause.tracks import TRACKS
 from repcause_datasets.errors import RepcauseError
@@ -30,6 +33,7 @@ def rebuild(out: OutputFolder, repository: str = "") -> Document:
             of_the_task = pool.submit(task_figure)
             overview = Overview(read_document(out), repository)
         figures = {figure_path(view): render_figure(view) for view in overview.document.standings}
+        figures |= {studies_path(view): studies_figure(view) for view in _with_studies(overview)}
         figures[TASK_FIGURE] = of_the_task.result()
         if overview.overall:
             figures[COST_FIGURE] = cost_figure(overview.overall)
@@ -47,6 +51,7 @@ def require_up_to_date(out: OutputFolder, repository: str = "") -> None:
     """Figures need only exist: their bytes vary with the version of Matplotlib."""
     overview = Overview(read_document(out), repository)
     names = [*map(figure_path, overview.document.standings), TASK_FIGURE]
+    names += map(studies_path, _with_studies(overview))
     if overview.overall:
         names.append(COST_FIGURE)
     figures = {name: _read(out, name) for name in names}
@@ -57,6 +62,10 @@ def require_up_to_date(out: OutputFolder, repository: str = "") -> None:
         stale += [p for p in out.root.glob("pages/[!.]*.md") if f"pages/{p.name}" not in files]
     if paths := [out.root / name for name in wrong] + stale:
         raise RepcauseError(f"{paths[0]} is out of date. Run: repcause leaderboard {out.root}")
+
+
+def _with_studies(overview: Overview) -> list[Standings]:
+    return [view for view in overview.document.standings if view.by_study is not None]
 
 
 def _texts(overview: Overview, figures: dict[str, str]) -> dict[str, str]:

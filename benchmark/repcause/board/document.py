@@ -86,6 +86,7 @@ def standings_of(scorer: Scorer, records: Mapping[str, Record]) -> Standings:
     sheet, track = scorer.sheet, scorer.sheet.track
     division = {label: str(record.about.division) for label, record in records.items()}
     scores, averages = scorer.scores_and_averages()
+    entry = catalog.find(sheet.dataset, sheet.version)
     return Standings(
         place=(track.name, sheet.dataset, sheet.version),
         division=division,
@@ -99,6 +100,7 @@ def standings_of(scorer: Scorer, records: Mapping[str, Record]) -> Standings:
         track=track,
         slicings=track.slicings(sheet.questions),
         facts=track.facts(sheet.questions),
+        by_study=scorer.by_unit() if entry and entry.world == "real" and scorer.right else None,
     )
 
 

@@ -26,11 +26,12 @@ DIRECTION = "direction"
 PREFIXES = {ACCURACY: "", DIRECTION: "direction_"}
 RANKED_DIVISIONS = ("standard", "open")
 # The controls that get no unfair help. A lead is over the best of them.
-BLIND_CONTROLS = ("constant", "marginals", "dependence")
+BLIND_CONTROLS = ("constant", "marginals", "dependence", "one-side")
 # Sums of floats differ in their last digits between machines; the files must not.
 DIGITS = 6
 # They share one pass over the resamples. More would only take memory.
 METHODS_AT_ONCE, ANSWERS_AT_ONCE = 16, 200_000
+MOST_SHOWN_UNITS = 50
 
 # For accuracy and for direction, the average of each method that lacks no result.
 Averages = dict[str, dict[str, Estimate]]
@@ -54,6 +55,7 @@ class Scorer:
         self.slices = sheet.track.slices(questions) + sheet.track.quoted_slices(questions)
         has_arrow = questions["relation"] != Relation.NONE
         self.arrows = Slice(AVERAGE, "Direction alone", (questions["weight"] * has_arrow).values)
+        self.right: dict[str, Array] = {}  # by question, as the mean of a method's seeds
         self.estimates: dict[str, dict[Slice, Estimate]] = {}  # of the methods that it has scored
 
     def metric_of(self, part: Slice) -> str:
@@ -82,12 +84,20 @@ class Scorer:
         averages: Averages = {ACCURACY: {}, DIRECTION: {}}
         for label, marks, own in self._measured():
             self.estimates[label] = own
+            if marks.is_complete and self.sheet.questions["unit"].nunique() <= MOST_SHOWN_UNITS:
+                self.right[label] = whole_seeds(marks.correct).mean(axis=0)
             for part, estimate in own.items():
                 scores += self._of_slice(label, marks, part, estimate)
                 if part.name == AVERAGE and marks.is_complete:
                     averages[self.metric_of(part)][label] = estimate
             scores += self._others(label, marks)
         return scores, averages
+
+    def by_unit(self) -> pd.DataFrame:
+        """The score of each method, as a column, on each unit, if those are few."""
+        weights, units = self.sheet.questions["weight"], self.sheet.questions["unit"]
+        sums = pd.DataFrame(self.right, weights.index).mul(weights, axis=0).groupby(units).sum()
+        return sums.div(weights.groupby(units).sum(), axis=0).dropna()
 
     def _answered(self, marks: Marks) -> dict[Slice, Array]:
         found = {s: whole_seeds(marks.correct.compress(s.weights > 0, 1)) for s in self.slices}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from repcause.board.scores import ACCURACY, PREFIXES, Averages, Score, bounds_of, contests, rounded
 from repcause.intervals import Estimate, mean_of
@@ -95,6 +96,7 @@ class Standings(Ranking):
     track: Track
     slicings: Sequence[list[Slice]] = ()
     facts: Sequence[Fact] = ()
+    by_study: pd.DataFrame | None = None  # of real data: each method's score, in a column
 
     @property
     def label(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from repcause.board.document import Overview
 from repcause.board.pages import grids
-from repcause.board.pages.figures import figure_path
+from repcause.board.pages.figures import figure_path, studies_path
 from repcause.board.pages.grids import MISSING, beside_ours, by_slice, name, ranking
 from repcause.board.pages.parts import Block, Cell, Grid, Line, Page, Picture, Section, anchor
 from repcause.board.pages.writing import escape
@@ -113,6 +113,9 @@ def _of_dataset(overview: Overview, view: Standings) -> Iterator[Section]:
     yield Section(view.name, blocks, view.name)
     for slicing in filter(None, view.slicings):
         yield Section(f"{view.name} by {slicing[0].by}", [by_slice(view, slicing)], view.name)
+    if view.by_study is not None:
+        picture = Picture(studies_path(view), f"Each method on each study of {view.name}")
+        yield Section(f"{view.name} by study", [picture], view.name)
     if facts := view.facts:
         rows: list[Line] = [
             [fact.title, *(Cell(f"{v:.{fact.digits}f}", value=v) for v in fact.values.values())]

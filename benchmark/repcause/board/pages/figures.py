@@ -44,6 +44,35 @@ def figure_path(view: Standings) -> str:
     return f"figures/{view.track.name}-{view.dataset}-{view.version}.svg"
 
 
+def studies_path(view: Standings) -> str:
+    return f"figures/{view.track.name}-{view.dataset}-studies-{view.version}.svg"
+
+
+def studies_figure(view: Standings) -> str:
+    """Which method gets which study right. The study that most get right comes first."""
+    assert view.by_study is not None
+    methods = [method for method in shown_methods(view) if method in view.by_study]
+    studies = view.by_study.mean(axis=1).round(6).sort_values(ascending=False, kind="stable").index
+    shares = 100 * view.by_study.loc[studies, methods].T
+
+    def fill(figure: "Figure") -> None:
+        axes = figure.subplots()
+        cells = axes.pcolormesh(shares, cmap="RdBu", vmin=0, vmax=100, edgecolors="white")
+        axes.set_xticks(np.arange(len(studies)) + 0.5, studies, rotation=90, size=7)
+        axes.set_yticks(np.arange(len(methods)) + 0.5, [label_of(view, m) for m in methods])
+        axes.invert_yaxis()
+        figure.colorbar(
+            cells,
+            label="Accuracy (%)",
+            aspect=40,
+            pad=0.01,
+            values=range(5, 100, 10),
+            boundaries=range(0, 101, 10),
+        )
+
+    return svg(fill, 1.6 + 0.19 * len(methods))
+
+
 def render_figure(view: Standings) -> str:
     if view.track.figure == "curves":
         return draw(lambda axes: _curves(axes, view), view.name)

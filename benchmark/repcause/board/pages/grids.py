@@ -32,7 +32,7 @@ RANKS = (
 )
 BOLD = (
     "Bold marks a column's first rank, but only where it beats the best of the controls constant, "
-    "marginals and dependence in a paired test."
+    "marginals, dependence and one-side in a paired test."
 )
 DIVISIONS = (
     "Open methods bring their own training data and are ranked apart. Controls show what a "
