@@ -87,7 +87,9 @@ def leaderboard(scratch: Path) -> None:
         for file in shutil.copytree(ours / "results" / name, copies / "results" / other).iterdir():
             file.write_bytes(file.read_bytes().replace(name.encode(), other.encode()))
         if number in (20, 200):
-            measure(f"Leaderboard, {number} rows of five seeds", *REPCAUSE, "leaderboard", copies)
+            measure(
+                f"Leaderboard, {number} methods of five seeds", *REPCAUSE, "leaderboard", copies
+            )
 
 
 def tests(_: Path) -> None:

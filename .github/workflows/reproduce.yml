@@ -5,7 +5,7 @@ on:
   workflow_dispatch:
     inputs:
       method:
-        description: The name of a row on the leaderboard
+        description: The name of a method on the leaderboard
         required: true
 
 permissions:

@@ -49,7 +49,7 @@ def test_a_new_plan_in_the_catalog_is_built_with_the_columns_of_the_frozen_ones(
     assert tasks.x.shape == (6 * 2, 10, 8)
     assert tasks.meta.groupby("strength")["table"].first().to_dict() == {0.9: 0, 1.0: 1}
     assert tasks.meta["id"].tolist()[:3] == [f"shapes-{n}-002" for n in ("G1-0", "G1-1", "G2-0")]
-    splits = loading.load(data("build", "shapes-splits@3").splitlines()[-1].split()[0])
+    splits = loading.load(data("build", "shapes-splits").splitlines()[-1].split()[0])
     facts = ["graph", "table", "strength", "entropic_gap"]
     assert splits[facts].drop_duplicates().values.tolist() == tasks.meta[facts].values.tolist()
 
@@ -57,9 +57,9 @@ def test_a_new_plan_in_the_catalog_is_built_with_the_columns_of_the_frozen_ones(
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["shapes-representations@1"], "Leave out the version, or build shapes-representations@2"),
-        (["3dshapes-representations@2"], "Leave out the version"),
-        (["shapes-splits@1"], "Leave out the version"),
+        (["shapes-representations@1"], "Only shapes-representations@2 or"),
+        (["3dshapes-representations@2"], "have a plan to build by"),
+        (["shapes-splits@1"], "have a plan to build by"),
         (["shapes-splits@2", "--test", 3], "has its own settings"),
         (["shapes-representations@2", "--epochs", 3], "has its own settings"),
     ],

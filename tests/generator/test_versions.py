@@ -81,7 +81,7 @@ def test_a_label_names_its_recipe(additions, label):
 def test_load_opens_the_very_tasks_that_a_dev_run_scores(command, monkeypatch, label, printed):
     entries = [replace(entry, per_graph=min(entry.per_graph, 2)) for entry in catalog.entries()]
     monkeypatch.setattr(catalog, "entries", lambda: entries)
-    ran = command("run", "trace", "--dev", "--dataset", label)
+    ran = command("run", "trace", "--dev", "--dataset", printed)
     assert f"lofo on {printed}:" in ran.out
     tasks, answers = repcause.load(printed), repcause.predictions("trace", "runs/dev")
     assert answers["id"].sort_values().tolist() == tasks.meta["id"].sort_values().tolist()
@@ -101,7 +101,7 @@ def test_a_development_draw_that_does_not_exist_is_refused(name):
 
 def test_a_run_on_a_development_draws_name_is_pointed_to_the_flag(command):
     ran = command("run", "trace", "--dataset", "probes@2-dev")
-    assert "name probes@2; a run takes --dev" in ran.err
+    assert "`run --dev` take. Here, name probes@2" in ran.err
 
 
 def test_a_second_version_shares_no_stream_even_with_an_equal_first(monkeypatch):

@@ -35,9 +35,7 @@ def test_stored_results_still_score_and_their_names_keep_their_meaning(command):
 @pytest.mark.parametrize("entry", RETIRED, ids=lambda entry: entry.label)
 def test_a_bare_name_is_the_successor_and_the_error_says_how_to_get_a_copy(entry):
     assert loading.resolve(entry.name) == (entry.name, "2")
-    with pytest.raises(
-        repcause.RepcauseError, match=f"71c187c, repcause data export {entry.label}"
-    ):
+    with pytest.raises(repcause.RepcauseError, match=f"data export {entry.label} .* 71c187c"):
         repcause.load(entry.label)
 
 

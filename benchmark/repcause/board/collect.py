@@ -13,10 +13,9 @@ import pyarrow.compute as pc
 from scipy.special import expit
 
 from repcause.storing.folder import OutputFolder
-from repcause.storing.migrate import Found
 from repcause.storing.records import Record, advising_deletion, checked_record
 from repcause.storing.result_files import read_provenances
-from repcause.storing.results import ExamId, Provenance, Result
+from repcause.storing.results import ExamId, Found, Provenance, Result
 from repcause.tracks import TRACKS
 from repcause.tracks.pairs import publishable
 from repcause.tracks.track import Track

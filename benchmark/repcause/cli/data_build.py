@@ -14,6 +14,7 @@ from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import typed_path
 from repcause_datasets.managing import inventory
 from repcause_datasets.representations.settings import ARCHITECTURES, BuildSettings
+from repcause_datasets.store import catalog
 from repcause_datasets.store.cache import Dataset
 from repcause_datasets.terminal import say
 
@@ -98,6 +99,10 @@ def build(
         with_train=with_train,
         device=device,
     )
+    is_unchanged = replace(settings, device=usual.device) == usual
+    if not version and is_unchanged and source_name in builds.BUILT_IN:
+        newest = catalog.newest()[f"{source_name}-representations"]
+        version = newest.version if newest.plan else ""
     if version:
         _report(builds.build_version(source, name, version, settings))
         return

@@ -26,7 +26,9 @@ def studies() -> Typer:
     app = Typer(help=study.__doc__, no_args_is_help=True, add_completion=False)
     app.rich_markup_mode, app.pretty_exceptions_enable = None, False
     for function in STUDIES:
-        app.command(function.__name__, help=function.__doc__)(_command(function))
+        app.command(function.__name__, help=function.__doc__, short_help=function.__doc__)(
+            _command(function)
+        )
     return app
 
 
@@ -44,7 +46,7 @@ def _command(function: Callable[..., Any]) -> Callable[..., None]:
 
     def command(
         quick: Annotated[
-            bool, Option("--quick", help="Train the methods briefly; score the last epoch.")
+            bool, Option("--quick", help="Train briefly; of encoders, score one epoch.")
         ] = False,
         out: Annotated[Path, Option()] = Path("runs", "studies", name),
         jobs: JobsOption = None,

@@ -31,7 +31,7 @@ FITTED_DIM = 8
 LEAST_PROBABILITY = 0.6
 EFFECTS = {Relation.X_CAUSES_Y: "y", Relation.Y_CAUSES_X: "x"}
 MIRROR_IMAGE = (
-    "the classes of the supposed effect are about equally common, so the table cannot be told from "
+    "the classes of the supposed effect are about equally common, so the arrow cannot be told from "
     "its mirror image"
 )
 FINER_CLASSES = (

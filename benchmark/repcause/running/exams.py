@@ -1,5 +1,6 @@
 """An exam is a track's questions on one dataset, with the arrays that they are asked about."""
 
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -136,9 +137,12 @@ def choose_exams(
     given = {(dataset.name, dataset.version): dataset for dataset in in_memory}
     typed = [spec for spec in datasets or [OVERALL] if not isinstance(spec, TaskSet)]
     named = [label for spec in typed for label in _datasets_behind(spec)]
+    if dev:
+        named = [re.sub(r"(?i)@dev$|-dev$", "", spec) for spec in named]
     chosen = []
     for name, version in dict.fromkeys([*given, *map(loading.resolve, named)]):
         entry = catalog.describe(name, version)
+        recipe_named(entry.recipe)  # a retired one is refused before any copy is looked for
         dataset = given.get((name, version)) or (None if entry.kind else loading.fetch(entry.label))
         track = track_for(dataset.kind if dataset else entry.kind)
         if track is None or track.name not in tracks:

@@ -10,10 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from repcause.storing.results import Provenance, Result
-
-# The provenances of some results, each with the file that holds it.
-Found = list[tuple[Path, Provenance]]
+from repcause.storing.results import Found, Provenance, Result
 
 
 def upgraded_fields(fields: dict[str, Any]) -> dict[str, Any]:

@@ -13,9 +13,9 @@ from repcause.plugins.about import About, read_about
 from repcause.plugins.code import Code
 from repcause.plugins.finding import find, installed_names
 from repcause.storing.folder import ABOUT_FILE
-from repcause.storing.migrate import Found, without_converted
+from repcause.storing.migrate import without_converted
 from repcause.storing.result_files import read_results
-from repcause.storing.results import MAX_SEEDS, ExamId, Provenance, Result
+from repcause.storing.results import MAX_SEEDS, ExamId, Found, Provenance, Result
 from repcause_datasets.errors import DamagedData
 
 FAILED = ".failed"

@@ -80,6 +80,10 @@ class Provenance(BaseModel):
         return self.fit_cpu_seconds + self.predict_cpu_seconds
 
 
+# The provenances of some results, each with the file that holds it.
+Found = list[tuple[Path, Provenance]]
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """Its numbers have the precision in which they are stored."""

@@ -22,7 +22,7 @@ from repcause_datasets.store import cache, parquet
 from repcause_datasets.tasks import Array, TaskSet
 
 Methods = Annotated[list[str] | None, Option(help="Default: a few that suit the study.")]
-Values = Annotated[list[str] | None, Option(help="What to try, with commas between.")]
+Values = Annotated[list[str] | None, Option(help="What to try, such as 4,8,128.")]
 
 
 def tried(given: list[str] | None, usual: Sequence[Any]) -> list[Any]:

@@ -39,6 +39,8 @@ METHODS = ["ncinet", "ncc", "reci", "janus-pretrained"]
 ENCODERS = "encoder accuracy"
 HELD_OUT = "held-out"
 WINDOWS = 5
+AS_BUILD = Option(help="As for `data build`.")
+Count = Annotated[int | None, AS_BUILD]
 # The settings of a build that an option changes, and how a caption words them.
 SHOWN = {
     "train": "{} training images",
@@ -47,7 +49,7 @@ SHOWN = {
     "architecture": "{} encoders",
     "dim": "{} dimensions",
     "epochs": "{} epochs",
-    "tables": "{} label table(s) a graph",
+    "tables": "{} label distribution(s) a graph",
     "strength": "a causal strength of {}",
     "seed": "seed {}",
 }
@@ -58,20 +60,20 @@ class Build:
     """The options of `data build`."""
 
     source: Annotated[str, Option(help="shapes, outfits, 3dshapes, casia, or yours.")] = "shapes"
-    images: Path | None = None
-    attributes: Path | None = None
-    map: list[str] | None = None
-    white: float | None = None
-    pair: tuple[str, str] | None = None
-    train: int | None = None
-    test: int | None = None
-    size: int | None = None
-    architecture: str | None = None
-    dim: int | None = None
-    epochs: int | None = None
-    tables: int | None = None
-    strength: float | None = None
-    seed: int | None = None
+    images: Annotated[Path | None, AS_BUILD] = None
+    attributes: Annotated[Path | None, AS_BUILD] = None
+    map: Annotated[list[str] | None, AS_BUILD] = None
+    white: Annotated[float | None, AS_BUILD] = None
+    pair: Annotated[tuple[str, str] | None, AS_BUILD] = None
+    train: Count = None
+    test: Count = None
+    size: Count = None
+    architecture: Annotated[str | None, AS_BUILD] = None
+    dim: Count = None
+    epochs: Count = None
+    tables: Annotated[int | None, Option(help="Label distributions a graph. Default: 1.")] = None
+    strength: Annotated[float | None, AS_BUILD] = None
+    seed: Count = None
 
     def opened(
         self, request: Request, *varied: str, **usual: int
@@ -209,7 +211,7 @@ def _curves(
 def _about(source: ImageSource, settings: BuildSettings, request: Request, *varied: str) -> str:
     fixed = [SHOWN[name].format(getattr(settings, name)) for name in SHOWN if name not in varied]
     kept = "its last epoch" if request.quick else f"its last {LAST_EPOCHS} epochs, or all if fewer"
-    return f"Percentages on {source.name}, with {', '.join(fixed)}. A row is scored on {kept}."
+    return f"Percentages on {source.name}, with {', '.join(fixed)}. Each is scored on {kept}."
 
 
 def _exam(source: ImageSource, representations: pa.Table, quick: bool) -> Exam:

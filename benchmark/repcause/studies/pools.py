@@ -59,7 +59,7 @@ def pools(request: Request, method: Methods = None, values: Values = None) -> Fi
 def _exams(pool: str, quick: bool) -> Iterator[tuple[tuple[str, str, int, float], Exam]]:
     """Each with its pool, recipe, layer and probe's accuracy.
 
-    Every layer gets the same label tables and items. The fit leaves the pool out.
+    Every layer gets the same label distributions and items. The fit leaves the pool out.
     """
     for layer, vectors in enumerate(pool_building.built_layers(pool).values()):
         parts = pool_building.narrowed(vectors.astype(np.float64))

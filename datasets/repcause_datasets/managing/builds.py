@@ -98,7 +98,7 @@ def build_version(source: ImageSource, name: str, version: str, settings: BuildS
     entry = catalog.find(f"{source.name}-representations", version)
     if not (entry and entry.plan):
         planned = " or ".join(entry.label for entry in catalog.entries() if entry.plan)
-        raise InvalidInput(f"Leave out the version, or build {planned}, or their splits.")
+        raise InvalidInput(f"Only {planned} and their splits have a plan to build by.")
     if replace(settings, device=BuildSettings.device) != source.settings:
         raise InvalidInput(
             f"Version {version} has its own settings; it takes only --images and --device."

@@ -69,7 +69,10 @@ def resolve(spec: str) -> tuple[str, str]:
     if not version:
         return name, next((each for each in known if each.startswith(LOCAL)), FIRST)
     if entry := _developed(spec):
-        raise InvalidInput(f"{spec} is a development draw: name {entry.label}; a run takes --dev.")
+        raise InvalidInput(
+            f"{spec} is a development draw, which `load`, `data export` and `run --dev` take. "
+            f"Here, name {entry.label}."
+        )
     if version not in known:
         raise InvalidInput(f"{name} has no version {version}; it has {', '.join(known)}.")
     return name, version
@@ -190,7 +193,7 @@ def from_origin(entry: Entry) -> Dataset:
     if entry.origin == "upstream":
         return admit(entry, maker_of(entry)(None), "The download")
     if entry.origin == "retired":
-        raise DatasetUnavailable(f"{entry.label} is retired. To get a copy, run: {entry.command}")
+        raise DatasetUnavailable(f"{entry.label} is retired. To get a copy: {entry.command}")
     raise DatasetUnavailable(f"{entry.name} is not on this machine. Make it: {entry.command}")
 
 

@@ -97,8 +97,8 @@ class Entry:
             return f"repcause data import {self.name} PATH"
         if self.origin == "retired":
             return (
-                f"at the commit {RETIRED_AFTER}, repcause data export {self.label} FILE.parquet; "
-                f"and here, repcause data import {self.label} FILE.parquet"
+                f"run `repcause data export {self.label} FILE.parquet` at the commit "
+                f"{RETIRED_AFTER}, and then `repcause data import {self.label} FILE.parquet` here."
             )
         return f"repcause data build {self.name} {self.needs}".strip()
 

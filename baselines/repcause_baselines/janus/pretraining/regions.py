@@ -27,7 +27,7 @@ from repcause_baselines.numerics.arrays import Array
 # The model is symmetric, so G1 and G4 stand for their mirror images too.
 GRAPHS = ("G1", "G1", "G3", "G4", "G4", "G6") * 2
 POOLS = TaskSource("probes@2").families
-POOL_TASKS = 60  # label tables are cheaper by the dozen
+POOL_TASKS = 60  # label distributions are cheaper by the dozen
 USUAL_ROWS = (10, 25, 50, 100, 100, 100, 100, 150, 250, 400, 600, 1000, 1000, 2500)
 WIDE = (32, 64, 128, 256, 384)
 Pair = tuple[Array, Array]
