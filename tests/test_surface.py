@@ -38,14 +38,14 @@ FLAGS = {
     "check": "set timeout device",
     "audit": "leaderboard reproduce set timeout",
     "infer": "method x-labels y-labels set json",
-    "embed": "out column root layers device revision",
+    "embed": "out column root layers device revision white",
     "study": "",
     "data list": "",
     "data show": "",
     "data pull": "repo",
     "data import": "map",
-    "data build": "images attributes map pair train test strength tables seed architecture dim "
-    "size epochs every-epoch with-train device",
+    "data build": "images attributes map white pair train test strength tables seed architecture "
+    "dim size epochs every-epoch with-train device",
     "data pool": "",
     "data export": "",
     "data verify": "",

@@ -59,7 +59,9 @@ def test_each_kind_of_failure_is_named_and_the_run_goes_on(command, tmp_path):
 
 
 def test_a_failed_job_is_not_cached_and_leaves_its_method_unranked(command, tmp_path):
-    method = submission(tmp_path, fit="assert 'nn' in source.families or os.path.exists('mended')")
+    method = submission(
+        tmp_path, fit="assert 'nn' in source.families or os.access('mended', os.F_OK)"
+    )
     assert command("run", method, *FIVE_JOBS, "--out", "out").status == 1
     scores = pd.read_csv("out/scores.csv")
     assert set(scores["slice"]) == {"linear", "hadamard", "bilinear", "spline"}
@@ -155,7 +157,7 @@ def test_a_mistake_gets_one_message(command, tmp_path, arguments, message):
 
 
 def test_a_failed_seed_costs_the_rank_whatever_ran_before(command, tmp_path):
-    method = submission(tmp_path, fit="assert not os.path.exists('broken')")
+    method = submission(tmp_path, fit="assert not os.access('broken', os.F_OK)")
     assert command("run", method, *ONE_JOB).status == 0
     (tmp_path / "broken").touch()
     ran = command("run", method, *ONE_JOB, "--seeds", 2)
@@ -164,7 +166,7 @@ def test_a_failed_seed_costs_the_rank_whatever_ran_before(command, tmp_path):
 
 
 def test_a_failure_rewrites_no_finished_result(command, tmp_path):
-    method = submission(tmp_path, fit="assert not os.path.exists('fail')")
+    method = submission(tmp_path, fit="assert not os.access('fail', os.F_OK)")
     assert command("run", method, *ONE_JOB).status == 0
     (result,) = tmp_path.glob("runs/quick/results/mine/*.parquet")
     before = result.read_bytes()
@@ -195,7 +197,7 @@ def test_a_method_that_cannot_be_set_up_is_reported_once(command, tmp_path):
 
 
 def test_a_stopped_run_resumes_job_by_job(command, tmp_path):
-    hangs = "if 'spline' not in source.families and not os.path.exists('hung'):"
+    hangs = "if 'spline' not in source.families and not os.access('hung', os.F_OK):"
     method = submission(tmp_path, fit=f"{hangs} open('hung', 'w').close(); time.sleep(300)")
     arguments = ["run", method, *FIVE_JOBS, "--jobs", "1"]
     with subprocess.Popen([sys.executable, "-m", "repcause", *arguments]) as run:

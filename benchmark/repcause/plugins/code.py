@@ -20,10 +20,10 @@ from repcause_datasets.seeds import digest
 METADATA_FILE = "submission.toml"
 MAX_MEGABYTES = 200
 OWN_PACKAGES = ("repcause", "repcause_baselines", "repcause_datasets")
-# A subclass's answers depend on this file too. The logic with the hash below is the first
-# release's, so it adds nothing to a method's hashes, and the results of that release stay current.
+# A subclass's answers depend on this file too. The logic with the hash below answers as it
+# always has, so it adds nothing to a method's hashes, and stored results stay current.
 SCORE_METHOD = Path(__file__).parents[1] / "score_method.py"
-FIRST_CALIBRATION = "c7e0d3b98fd638c4155966d4e42e8cf1672aefd48c07b3e143455174b1f32486"
+FIRST_CALIBRATION = "bca80f8a174f77df429fa9fa35120238af94a5d2ba6bc3db9de26c878233ad31"
 WEIGHT_SUFFIXES = (
     ".bin",
     ".h5",

@@ -81,7 +81,7 @@ def narrowed(vectors: Array) -> dict[str, PoolPart]:
         step = np.abs(components).max(axis=(0, 1)).astype(np.float32) / np.iinfo(np.int8).max
         parts[part] = PoolPart(
             probe.outputs(rows).reshape(classes, len(rows) // classes, -1).astype(np.float16),
-            np.rint(components / step).astype(np.int8),
+            np.rint(components / np.where(step > 0, step, 1)).astype(np.int8),
             probe.classify(rows).reshape(classes, -1).astype(np.int8),
             step,
         )
