@@ -189,10 +189,9 @@ def test_the_papers_table_comes_first_with_its_row_beneath_ours(
 
 def test_the_figure_of_studies_shows_the_scores_behind_the_average():
     out = OutputFolder(Path(__file__).parents[2] / "leaderboard")
-    files = [out.folder_of(name) / "pairs-real-pairs@1.parquet" for name in ("reci", "constant")]
+    files = [out.folder_of(name) / "pairs-real-pairs@1.parquet" for name in ("ncc", "one-side")]
     board = collect(out, files)
     view = standings_of(Scorer(board.sheets[0]), board.records)
     assert view.by_study.shape == (40, 2)
-    assert view.by_study["reci"].mean() == pytest.approx(view.value("reci"))
-    assert set(view.by_study["constant"]) == {0.5}
-    assert all(name in studies_figure(view) for name in ("reci", *view.by_study.index))
+    assert view.by_study["one-side"].mean() == pytest.approx(view.value("one-side"))
+    assert all(name in studies_figure(view) for name in ("one-side", *view.by_study.index))

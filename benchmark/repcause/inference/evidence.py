@@ -48,6 +48,7 @@ class Evidence:
     doubts: list[str]  # those that hold whatever a method answers
     notes: list[str]
     even_sides: set[str]  # whose classes are about equally common, if both sides have classes
+    labelled: dict[str, int]  # the number of classes of each side that came with labels
 
     @property
     def dependent(self) -> bool:
@@ -56,7 +57,9 @@ class Evidence:
     @cached_property
     def coarser_side(self) -> str:
         """The side that falls into a few classes, if the other falls into more."""
-        counts = {side: class_count(values) for side, values in self.sides.items()}
+        counts = {
+            s: self.labelled.get(s) or class_count(values) for s, values in self.sides.items()
+        }
         side, other = sorted(counts, key=lambda side: counts[side])
         return side if 1 < counts[side] < min(counts[other], MOST_CLUSTERS // 2) else ""
 
@@ -101,12 +104,13 @@ def examine(
         if determine_each_other(*sides.values(), *sketches):
             doubts.append("each side determines the other, as two views of one thing do")
     sizes = dict(class_sizes or {})
+    labelled = {side: len(counts) for side, counts in sizes.items()}
     for side in sides.keys() - sizes.keys():
         is_discrete = repeats[side].mean() >= LEAST_CLASS
         sizes[side] = repeats[side] if is_discrete else cluster_sizes(sides[side][:1000])
     have_classes = all(counts.mean() >= LEAST_CLASS for counts in sizes.values())
     even_sides = {side for side, counts in sizes.items() if have_classes and are_even(counts)}
-    return Evidence(sides, p_value, doubts, notes, even_sides)
+    return Evidence(sides, p_value, doubts, notes, even_sides, labelled)
 
 
 def index_doubts(x: Array, y: Array) -> list[str]:
