@@ -55,7 +55,7 @@ def pair_rows(first: Table, second: Table, notes: list[str]) -> tuple[Array, lis
     """For each row of `first`, its row in `second`; and the columns of each that name the items."""
     pairs = list(product(_candidates(first), _candidates(second)))
     order = _order_by_ids(first, second, pairs, notes)
-    of_first, of_second = [], []
+    of_first, of_second = list[str](), list[str]()
     if order is None and (names := _shuffled_columns(first, second)):
         order = _order_by_columns(first, second, names, notes)
         of_first, of_second = ([], []) if order is None else (names[:], names[:])

@@ -49,8 +49,8 @@ MAX_HASHED_BYTES = 10**9
 MAX_CONFIGURATION_BYTES = 100_000
 WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 # The modules that lie between the code that asks for a variable or a module, and the observer.
-GO_BETWEENS = (__name__, "os", "collections.abc", "importlib", "importlib.util")
-GO_BETWEENS += ("glob", "pathlib", "pathlib._abc", "pathlib._local")
+GO_BETWEENS = {__name__, "os", "collections.abc", "importlib", "importlib.util"}
+GO_BETWEENS |= {"glob", "pathlib", "pathlib._abc", "pathlib._local"}
 
 
 def subject(*parts: str) -> str:
