@@ -28,4 +28,4 @@ study losses losses # Figure 7; 1
 for pool in fashion definitions speech; do
   repcause data pool "$pool"
 done
-study pools pools
+study pools pools --method janus --method dependence
