@@ -24,7 +24,7 @@ from repcause_datasets.terminal import say
 
 SUBSET_ROWS = 100
 MOST_CALIBRATED_ROWS = 2500
-MOST_CALIBRATED_VALUES = 20_000_000  # a method may hold several copies of a subset
+MOST_CALIBRATED_VALUES = 20_000_000  # in one call, as a method may hold several copies
 HIDING_WIDTH = 16  # from this many columns on a side, a relation can pass for "none"
 MAX_DIM = 16
 FITTED_DIM = 8
@@ -136,10 +136,11 @@ def verdict_of(method: CausalMethod, name: str, evidence: Evidence, probed: set[
 
 def _weighed(method: Calibrated, sides: dict[str, Array]) -> SubsetAnswers:
     count = len(sides["x"])
-    values = sum(side.size for side in sides.values())
-    subsets = math.ceil(max(count / MOST_CALIBRATED_ROWS, values / MOST_CALIBRATED_VALUES))
+    calls = math.ceil(sum(side.size for side in sides.values()) / MOST_CALIBRATED_VALUES)
+    subsets = max(math.ceil(count / MOST_CALIBRATED_ROWS), calls)
     rows = count // subsets
-    answers, is_unfamiliar = method.weigh(*(_cut(each, subsets, rows) for each in sides.values()))
+    x, y = (np.array_split(_cut(each, subsets, rows), calls) for each in sides.values())
+    answers, is_unfamiliar = map(np.concatenate, zip(*map(method.weigh, x, y), strict=True))
     doubts = {
         "the data is unlike what the method learned on": bool(np.mean(is_unfamiliar) >= 0.5),
         f"there are fewer than {SUBSET_ROWS} rows": rows < SUBSET_ROWS,
