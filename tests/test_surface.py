@@ -31,7 +31,7 @@ STUDY_FLAGS = (
 )
 FLAGS = {
     "run": "track dataset seeds quick dev set sweep refresh out jobs timeout device scheduler",
-    "leaderboard": "check latex dataset method metric repository",
+    "leaderboard": "check latex figure dataset method metric repository",
     "compare": "leaderboard dataset",
     "methods": "",
     "new": "",

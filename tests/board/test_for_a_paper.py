@@ -139,7 +139,10 @@ def test_an_author_gets_one_table_of_their_choice(published, command):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("--dataset synthetic", "choose the table of --latex"),
+        ("--dataset synthetic", "choose what --latex or --figure show"),
+        ("--figure f.jpg", "takes a .pdf, .svg or .png"),
+        ("--figure f.pdf --check", "only one of"),
+        ("--figure f.pdf --method bset", "Did you mean 'best'"),
         ("--latex --dataset synthetc", "Did you mean 'synthetic'"),
         ("--latex --method bset", "Did you mean 'best'"),
         ("--latex --metric audrc", "Choose from: accuracy, rank"),
@@ -149,6 +152,35 @@ def test_an_author_gets_one_table_of_their_choice(published, command):
 def test_a_wrong_choice_is_named(command, board, arguments, message):
     ran = command("leaderboard", *arguments.split())
     assert (ran.status, message in ran.err) == (1, True)
+
+
+def test_a_figure_has_the_chosen_methods_in_grey_at_a_columns_width(published, command):
+    choice = ["--dataset", "synthetic-long,tuebingen", "--method", "reci,marginals"]
+    ran = command("leaderboard", published, "--figure", "f.svg", *choice)
+    assert (ran.status, "tuebingen: Pairs from one source" in ran.out) == (0, True)
+    svg = Path("f.svg").read_text()
+    texts = re.findall(r">([^<>]+)</text>", svg)
+    scores = pd.read_csv(published / "scores.csv").query(
+        "method == 'reci' and dataset == 'tuebingen' and metric == 'accuracy'"
+    )
+    assert {f"{100 * scores['value'].iloc[-1]:.1f}", "reci°", "Rows a task, m"} <= set(texts)
+    assert not any("ncinet" in text for text in texts)
+    assert all(len(set(rgb)) == 1 for rgb in re.findall(r": #(\w\w)(\w\w)(\w\w)", svg))
+    assert 'width="237.6pt"' in svg
+    assert min(map(float, re.findall(r"font(?:-size)?: (?:700 )?([\d.]+)px", svg))) >= 7
+
+
+@pytest.mark.parametrize(("name", "start"), [("f.pdf", b"%PDF"), ("f.PNG", b"\x89PNG")])
+def test_a_figure_replaces_only_an_earlier_one(command, board, name, start):
+    drawn = []
+    for metric in ("accuracy", "rank,gap,cpu_seconds", "accuracy"):
+        assert command("leaderboard", "--figure", name, "--metric", metric).status == 0
+        drawn.append(Path(name).read_bytes())
+    assert drawn[0].startswith(start)
+    assert drawn[0] == drawn[2] != drawn[1]
+    Path(name).write_bytes(start)
+    assert "did not write" in command("leaderboard", "--figure", name).err
+    assert Path(name).read_bytes() == start
 
 
 @pytest.mark.parametrize(

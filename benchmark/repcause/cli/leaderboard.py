@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from repcause.board.answers import Comparison, Difference
 
 DATASET_HELP = "Such as probes@2, a world, or overall; repeatable."
+TO_CHOOSE = "With --latex or --figure."
 HOW_TO_READ = (
     "A difference is the first method's score minus the second's, with its paired 95% interval "
     "over tasks and seeds; * marks one that excludes zero. With one seed, an interval covers the "
@@ -30,11 +31,14 @@ def leaderboard(
     folder: Annotated[Path, Argument(metavar="DIR")] = Path("leaderboard"),
     check: Annotated[bool, Option("--check", help="Change nothing; fail if out of date.")] = False,
     latex: Annotated[bool, Option("--latex", help="Change nothing; print LaTeX tables.")] = False,
-    dataset: Annotated[list[str] | None, Option(help=f"With --latex. {DATASET_HELP}")] = None,
-    method: Annotated[list[str] | None, Option(help="With --latex: a method; repeatable.")] = None,
+    figure: Annotated[
+        Path | None, Option(metavar="FILE", help="Only draw a figure: a .pdf, .svg or .png.")
+    ] = None,
+    dataset: Annotated[list[str] | None, Option(help=f"{TO_CHOOSE} {DATASET_HELP}")] = None,
+    method: Annotated[list[str] | None, Option(help=f"{TO_CHOOSE} A method; repeatable.")] = None,
     metric: Annotated[
         list[str] | None,
-        Option(help="With --latex. Such as accuracy, direction, rank or cpu_seconds; repeatable."),
+        Option(help=f"{TO_CHOOSE} Such as accuracy, direction, rank or cpu_seconds; repeatable."),
     ] = None,
     repository: Annotated[
         str | None,
@@ -44,18 +48,26 @@ def leaderboard(
     """Rebuild DIR's pages, scores.csv and figures from DIR/results."""
     from repcause.board.build import rebuild, require_up_to_date
     from repcause.board.document import read_document
-    from repcause.board.pages.for_papers import render_latex
+    from repcause.board.pages.for_papers import Choice, render_latex, write_figure
+    from repcause.board.pages.panels import check_figure_path
 
-    if check and latex:
-        raise InvalidInput("Give either --check or --latex.")
-    if (dataset or method or metric) and not latex:
-        raise InvalidInput("--dataset, --method and --metric choose the table of --latex.")
+    if check + latex + bool(figure) > 1:
+        raise InvalidInput("Give only one of --check, --latex and --figure.")
+    if (dataset or method or metric) and not (latex or figure):
+        raise InvalidInput("--dataset, --method and --metric choose what --latex or --figure show.")
+    if figure:
+        check_figure_path(figure := figure.expanduser())
     address = "" if repository is None else checked_repository(repository)
     out = OutputFolder(folder := folder.expanduser())
     out.require_results()
-    if latex:
-        choices = map(split_commas, (dataset, method, metric))
-        print(render_latex(read_document(out), *choices), end="")
+    if latex or figure:
+        document = read_document(out)
+        choice = Choice.of(document, *map(split_commas, (dataset, method, metric)))
+        if figure:
+            notes = write_figure(document, choice, figure)
+            print(printable(f"Wrote {figure}. For its caption: {notes}"))
+        else:
+            print(render_latex(document, choice), end="")
     elif check:
         require_up_to_date(out, address)
         print(f"{folder} is up to date.")

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +32,7 @@ STYLE: Any = {
     "text.parse_math": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "font.size": 9,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
 }
 CONTROL_DASHES = ("--", ":", "-.", (0, (6, 1, 1, 1, 1, 1)))
 COST_FIGURE = "figures/cost.svg"
@@ -111,13 +112,22 @@ def task_figure() -> str:
     return svg(fill, 1.6)
 
 
-def svg(fill: Callable[["Figure"], None], height: float, layout: Any = "constrained") -> str:
-    """The same bytes every time."""
+@contextmanager
+def canvas(width: float, height: float, font_size: int = 9) -> Iterator["Figure"]:
+    """In inches. No style of the user's reaches it."""
     import matplotlib.style
     from matplotlib.figure import Figure
 
-    with matplotlib.style.context(["default", STYLE]):
-        fill(figure := Figure(figsize=(WIDTH, height), layout=layout))
+    sizes = {"font.size": font_size, "lines.linewidth": font_size / 6}
+    with matplotlib.style.context(["default", STYLE | sizes]):
+        yield Figure(figsize=(width, height), layout="constrained")
+
+
+def svg(fill: Callable[["Figure"], None], height: float, layout: Any = "constrained") -> str:
+    """The same bytes every time."""
+    with canvas(WIDTH, height) as figure:
+        figure.set_layout_engine(layout)
+        fill(figure)
         text = io.StringIO()
         figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
     return text.getvalue()

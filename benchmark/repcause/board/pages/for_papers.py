@@ -1,6 +1,8 @@
-"""`repcause leaderboard --latex`: tables that carry their own caveats into a paper."""
+"""`repcause leaderboard --latex` and `--figure`: they carry their own caveats into a paper."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from repcause.board.collect import label_among
 from repcause.board.document import Document, Overview
@@ -17,6 +19,7 @@ from repcause.board.pages.grids import (
     rank,
     with_chance,
 )
+from repcause.board.pages.panels import Panel, save_panels
 from repcause.board.pages.parts import Cell, Grid, anchor
 from repcause.board.pages.writing import LATEX
 from repcause.board.scores import ACCURACY, DIRECTION
@@ -30,20 +33,33 @@ HOW_TO_CHOOSE = "% For one table of your choice, add --dataset, --method or --me
 View = Standings | Combined
 
 
-def render_latex(
-    document: Document, datasets: Sequence[str], methods: Sequence[str], metrics: Sequence[str]
-) -> str:
+@dataclass(frozen=True)
+class Choice:
+    """What --dataset, --method and --metric ask for. Where one is empty, the usual is meant."""
+
+    views: list[View]
+    methods: list[str]
+    metrics: list[str]
+
+    @classmethod
+    def of(
+        cls, document: Document, datasets: list[str], methods: list[str], metrics: list[str]
+    ) -> "Choice":
+        views = (view for spec in datasets for view in document.named(spec))
+        labels = (label_among(list(document.records), method) for method in methods)
+        # Consistency is the name that one track gives its accuracy.
+        wanted = (metric.lower().replace("consistency", ACCURACY) for metric in metrics)
+        return cls([*dict.fromkeys(views)], [*dict.fromkeys(labels)], [*dict.fromkeys(wanted)])
+
+
+def render_latex(document: Document, choice: Choice) -> str:
     """One table of what was chosen or, with no choice, the summary and every dataset's slices."""
     overview = Overview(document)
     usual: Sequence[View] = overview.columns
     if overview.overall:
         usual = [overview.overall, *overview.worlds]
-    views = list(dict.fromkeys(view for spec in datasets for view in document.named(spec)))
-    labels = list(dict.fromkeys(label_among(list(document.records), m) for m in methods))
-    # Consistency is the name that one track gives its accuracy.
-    wanted = list(dict.fromkeys(m.lower().replace("consistency", ACCURACY) for m in metrics))
-    chosen = _chosen(overview, views or usual, labels, wanted or [ACCURACY])
-    if datasets or methods or metrics:
+    chosen = _chosen(overview, choice.views or usual, choice.methods, choice.metrics or [ACCURACY])
+    if choice.views or choice.methods or choice.metrics:
         return PREAMBLE + chosen
     tables = [chosen]
     if overview.overall:
@@ -52,17 +68,28 @@ def render_latex(
     return PREAMBLE + HOW_TO_CHOOSE + "\n" + "\n".join(tables)
 
 
+def write_figure(document: Document, choice: Choice, path: Path) -> str:
+    """One panel for each dataset and metric. It returns what a caption should say."""
+    overview, metrics = Overview(document), choice.metrics or [ACCURACY]
+    views = choice.views or ([overview.overall] if overview.overall else [*overview.columns])
+    columns = _columns(views, choice.methods, metrics)
+    panels = [Panel.of(view, metric, choice.methods) for view, metric in columns]
+    save_panels(panels, path)
+    rows = [
+        [name(method, views), replace(judged(panel.view, method, panel.metric), is_bold=False)]
+        for panel in panels
+        for method in panel.methods
+    ]
+    return _notes(document, Grid([], rows), views, metrics)
+
+
 def _chosen(
     overview: Overview, views: Sequence[View], labels: list[str], metrics: list[str]
 ) -> str:
-    columns = _columns(views, metrics)
+    columns = _columns(views, labels, metrics)
     methods = labels or [m for m in ordered(overview) if any(m in v.methods for v in views)]
     if len(views) == 1 and not labels:
         methods = views[0].methods
-    for method in methods:
-        if not any(method in view.methods for view in views):
-            names = listed([view.name for view in views])
-            raise InvalidInput(f"{method} has no score on {names}.")
 
     def header(view: View, metric: str) -> Cell:
         if len(views) == 1:
@@ -88,8 +115,13 @@ def _chosen(
     return TABLE.render(grid=grid, caption=caption, label=label, notes=notes)
 
 
-def _columns(views: Sequence[View], metrics: list[str]) -> list[tuple[View, str]]:
+def _columns(
+    views: Sequence[View], methods: list[str], metrics: list[str]
+) -> list[tuple[View, str]]:
     """A metric is left out where a dataset has none, such as AUDRC outside `pairs`."""
+    for method in methods:
+        if not any(method in view.methods for view in views):
+            raise InvalidInput(f"{method} has no score on {listed([v.name for v in views])}.")
     held = {view: [m for m in TITLES if any(s.metric == m for s in view.scores)] for view in views}
     known = [metric for metric in TITLES if any(metric in own for own in held.values())]
     for metric in metrics:
@@ -132,12 +164,12 @@ def _notes(
         grids.DIVISIONS: any(cell.division != "standard" for cell in names),
     }
     notes = [meaning for meaning, is_needed in meanings.items() if is_needed]
-    for cell in names:
+    for cell in dict.fromkeys(names):
         caveats = [document.records[cell.text].about.caveat, document.warning(cell.text)]
         if caveat := "; ".join(filter(None, caveats)):
             notes.append(f"{cell.text}: {caveat.rstrip('.')}.")
     for view in views:
-        if reduced := [cell.text for cell in names if cell.text in view.reduced]:
+        if reduced := sorted(view.reduced.intersection(cell.text for cell in names)):
             who = listed(reduced)
             notes.append(
                 f"On {view.name}, wide sides were reduced to principal components for {who}."
