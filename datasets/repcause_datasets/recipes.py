@@ -3,6 +3,7 @@
 import operator
 import sys
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ import pyarrow as pa
 from repcause_datasets.errors import InvalidInput, unknown
 from repcause_datasets.recipe import Recipe
 from repcause_datasets.representations.pool_recipes import EMBEDDINGS, PROBES, tasks_of_joints
-from repcause_datasets.seeds import stream
+from repcause_datasets.seeds import BranchingStream, stream
 from repcause_datasets.store import catalog
 from repcause_datasets.store.catalog import DEV, Entry, is_dev, short_label
 from repcause_datasets.store.parquet import table_from_tasks
@@ -57,8 +58,19 @@ def draw_dataset(entry: Entry, version: str, recipe_name: str = "") -> pa.Table:
 class TaskSource:
     """An endless, seeded supply of labelled tasks. It never yields a task of a test set.
 
-    `recipe` is NAME, which means its newest version, or NAME@VERSION.
-    `families` and `dim` default to the recipe's.
+    Each worker of a PyTorch DataLoader draws tasks of its own, and so does each epoch.
+
+    Args:
+        recipe: How tasks are made: synthetic, paper, probes or embeddings. A bare name means its
+            newest version; NAME@VERSION names one.
+        families: The kinds of task to draw. By default, all that the recipe has.
+        dim: The columns of each side. By default, those of the recipe's test tasks.
+        seed: The same seed gives the same tasks.
+
+    Example:
+        >>> source = repcause.TaskSource("synthetic", families=["linear", "nn"], seed=1)
+        >>> source.sample(12)
+        TaskSet(12 tasks, m=100, dx=8, dy=8)
     """
 
     def __init__(
@@ -72,7 +84,8 @@ class TaskSource:
         offered = self._recipe.families
         self._families = offered if families is None else _choose(families, offered)
         self._dim = self._recipe.dim if dim is None else _at_least(1, "dim", dim)
-        self._rng = stream("training", self.recipe, self._families, self._dim, operator.index(seed))
+        rng = stream("training", self.recipe, self._families, self._dim, operator.index(seed))
+        self._stream = BranchingStream(rng)
         sys.audit(SOURCE_EVENT, self._families)
 
     @property
@@ -92,24 +105,36 @@ class TaskSource:
         """The rows of the recipe's test tasks."""
         return self._recipe.rows
 
-    def sample(self, n: int, rows: int = 100) -> TaskSet:
-        """n new tasks of `rows` rows, in random order, spread evenly over families and graphs."""
-        n, rows = _at_least(1, "n", n), _at_least(2, "rows", rows)
+    def sample(self, n: int, rows: int | None = None) -> TaskSet:
+        """`n` new tasks in random order, spread evenly over the families and the six graphs.
+
+        Each has `rows` rows: by default `self.rows`, as the test tasks do.
+        """
+        n, rng = _at_least(1, "n", n), self._stream.rng
+        rows = self.rows if rows is None else _at_least(2, "rows", rows)
         if n * rows * self._dim > MAX_SAMPLE_VALUES:
             raise InvalidInput(
                 f"n × rows × dim may be at most {MAX_SAMPLE_VALUES:,}; sample in several calls."
             )
         # Whole rounds of the six graphs, so that the classes balance even in a small sample.
-        turn = self._rng.permutation(n) + self._rng.randint(len(GRAPHS) * len(self._families))
+        turn = rng.permutation(n) + rng.randint(len(GRAPHS) * len(self._families))
         family, graph = np.divmod(turn, len(GRAPHS))
         families = np.take(self._families, family % len(self._families)).tolist()
         graphs = np.take(list(GRAPHS), graph).tolist()
-        return self._recipe.draw(self._rng, families, graphs, rows, self._dim)
+        return self._recipe.draw(rng, families, graphs, rows, self._dim)
 
     def subset(self, families: Iterable[str]) -> "TaskSource":
         """A new stream over some of this source's families."""
         chosen = _choose(families, self._families)
-        return TaskSource(self.recipe, chosen, self._dim, self._rng.randint(2**31))
+        narrower = TaskSource(self.recipe, chosen, self._dim, self._stream.rng.randint(2**31))
+        narrower._stream.has_branched = self._stream.has_branched
+        return narrower
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_recipe": self.recipe}  # its functions cannot be pickled
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _recipe=recipe_named(state["_recipe"]))
 
     def __repr__(self) -> str:
         return f"TaskSource({self.recipe!r}, families={list(self._families)}, dim={self._dim})"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,14 @@ from repcause_datasets.arrow import Array, task_table, with_features
 
 
 class Relation(IntEnum):
-    """The three answers, numbered as in the paper."""
+    """The three answers, numbered as in the paper and as the columns of `predict` are.
+
+    NONE means that neither side causes the other, though they may have a common cause.
+
+    Example:
+        >>> repcause.Relation(1).name
+        'X_CAUSES_Y'
+    """
 
     NONE = 0
     X_CAUSES_Y = 1
@@ -47,13 +54,34 @@ RELATION_TITLES = ("none", "X→Y", "Y→X")
 VALUES_AT_ONCE = 2**22  # so that copies in double precision stay small
 
 
+class Task(NamedTuple):
+    """PyTorch's DataLoader stacks these into one of tensors."""
+
+    x: Array
+    y: Array
+    relation: int
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class TaskSet:
-    """n tasks: `x` (n, m, dx) and `y` (n, m, dy) in float32, `relation` (n,), and `meta`.
+    """Tasks whose relation is known. A PyTorch DataLoader takes it as it is.
 
-    Where tasks differ in size, `x` and `y` hold one matrix for each task.
-    `meta` has one row a task: its id, and what else is known, such as family, graph or weight.
-    Indexing with a slice, a mask or positions gives a smaller TaskSet.
+    A number as its index gives one task as (x, y, relation). A slice, a mask or a list of
+    positions gives a smaller TaskSet.
+
+    Args:
+        x: float32 of the shape (tasks, rows, columns) or, if sizes differ, one matrix a task.
+        y: The other side, with the same rows.
+        relation: Each task's answer, numbered as `Relation` is.
+        meta: A row for each task: its id, and what else is known, such as family, graph or weight.
+
+    Example:
+        >>> tasks = repcause.TaskSource().sample(12)
+        >>> x, y, relation = tasks[0]
+        >>> x.shape
+        (100, 8)
+        >>> tasks[tasks.meta["graph"] == "G1"]
+        TaskSet(2 tasks, m=100, dx=8, dy=8)
     """
 
     x: Array
@@ -64,8 +92,10 @@ class TaskSet:
     def __len__(self) -> int:
         return len(self.relation)
 
-    def __getitem__(self, which: Any) -> "TaskSet":
-        chosen = np.atleast_1d(np.arange(len(self))[which])
+    def __getitem__(self, which: Any) -> Any:
+        chosen = np.arange(len(self))[which]
+        if chosen.ndim == 0:
+            return Task(self.x[chosen], self.y[chosen], int(self.relation[chosen]))
         meta = self.meta.iloc[chosen].reset_index(drop=True)
         return TaskSet(self.x[chosen], self.y[chosen], self.relation[chosen], meta)
 

@@ -1,14 +1,18 @@
 """What earlier releases stored still opens, is reused, and is converted without loss."""
 
+import ast
+import json
 import shutil
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
-from plugins import results_in
+from plugins import claim, exams_on, results_in, submission
 from repcause.board.collect import collect
 from repcause.board.document import read_document
 from repcause.plugins.finding import find
+from repcause.running.completing import plan
 from repcause.storing.folder import OutputFolder
 from repcause.storing.recording import Recorder
 from repcause.storing.result_files import read_results, write_results
@@ -124,3 +128,40 @@ def test_two_formats_that_disagree_on_a_job_conflict(old):
     shutil.copytree(FIXTURES / "results-format-1", old.root, dirs_exist_ok=True)
     with pytest.raises(DamagedData, match="both answer one fold and seed"):
         read_document(old)
+
+
+@pytest.mark.parametrize(
+    ("fit", "dataset", "holds"),
+    [
+        ("source.sample(6)", "probes", False),
+        ("source.sample(6, rows=50); draw = source.sample", "probes", False),
+        ("import lab; lab.train(source)", "probes", False),
+        ("repcause.TaskSource('embeddings').sample(6)", "synthetic", False),
+        ("source.sample(6)", "synthetic", True),
+        ("source.sample(6, source.rows); source.sample(6, rows=50)", "probes", True),
+        ("pass", "probes", True),
+    ],
+)
+def test_a_result_that_may_rest_on_100_rows_by_default_is_outdated_and_opens(
+    tmp_path, fit, dataset, holds
+):
+    method = submission(tmp_path, fit=fit)
+    out = claim(tmp_path / "out", method, 1.0, datasets=[dataset], quick=True)
+    recorder = Recorder(out, find(method))
+    assert recorder.is_current
+    (file,) = out.result_files()
+    table = pq.read_table(file)
+    fields = json.loads(pq.read_metadata(file).metadata[b"repcause"])
+    del fields["samples_source_rows"]
+    pq.write_table(table.replace_schema_metadata({"repcause": json.dumps(fields)}), file)
+    assert read_document(out).standings[0].value("mine") == 1
+    for _ in range(2):  # nor does it come back, once it is superseded
+        assert len(plan(recorder, exams_on((dataset,), True), 1)[0]) == (0 if holds else 5)
+        recorder.move_out_stale()
+
+
+def test_every_baseline_states_the_rows_that_it_samples():
+    sources = [file.read_text() for file in (FIXTURES.parents[1] / "baselines").rglob("*.py")]
+    calls = [n for text in sources for n in ast.walk(ast.parse(text)) if isinstance(n, ast.Call)]
+    samples = [call for call in calls if ast.unparse(call.func).endswith("source.sample")]
+    assert {len(call.args) + len(call.keywords) for call in samples} == {2}

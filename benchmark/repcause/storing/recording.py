@@ -75,7 +75,8 @@ class Recorder:
         return [of for of in held if of.variants & own and self.still_holds(of)]
 
     def still_holds(self, of: Provenance) -> bool:
-        return not self._changed_since(of)
+        is_short = migrate.may_rest_on_short_samples(of, self.plugin.code)
+        return not (is_short or self._changed_since(of))
 
     def _changed_since(self, of: Provenance) -> set[str]:
         return {what for what, then in of.readings.items() if self.present.get(what, then) != then}

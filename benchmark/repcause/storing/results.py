@@ -51,6 +51,7 @@ class Provenance(BaseModel):
     division: str = ""  # as its metadata said then, which shows if that is lost
     reduced: bool = False  # whether it refused some tasks' widths, and got principal components
     readings: dict[str, str] = {}  # of files, modules and variables: see running/readings.py
+    samples_source_rows: bool = False  # whether `sample` drew `source.rows` by default, and not 100
 
     @property
     def exact_hash(self) -> str:
