@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     from rich.console import Console
-    from rich.progress import Progress, ProgressColumn
+    from rich.progress import Progress
 
 Item = TypeVar("Item")
 
@@ -49,15 +49,18 @@ def say(message: str) -> None:
     _console().print(printable(message))
 
 
-def progress(*columns: "ProgressColumn") -> "Progress":
-    """A progress bar that leaves nothing behind, and draws nothing into a log file."""
+def progress(is_timed: bool = True) -> "Progress":
+    """A progress bar that leaves nothing behind, and draws nothing into a log file.
+
+    Its own estimate of the time left suits only short steps that are all alike.
+    """
     from rich.progress import Progress, TextColumn
 
-    _, *usual = Progress.get_default_columns()
+    _, *usual, time_left = Progress.get_default_columns()
     return Progress(
         TextColumn("{task.description}", markup=False),
         *usual,
-        *columns,
+        *([time_left] if is_timed else []),
         console=_console(),
         transient=True,
         disable=not _console().is_terminal,

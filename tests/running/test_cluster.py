@@ -20,8 +20,8 @@ from repcause.running.runner import Runner, _run_on_cluster, dask_cluster
 # The first worker to run this dies with it; the job's launcher is the worker's child.
 KILLS_A_WORKER_ONCE = f"""
 import helper
-if os.environ.get("ON_WORKER") and not os.path.exists("../killed"):
-    open("../killed", "w").close()
+if os.environ.get("ON_WORKER") and not os.path.exists(os.environ["ON_WORKER"]):
+    open(os.environ["ON_WORKER"], "w").close()
     import psutil; psutil.Process().parent().parent().kill()
     time.sleep(300)
 {LEARNED_FIT}
@@ -47,7 +47,8 @@ def cluster(tmp_path_factory):
                     ],
                     cwd=root / name,
                     env=os.environ
-                    | {"ON_WORKER": "1", "REPCAUSE_HOME": "home", "TMPDIR": str(root / name)},
+                    | {"ON_WORKER": str(root / "killed"), "REPCAUSE_HOME": "home"}
+                    | {"TMPDIR": str(root / name)},
                 )
             )
         local.wait_for_workers(2, timeout=60)

@@ -16,9 +16,20 @@ from repcause.protocol import checked_probabilities
 SPAWN_AND_HANG = """
 import subprocess
 child = subprocess.Popen(["sleep", "300"])
-open(f"{os.getpid()}-{child.pid}.pids", "w").close()
+open(f"{os.environ['SIGNS']}/{os.getpid()}-{child.pid}.pids", "w").close()
 time.sleep(300)
 """
+
+
+@pytest.fixture(autouse=True)
+def signs(tmp_path, monkeypatch):
+    """A folder through which a test and its jobs give each other signs."""
+    monkeypatch.setenv("SIGNS", str(tmp_path))
+
+
+def is_there(name):
+    """In a way that the cache does not see."""
+    return f"os.access(os.environ['SIGNS'] + '/{name}', os.F_OK)"
 
 
 def eventually(condition):
@@ -59,9 +70,7 @@ def test_each_kind_of_failure_is_named_and_the_run_goes_on(command, tmp_path):
 
 
 def test_a_failed_job_is_not_cached_and_leaves_its_method_unranked(command, tmp_path):
-    method = submission(
-        tmp_path, fit="assert 'nn' in source.families or os.access('mended', os.F_OK)"
-    )
+    method = submission(tmp_path, fit=f"assert 'nn' in source.families or {is_there('mended')}")
     assert command("run", method, *FIVE_JOBS, "--out", "out").status == 1
     scores = pd.read_csv("out/scores.csv")
     assert set(scores["slice"]) == {"linear", "hadamard", "bilinear", "spline"}
@@ -157,7 +166,7 @@ def test_a_mistake_gets_one_message(command, tmp_path, arguments, message):
 
 
 def test_a_failed_seed_costs_the_rank_whatever_ran_before(command, tmp_path):
-    method = submission(tmp_path, fit="assert not os.access('broken', os.F_OK)")
+    method = submission(tmp_path, fit=f"assert not {is_there('broken')}")
     assert command("run", method, *ONE_JOB).status == 0
     (tmp_path / "broken").touch()
     ran = command("run", method, *ONE_JOB, "--seeds", 2)
@@ -166,7 +175,7 @@ def test_a_failed_seed_costs_the_rank_whatever_ran_before(command, tmp_path):
 
 
 def test_a_failure_rewrites_no_finished_result(command, tmp_path):
-    method = submission(tmp_path, fit="assert not os.access('fail', os.F_OK)")
+    method = submission(tmp_path, fit=f"assert not {is_there('fail')}")
     assert command("run", method, *ONE_JOB).status == 0
     (result,) = tmp_path.glob("runs/quick/results/mine/*.parquet")
     before = result.read_bytes()
@@ -197,8 +206,10 @@ def test_a_method_that_cannot_be_set_up_is_reported_once(command, tmp_path):
 
 
 def test_a_stopped_run_resumes_job_by_job(command, tmp_path):
-    hangs = "if 'spline' not in source.families and not os.access('hung', os.F_OK):"
-    method = submission(tmp_path, fit=f"{hangs} open('hung', 'w').close(); time.sleep(300)")
+    hangs = f"if 'spline' not in source.families and not {is_there('hung')}:"
+    method = submission(
+        tmp_path, fit=f"{hangs} open('{tmp_path}/hung', 'w').close(); time.sleep(300)"
+    )
     arguments = ["run", method, *FIVE_JOBS, "--jobs", "1"]
     with subprocess.Popen([sys.executable, "-m", "repcause", *arguments]) as run:
         assert eventually((tmp_path / "hung").exists)

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import repcause
-from plugins import results_in, submission
+from plugins import ONE_JOB, results_in, submission
 from repcause.plugins.finding import find
 from repcause.running import isolation, runner
 from repcause.running.completing import complete
@@ -70,7 +70,8 @@ def method_with(fit, default="1.0", **options):
             {"toml": "settings.level='~/data/w'"},
             {},
         ),
-        ("self.answer = int(open(os.path.abspath('data/w')).read())", {}, {}),
+        ("self.answer = int(open(os.path.expanduser('~/data/w')).read())", {}, {}),
+        ("self.answer = int(open(os.path.abspath('data/w')).read())", {"default": "'data/v'"}, {}),
     ],
 )
 def test_a_changed_file_is_computed_again(run, tmp_path, monkeypatch, fit, options, settings):
@@ -88,7 +89,7 @@ def test_a_changed_file_is_computed_again(run, tmp_path, monkeypatch, fit, optio
 @pytest.mark.parametrize(
     ("path", "default"),
     [
-        ("'ck/w.safetensors'", "1.0"),
+        ("'ck/w.safetensors'", "'ck/other'"),
         ("os.environ['WEIGHTS']", "1.0"),
         ("os.environ['WEIGHTS'][:2] + '/w.safe' + 'tensors'", "1.0"),
         ("self.level + '.safe' + 'tensors'", "'ck/w'"),
@@ -109,8 +110,8 @@ def test_weights_that_only_compiled_code_opens_count_wherever_they_are_named(
 @pytest.mark.parametrize(
     ("fit", "default"),
     [
-        ("import glob; self.answer = len(glob.glob('ck/*.npy'))", "1.0"),
-        ("import pathlib; self.answer = 1 + pathlib.Path('ck/2.npy').exists()", "1.0"),
+        ("import glob; self.answer = len(glob.glob('ck/*.npy'))", "'ck/other'"),
+        ("import pathlib; self.answer = 1 + pathlib.Path('ck/2.npy').exists()", "'ck/other'"),
         ("self.answer = str(os.listdir('ck')).count('npy'); open(f'ck/{seed}.log', 'a')", "'ck'"),
     ],
 )
@@ -135,16 +136,17 @@ def test_a_path_that_appears_outdates_every_dataset_and_its_removal_brings_them_
 @pytest.mark.parametrize(
     "read", ["self.answer = int(open(self.level).read())", UNSEEN.format("self.level")]
 )
-def test_a_change_in_mid_run_leaves_no_seed_from_before_it(run, read):
-    edit = "if not os.path.exists('edited'): os.system('touch edited; echo 2 > w')"
+def test_a_change_in_mid_run_leaves_no_seed_from_before_it(run, read, tmp_path):
+    edit = f"os.system('cd {tmp_path}; test -e edited || echo 2 > w; touch edited')"
     write("w", "1")
     assert run(method_with(f"{read}\n{edit}", "'w'"), seeds=2) == ([2, 2], True)
 
 
-def test_a_file_that_keeps_changing_is_named(run):
+def test_a_file_that_keeps_changing_is_named(run, tmp_path):
     write("w", "1")
+    fit = f"self.answer = int(open('w').read(1)); os.system('echo >> {tmp_path}/w')"
     with pytest.raises(repcause.RepcauseError, match="reads the path w, which keeps changing"):
-        run(method_with("self.answer = int(open('w').read(1)); os.system('echo >> w')"))
+        run(method_with(fit, "'w'"))
     assert results_in("out/results") == []
 
 
@@ -161,6 +163,57 @@ def test_what_a_method_or_the_run_writes_outdates_nothing(run, fit, default):
     write("logs/old", "")
     method = method_with(f"self.answer = 1; {fit}", default)
     assert [run(method, seeds=2), run(method, seeds=2)] == [([1, 1], True), ([1, 1], False)]
+
+
+SAVES = """
+import pyarrow as pa
+self.answer = int(os.path.exists('ck/old'))
+os.makedirs('ck', exist_ok=True)
+for name in ('model.pt', 'ck/model.pt'):
+    with pa.OSFile(name, 'w') as file:
+        file.write(str(seed).encode())
+"""
+
+
+@pytest.mark.parametrize("default", ["1.0", "'model.pt'"])
+def test_each_job_saves_into_a_folder_of_its_own_which_is_kept(run, default):
+    for name in ("model.pt", "ck/model.pt", "ck/old"):
+        write(name, "the caller's")
+    method = method_with(SAVES, default)
+    assert [run(method, seeds=2), run(method, seeds=2)] == [([0, 0], True), ([0, 0], False)]
+    assert {Path(name).read_text() for name in ("model.pt", "ck/model.pt")} == {"the caller's"}
+    kept = [file for file in Path("out/logs").glob("*/**/*") if file.is_file()]
+    assert [file.name for file in kept] == ["model.pt"] * 4
+    assert len({file.read_text() for file in kept}) == 2
+
+
+@pytest.mark.parametrize(
+    ("file", "path", "setting"),
+    [
+        ("../w", "self.level", "../w"),
+        ("../data/w", "self.level + '/w'", "../data"),
+        ("w.txt", "self.level + '.txt'", "w"),
+        ("w3.txt", "self.level.format(3)", "w{}.txt"),
+        ("w", "self.level + '/w'", "."),
+        ("w", "self.level", "./w"),
+        ("mine/table/w", "'table/w'", "unused"),
+    ],
+)
+def test_settings_and_its_own_files_resolve_and_are_watched(run, monkeypatch, file, path, setting):
+    Path("project").mkdir()
+    monkeypatch.chdir("project")
+    method = method_with(f"self.answer = int(open({path}).read())")
+    write(file, "1")
+    assert [run(method, level=setting), run(method, level=setting)] == [([1], True), ([1], False)]
+    write(file, "2")
+    assert run(method, level=setting) == ([2], True)
+
+
+def test_a_path_that_only_the_callers_folder_has_is_pointed_out(command):
+    write("w", "1")
+    for fit, status in (("open('w')", 1), ("os.path.exists('w')", 0)):
+        ran = command("run", method_with(f"self.answer = 1; {fit}"), *ONE_JOB)
+        assert (ran.status, "It looked for w, which" in ran.err) == (status, True)
 
 
 def test_a_module_counts_by_its_logic_and_by_where_it_is_found(run, tmp_path):

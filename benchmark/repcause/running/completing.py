@@ -120,7 +120,7 @@ def _run_and_store(
             with out.locked():
                 recorder.supersede(job.results(outcome, seeds))
             return f"\n    Another run has other code here, so this went to {out.superseded}."
-        return keep_log(out, job, outcome) + _warnings(job, outcome)
+        return keep_log(out, job, outcome) + _remarks(job, outcome)
 
     return runner.run(jobs, keep)
 
@@ -149,11 +149,11 @@ def raise_for_failures(failed: list[str], out: OutputFolder) -> None:
         )
 
 
-def _warnings(job: Job, outcome: Outcome) -> str:
+def _remarks(job: Job, outcome: Outcome) -> str:
     breaches = job.plugin.about.forbids(outcome.trespasses)
-    return "".join(
-        f"\n    WARNING: it {breach}, which is against the rules." for breach in breaches
-    )
+    lines = [f"WARNING: it {breach}, which is against the rules." for breach in breaches]
+    lines += [outcome.advice, f"files: {job.kept_folder}" if outcome.left_files else ""]
+    return "".join(f"\n    {line}" for line in lines if line)
 
 
 def _mention_what_is_kept(recorder: Recorder, device: str) -> None:
@@ -185,8 +185,7 @@ def plan(recorder: Recorder, exams: Sequence[Exam], seeds: int) -> tuple[list[Jo
                     (exam, fit): result for fit in fits if _answers(result.provenance, exam, fit)
                 }
     jobs = jobs_for(plugin, [each for each in missing if each not in recalled])
-    out = str(recorder.out.root.resolve())
-    return [replace(job, out=out) for job in jobs], list(recalled.values())
+    return [replace(job, out=recorder.out) for job in jobs], list(recalled.values())
 
 
 def _wanted(plugin: Plugin, exams: Sequence[Exam], seeds: int) -> list[tuple[Exam, Fit]]:

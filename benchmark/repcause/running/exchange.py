@@ -90,6 +90,17 @@ class Outcome:
     # The state of each thing that it read from outside, and those that it may have written itself.
     readings: dict[str, str] = field(default_factory=dict)
     doubtful: list[str] = field(default_factory=list)
+    missed: list[str] = field(default_factory=list)  # paths that only the caller's folder has
+    left_files: bool = False
+
+    @property
+    def advice(self) -> str:
+        if not self.missed:
+            return ""
+        return (
+            f"It looked for {', '.join(self.missed[:3])}, which a job's own working folder lacks. "
+            "To read yours, name it in a setting, or give its absolute path."
+        )
 
 
 def log_failure(error: Exception) -> str:

@@ -264,8 +264,6 @@ def _make_room(ways: set[Path], beside: set[Path], root: Path) -> None:
             nearest_folder = next(filter(os.path.exists, [path, *path.parents]))
             if nearest_folder in ways:
                 os.environ[name] = str(stand_in(path))
-    if Path.cwd() in ways:
-        os.chdir(stand_in(Path.cwd()))
 
 
 def _call(*arguments: int | bytes | None) -> int:

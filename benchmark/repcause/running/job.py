@@ -14,6 +14,7 @@ from repcause.running.exams import Exam
 from repcause.running.exchange import Fit, JobFiles, Outcome, pack_job
 from repcause.running.isolation import CHECKOUT
 from repcause.running.sealing import sealed_readings
+from repcause.storing.folder import OutputFolder
 from repcause.storing.results import Provenance, Result
 
 
@@ -27,7 +28,13 @@ class Job:
     # the state of `subjects`.
     purpose: Literal["answers", "contract", "settings", "readings"] = "answers"
     subjects: Sequence[str] = ()
-    out: str = ""  # the folder that its results go to
+    out: OutputFolder | None = None  # where its results go
+
+    @property
+    def kept_folder(self) -> Path:
+        """For the files that it leaves in its working folder."""
+        assert self.out
+        return self.out.log_file(self.plugin.label, self.fit.name).with_suffix("")
 
     def files(self, device: str, hidden: Sequence[Path] = ()) -> JobFiles:
         return pack_job(
@@ -39,7 +46,8 @@ class Job:
             unquoted=list(self.plugin.unquoted),
             purpose=self.purpose,
             subjects=self.subjects,
-            out=self.out,
+            out=str(self.out.root.resolve()) if self.out else "",
+            keep=str(self.kept_folder.resolve()) if self.out else "",
             hidden=list(map(str, hidden)),
         )
 
@@ -76,6 +84,7 @@ class Job:
                 reduced=any(reduced),
                 division=plugin.about.division,
                 readings=readings,
+                samples_source_rows=True,
             )
             asked = np.concatenate([batch.index for batch in batches])
             ids = exam.questions["id"].iloc[np.sort(asked)].tolist()

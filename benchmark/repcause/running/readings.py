@@ -24,6 +24,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from repcause.plugins.code import is_installed, logic_hash
+from repcause.running.workplace import Workplace
 from repcause_datasets.files import home
 from repcause_datasets.seeds import digest
 
@@ -43,6 +44,7 @@ OPENED_UNSEEN = (
     ".sqlite",
 )
 MENTIONED = re.compile(rf"[\w~./-]+(?:{'|'.join(map(re.escape, OPENED_UNSEEN))})\b")
+LIKE_A_PATH = re.compile(r"[./]*\w[\w./-]*")
 CONFIGURATIONS = (".cfg", ".ini", ".json", ".py", ".toml", ".yaml", ".yml")
 # Beyond this, sizes and times of change stand for the contents, which every job would read.
 MAX_HASHED_BYTES = 10**9
@@ -98,7 +100,7 @@ class Outside:
 
     def origin(self, name: str, folders: Sequence[str]) -> str:
         """Where an import would find the module."""
-        path = [each for folder in folders for each in ([folder] if folder else self.path)]
+        path = [each for f in folders for each in ([self.place(f)] if f else self.path)]
         specs = (
             finder.find_spec(name, path if finder is PathFinder else None)
             for finder in (self.finders if USUAL_PATH in folders else [PathFinder])
@@ -110,10 +112,15 @@ class Outside:
 
 
 class Observer:
-    """From `start` until the process ends, it notes each subject's state when it is first read."""
+    """From `start` until the process ends, it notes each subject's state when it is first read.
+
+    What a setting, a variable or a configuration names, it also brings into the working folder.
+    """
 
     def __init__(self, scratch: Path, out: str) -> None:
         self.outside, self.scratch, self.out = Outside(), os.path.realpath(scratch), out
+        self.workplace = Workplace(scratch)
+        self.missed: set[str] = set()  # what the job looked for, and only the caller's folder has
         self.package = ""  # the method's own, even if that is installed
         self._ignored = [self.scratch, os.path.realpath(home() / "datasets"), *SYSTEM_FOLDERS]
         self._states: dict[str, str] = {}
@@ -139,7 +146,7 @@ class Observer:
             """Python's cached bytecode misses an edit within the same second."""
             if not self._is_outside(loader.path):
                 return cached(loader, name)
-            self._note("path", loader.path)
+            self._note("path", self._lasting(loader.path))
             self.note_mentions(loader.get_data(loader.path))
             return loader.source_to_code(loader.get_data(loader.path), loader.path)
 
@@ -156,6 +163,7 @@ class Observer:
                 self._named[text] = _stamps(_files(place))
                 self._note("path", text)
             self._note_weights_at(os.path.expandvars(text))
+            self._provide(os.path.expandvars(text))
 
     def note_mentions(self, content: bytes) -> None:
         """Code or a configuration may name a file that only compiled code then opens."""
@@ -186,7 +194,10 @@ class Observer:
             own = {Path(file).suffix for file in self._written if _is_within(file, place)}
             self._note("listing", folder, *sorted(own))
         for of in [of for of in self._states if of.startswith('["exists"')]:
-            if self._states[of] != self.outside.state(of):  # the job has made it
+            is_own = self._states[of] == "False" and os.path.exists(
+                self.workplace.folder / json.loads(of)[1]
+            )
+            if is_own or self._states[of] != self.outside.state(of):  # the job has made it
                 del self._states[of]
         return dict(self._states), doubtful
 
@@ -217,36 +228,76 @@ class Observer:
             self._note_file(arguments[1], is_written=False)
         elif event in ("os.listdir", "os.scandir") and not isinstance(arguments[0], int):
             is_import = sys._getframe(1).f_code.co_filename.startswith("<frozen importlib")
-            if not is_import and self._is_about_outside(folder := arguments[0] or "."):
-                self._listed.add(os.fsdecode(folder))
+            if not is_import and self._is_about_outside(folder := os.fsdecode(arguments[0] or ".")):
+                self._listed.add(self._lasting(folder))
         elif event in ("os.rename", "os.remove"):
             for name in arguments[: 2 if event == "os.rename" else 1]:
                 self._note_file(name, is_written=True)
 
     def _note_file(self, name: Any, is_written: bool) -> None:
         text = os.fsdecode(name)
-        if getattr(self._thread, "is_busy", False) or not self._is_outside(text):
+        if getattr(self._thread, "is_busy", False):
+            return
+        if not self._is_outside(text):
+            if not is_written:
+                self._note_absence(text)
             return
         file = os.path.realpath(text)
         if is_written:
             self._written.add(file)
         elif file not in self._written and not os.path.isdir(file):
-            text = text if os.path.isabs(text) or os.getcwd() == self.outside.cwd else file
+            text = self._lasting(text)
             if not file.endswith(".py"):  # code is never output
                 self._opened[text] = file
             is_new = subject("path", text) not in self._states or text in self._named
             self._note("path", text)
             if is_new and file.endswith(CONFIGURATIONS):
-                with self._unobserved(), suppress(OSError), open(file, "rb") as opened:
-                    self.note_mentions(opened.read(MAX_CONFIGURATION_BYTES))
+                self._note_configuration(file)
+
+    def _note_configuration(self, file: str) -> None:
+        with self._unobserved(), suppress(OSError), open(file, "rb") as opened:
+            self.note_mentions(content := opened.read(MAX_CONFIGURATION_BYTES))
+            if not file.endswith(".py"):
+                for word in set(LIKE_A_PATH.findall(content.decode(errors="ignore"))):
+                    self._provide(word)
+
+    def _provide(self, text: str) -> None:
+        """A copy is read unobserved, so its original counts as read."""
+        with self._unobserved():
+            for name in self.workplace.named_by(text):
+                if self.workplace.provide(name):
+                    self._named.pop(name, None)  # the job cannot have written the original
+                    self._note("path", name)
+                    if name.endswith(CONFIGURATIONS):
+                        self._note_configuration(name)
+
+    def _lasting(self, text: str) -> str:
+        """A name for it that still holds once the working folder is gone."""
+        if os.path.isabs(text):
+            is_lasting = self.scratch not in map(os.path.realpath, Path(text).parents)
+        else:
+            is_lasting = Path.cwd() == self.workplace.folder
+        return text if is_lasting else self.workplace.original(text)
+
+    def _note_absence(self, text: str) -> None:
+        """Of a relative path. Once the caller's folder has it, a setting may bring it along."""
+        if os.path.isabs(text) or os.path.lexists(text) or Path.cwd() != self.workplace.folder:
+            return
+        if os.path.lexists(self.outside.place(text)):
+            self.missed.add(text)
+        elif self._is_asked_by_method():
+            self._note("exists", text)
 
     def _note_test(self, name: Any, *_: object) -> None:
-        if isinstance(name, str | os.PathLike) and self._is_about_outside(name):
-            self._note("exists", os.fsdecode(name))
+        if isinstance(name, str | os.PathLike) and self._is_about_outside(os.fsdecode(name)):
+            self._note("exists", self._lasting(os.fsdecode(name)))
 
-    def _is_about_outside(self, name: Any) -> bool:
-        is_busy = getattr(self._thread, "is_busy", False)
-        return not is_busy and self._is_asked_by_method() and self._is_outside(os.fsdecode(name))
+    def _is_about_outside(self, text: str) -> bool:
+        if getattr(self._thread, "is_busy", False) or not self._is_asked_by_method():
+            return False
+        if not (is_outside := self._is_outside(text)):
+            self._note_absence(text)
+        return is_outside
 
     def _note_weights_at(self, text: str) -> None:
         """`text` may be a file's name, with or without its suffix."""
@@ -272,6 +323,7 @@ class Observer:
             if value := self.outside.variables.get(parts[-1]):
                 self._note_weights_at(value)
                 self._note_weights_in(value)
+                self._provide(value)
 
     def _note(self, *parts: str) -> None:
         if (of := subject(*parts)) not in self._states:
@@ -287,7 +339,7 @@ class Observer:
             self._thread.is_busy = was_busy
 
     def _is_outside(self, path: str) -> bool:
-        real = os.path.realpath(path)
+        real = self.workplace.original(path)
         is_ignored = any(f"{real}/".startswith(f"{folder}/") for folder in self._ignored)
         return not (is_ignored or is_installed(path))
 

@@ -76,10 +76,10 @@ class Runner:
             remarks = keep(job, outcome)
             return (None, "") if is_said and outcome.failure else (outcome, remarks)
 
-        with self._machines() as (run_job, usual), progress() as bar:
+        with self._machines() as (run_job, usual), progress(is_timed=False) as bar:
             slots = min(self.at_a_time or usual, len(jobs))
             say(f"Running {len(jobs)} {'job' if len(jobs) == 1 else 'jobs'}, {slots} at a time.")
-            clock, counter = Clock(jobs, slots), bar.add_task("jobs", total=len(jobs))
+            clock, counter = Clock(jobs, slots), bar.add_task("Jobs", total=len(jobs))
             pool = ThreadPoolExecutor(slots)
             try:
                 pending = {pool.submit(carry_out, job): job for job in _in_order(jobs)}
@@ -87,7 +87,7 @@ class Runner:
                     job = pending.pop(future)
                     outcome, remarks = future.result()
                     left = clock.finish(job, outcome.wall_seconds if outcome else 0)
-                    bar.advance(counter)
+                    bar.update(counter, advance=1, description=f"Jobs{left}")
                     if outcome:
                         say(f"[{number}/{len(jobs)}] {_headline(job, outcome, left)}{remarks}")
                     if outcome is None or outcome.failure:
@@ -117,10 +117,12 @@ class Runner:
 def _in_order(jobs: Sequence[Job]) -> list[Job]:
     """Seed by seed, so that an interrupted run leaves whole seeds.
 
-    Each method's first job goes ahead, which shows early what it costs and whether it works.
+    Each method's first job goes ahead, and then its first on each recipe. Those show early whether
+    it works, and what it costs.
     """
     firsts = {job.plugin.label: job for job in reversed(jobs)}.values()
-    return sorted(jobs, key=lambda job: (job.fit.seed_index, job not in firsts))
+    kinds = {(job.plugin.label, job.fit.recipe): job for job in reversed(jobs)}.values()
+    return sorted(jobs, key=lambda job: (job.fit.seed_index, job not in firsts, job not in kinds))
 
 
 def _headline(job: Job, outcome: Outcome, left: str) -> str:

@@ -75,23 +75,25 @@ def work(
             "run started with. Install the same version everywhere."
         )
     watch, make = Watch(fit.families), partial(construct, settings=settings, offered=offered)
+    make = partial(_observed, make, settings | offered, observer)
+    is_ours = code.installed and code.module.partition(".")[0] in OWN_PACKAGES
+    observer.workplace.enter({} if code.installed else code.files)
+    observer.package = code.module.partition(".")[0] if code.installed else ""
+    observer.note_settings(list(settings.values()))
+    for name, content in code.files.items():
+        if name.endswith(CONFIGURATIONS) and not code.installed:
+            observer.note_mentions(content)
+    if not is_ours:
+        observer.start()
     if purpose == "settings":
         outcome = _try_settings(code, settings)
     elif purpose == "contract":
         outcome = Outcome(findings=examine(lambda: make(import_class(code))[0], fit, watch))
-    elif code.module.partition(".")[0] in OWN_PACKAGES and code.installed:
-        outcome = _predict(code, make, fit, inputs)
     else:
-        observer.package = code.module.partition(".")[0] if code.installed else ""
-        observer.note_settings(list(settings.values()))
-        for name, content in code.files.items():
-            if name.endswith(CONFIGURATIONS) and not code.installed:
-                observer.note_mentions(content)
-        observer.start()
-        outcome = _predict(
-            code, partial(_observed, make, settings | offered, observer), fit, inputs
-        )
-        outcome.readings, outcome.doubtful = observer.finish()
+        outcome = _predict(code, make, fit, inputs)
+    readings = observer.finish()
+    if not is_ours:
+        outcome.readings, outcome.doubtful = readings
         outcome.resolved_settings = _without_secrets(outcome, settings | offered)
     outcome.trespasses = sorted(watch.trespasses)
     outcome.libraries = {"python": platform.python_version()} | {
@@ -182,14 +184,20 @@ def _hardware(device: Any) -> str:
 
 
 def carry_out(folder: Path) -> None:
+    job = read_job(folder)
+    observer, keep = Observer(folder, out := job.pop("out")), job.pop("keep")
     try:
-        job = read_job(folder)
         if hidden := job.pop("hidden"):
             forbid_reading(hidden, folder)
-        observer = Observer(folder, job.pop("out"))
         outcome = work(**job, observer=observer)
     except Exception as error:
         outcome = Outcome(log_failure(error))
+    outcome.missed = sorted(observer.missed)
+    try:
+        if keep and Path(out).is_dir():  # a cluster's worker may not have it
+            outcome.left_files = observer.workplace.keep(Path(keep))
+    except OSError as error:
+        print(f"Its files could not be moved to {keep}: {error}")
     try:
         write_outcome(outcome, folder)
     except OSError:

@@ -46,6 +46,8 @@ def check_contract(plugin: Plugin, runner: Runner) -> Iterator[Finding]:
     if outcome.log.strip() and any(finding.verdict == FAIL for finding in findings):
         say("\n".join(["The end of its log:", *outcome.log.splitlines()[-LOG_LINES:], ""]))
     yield from findings
+    if outcome.advice:
+        yield Finding(NOTE, "working folder", outcome.advice)
     if fault := _weights_fault(plugin):
         yield Finding(NOTE, "weights", fault)
 
