@@ -16,7 +16,7 @@ def test_a_sweep_sets_its_records_side_by_side_and_apart_from_published_ones(com
     ran = command("run", method, *ON_DEV, "--sweep", "level=0,2")
     assert ran.status == 0
     assert set(pd.read_csv("runs/dev/scores.csv")["method"]) == {"mine(level=0)", "mine(level=2)"}
-    assert "Behind the best" in ran.out
+    assert "mine(level=0) is ahead by" in ran.out
     answers = pd.read_csv("runs/dev/scores.csv").query("slice == 'G2' and metric == 'accuracy'")
     assert list(answers["value"]) == [0, 1]
     assert "published," not in ran.out

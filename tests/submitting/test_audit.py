@@ -158,7 +158,7 @@ def test_a_comment_outdates_no_result_but_the_audit_and_the_mark_bind_the_bytes(
     (failure,) = failures(command("audit", method))
     assert "results are of this code" in failure
     assert "Nothing to run" in command("run", method, *options, "--refresh").err
-    assert "| self-reported |" in Path("leaderboard/README.md").read_text()
+    assert rebuild(OutputFolder(Path("leaderboard"))).status["mine"] == "self-reported"
     assert command("audit", method).status == 0
 
 

@@ -1,3 +1,4 @@
+import re
 import runpy
 import shutil
 import subprocess
@@ -54,11 +55,9 @@ def test_two_submissions_pass_and_merge_in_either_order(main, git, command, judg
     options = requiring("shapes-representations", seeds=1)
     for name in "ab":
         git("switch", "--create", name, "main")
-        command("run", submission(Path("submissions"), name, toml=METADATA), *options)
-        git("add", f"submissions/{name}", f"leaderboard/results/{name}")
-        git("commit", "-m", "Submit")
-        git("restore", ".")
-        git("clean", "--force", "-d")
+        ran = command("run", submission(Path("submissions"), name, toml=METADATA), *options)
+        assert re.search(rf"\n1 +{name} .* 33.3\b", ran.out)  # its row, with its rank
+        commit_all(git)
         assert len(git("diff", "--name-only", "main").split()) == 5
         assert command("leaderboard", "--check").status == 1
         status, printed = judged("main")

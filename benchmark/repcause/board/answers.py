@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from repcause.board.collect import Board, Sheet, collect, label_among
+from repcause.board.collect import Sheet, collect, label_among
+from repcause.board.development import with_baselines
 from repcause.board.document import PLACE, Document, standings_of
 from repcause.board.scores import ACCURACY, DIRECTION, Scorer, difference, rounded
 from repcause.board.standings import Combined, Standings, combine
 from repcause.intervals import Estimate
 from repcause.storing.folder import OutputFolder
-from repcause.storing.result_files import read_provenances
+from repcause.storing.result_files import exam_of, read_provenances
 from repcause.storing.results import PROBABILITY_COLUMNS
 from repcause.tracks.pairs import NOTE
 from repcause.tracks.suites import SUITES
@@ -28,22 +29,31 @@ INTERNAL = ["task", "start", "unit", "stratum"]
 SIZES = ["rows", "dx", "dy"]
 
 
-def _collect_methods(folder: str | Path, *names: str | Path) -> tuple[Board, list[str]]:
-    """The board of these methods alone, and their labels. A submission's folder names it too."""
+def _sheets_of(folder: str | Path, *names: str | Path) -> tuple[list[Sheet], list[str]]:
+    """The sheets that all these methods are on, with them alone, and the methods' labels."""
     if not all(isinstance(name, str | Path) for name in names):
         raise InvalidInput("Give a method by its name, as scores.csv has it.")
     out = OutputFolder(Path(folder))
     by_folder: dict[Path, list[Path]] = {}
     for file in out.require_results():
         by_folder.setdefault(file.parent, []).append(file)
-    files = {read_provenances(own[0])[0].method: own for own in by_folder.values()}
-    labels = [label_among(list(files), str(name)) for name in names]
-    return collect(out, [file for label in set(labels) for file in files[label]]), labels
+    own = {read_provenances(files[0])[0].method: files for files in by_folder.values()}
+    # Any method's results on development draws bring the shipped baselines along.
+    exams = {file: exam_of(file) for files in own.values() for file in files}
+    on_draws = [file for file, exam in exams.items() if exam and catalog.is_dev(exam[2])]
+    shipped = [m for each in with_baselines(collect(out, on_draws).sheets) for m in each.records]
+    labels = [label_among(sorted({*own, *shipped}), str(name)) for name in names]
+    files = sorted({*on_draws, *(file for label in labels for file in own.get(label, []))})
+    return [
+        replace(sheet, records={label: sheet.records[label] for label in labels})
+        for sheet in with_baselines(collect(out, files).sheets)
+        if sheet.records.keys() >= set(labels)
+    ], labels
 
 
 def read_predictions(method: str | Path, folder: str | Path) -> pd.DataFrame:
-    board, (label,) = _collect_methods(folder, method)
-    frames = [answers_on(_with_metadata(sheet), label) for sheet in board.sheets]
+    sheets, (label,) = _sheets_of(folder, method)
+    frames = [answers_on(_with_metadata(sheet), label) for sheet in sheets]
     return pd.concat(frames, ignore_index=True)
 
 
@@ -121,18 +131,17 @@ def compare_methods(
     first: str | Path, second: str | Path, folder: str | Path, datasets: Sequence[str]
 ) -> list[Comparison]:
     """On the datasets, or else wherever each of the two has a whole seed."""
-    board, labels = _collect_methods(folder, first, second)
+    sheets, labels = _sheets_of(folder, first, second)
     if labels[0] == labels[1]:
         raise InvalidInput(f"Both names mean {labels[0]}. Give two different methods.")
-    shared = (Scorer(sheet) for sheet in board.sheets if len(sheet.records) == len(labels))
     with threadpool_limits(1, "blas"):  # its threads would only spin between small products
-        scorers = {standings_of(scorer, board.records): scorer for scorer in shared}
+        scorers = {standings_of(each, each.sheet.records): each for each in map(Scorer, sheets)}
     views = [view for view in scorers if all(map(view.cell, labels))]
     if not views:
         raise InvalidInput(f"{' and '.join(labels)} have no dataset in common in {folder}.")
     combined = [view for view in combine(views) if all(map(view.cell, labels))]
     if datasets:
-        document = Document(views, board.records, {}, combined=combined)
+        document = Document(views, {}, {}, combined=combined)
         kind = "dataset on which both have results:"
         chosen = [view for spec in datasets for view in document.named(str(spec), kind)]
         views = [view for view in views if view in chosen]

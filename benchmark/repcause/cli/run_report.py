@@ -1,28 +1,43 @@
 """What `repcause run` prints: its methods' scores, beside those that this release publishes."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
+from repcause.board.collect import Sheet, collect
+from repcause.board.development import with_baselines
+from repcause.board.document import standings_of
 from repcause.board.pages.grids import by_slice, composition, rank, ranking, seeds, with_bounds
-from repcause.board.pages.parts import Grid
-from repcause.board.scores import Score
+from repcause.board.pages.parts import Grid, Line
+from repcause.board.scores import ACCURACY, DIRECTION, Score, Scorer, difference
 from repcause.board.standings import Combined, Ranking, Standings
+from repcause.plugins.finding import own_modules
 from repcause.running.run import Report
 from repcause.tracks.suites import OVERALL
+from repcause.tracks.track import AVERAGE
 
 SCORES_FILE = Path(__file__).parents[1] / "board" / "published.csv"
 
 
 def print_report(report: Report) -> None:
     views = [view for view in report.document.standings if _own(report, view)]
+    sheets = collect(report.out).sheets if any(view.is_dev for view in views) else []
+    draws = {sheet.label: sheet for sheet in with_baselines(sheets)}
     for view in views:
         _print_dataset(report, view)
+        if view.is_dev:
+            _print_beside_the_baselines(draws[view.label], _own(report, view))
     for combined in report.document.combined:
         if combined.name == OVERALL and _own(report, combined):
             _print_overall(report, combined)
-    if views:
+    if views and report.out.holds_records:
+        print(
+            f"The pages stay as they were. `repcause leaderboard {report.out.root}` rebuilds them."
+        )
+    elif views:
         print(f"Leaderboard: {report.out.root / 'README.md'}")
 
 
@@ -41,7 +56,7 @@ def _print_dataset(report: Report, view: Standings) -> None:
     without = "Rank" if published else None
     print(f"\n{track.name} on {view.label}: {track.metric} in percent\n")
     print(by_slice(view, view.slicings[0]).only(methods).plain(without), end="\n\n")
-    if track.has_decision_curve or (view.is_dev and len(methods) > 1):
+    if track.has_decision_curve:
         print(ranking(view).only(methods).plain(without="Rank"), end="\n\n")
     if view.reduced.intersection(methods):
         print("(reduced): it has a fixed dimension, and got wider sides' principal components.\n")
@@ -50,10 +65,30 @@ def _print_dataset(report: Report, view: Standings) -> None:
     for method in methods:
         if rank(view, method).text == "incomplete":
             print(f"{method} has no rank, as a job of one of its seeds failed or has not run.\n")
-    if view.is_dev:
-        print("These are development draws. They do not compare with published scores.\n")
-    elif published:
+    if published:
         print(side_by_side(view, published, methods).plain(), end="\n\n")
+
+
+def _print_beside_the_baselines(sheet: Sheet, methods: list[str]) -> None:
+    """The run's best method is set against each of the others, on the same tasks."""
+    baselines = own_modules()
+    records = {m: r for m, r in sheet.records.items() if m in methods or m in baselines}
+    with threadpool_limits(1, "blas"):
+        view = standings_of(Scorer(replace(sheet, records=records)), records)
+    averages = view.averages[ACCURACY]
+    ordered = sorted(averages, key=view.shortfall)
+    if best := next((method for method in ordered if method in methods), None):
+        rows: list[Line] = []
+        for m in ordered:
+            lead = Score(m, AVERAGE, "lead", seeds=0, **difference(averages[best], averages[m]))
+            scores = [view.cell(m), view.cell(m, DIRECTION), None if m == best else lead]
+            origin = "← this run" if m in methods else view.division[m].replace("standard", "")
+            rows.append([m, *map(with_bounds, scores), origin])
+        headers = ["Method", "Average (95%)", "Direction alone", f"{best} is ahead by", ""]
+        print(Grid(headers, rows).plain(), end="\n\n")
+    if view.version.endswith("quick"):
+        print("The baselines that ship with repcause were trained in full.")
+    print("These are development draws. They do not compare with published scores.\n")
 
 
 def _print_overall(report: Report, overall: Combined) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from repcause.board.build import rebuild
 from repcause.board.collect import version_label
-from repcause.board.document import Document
+from repcause.board.document import Document, read_document
 from repcause.plugins.finding import HARNESS_SETTINGS, Plugin, find, installed_names
 from repcause.protocol import MethodSpec
 from repcause.running.completing import complete, raise_for_failures
@@ -98,7 +98,9 @@ def execute(request: Request, plugins: Sequence[Plugin] = (), exams: Sequence[Ex
     failed = complete(recorders, exams, seeds, request.runner)
     if damage := [line for recorder in recorders for line in recorder.damage()]:
         raise DamagedData("\n".join(["Finished jobs are kept, but no page is built yet.", *damage]))
-    document = rebuild(out) if out.result_files() else Document([], {}, {})
+    # The pages of a folder of records are not the submitter's: they are rebuilt after the merge.
+    score = read_document if out.holds_records else rebuild
+    document = score(out) if out.result_files() else Document([], {}, {})
     labels = {recorder.plugin.label for recorder in recorders if recorder.is_current}
     return Report(_asked_for(document, exams), labels, failed, out)
 
