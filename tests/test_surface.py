@@ -15,6 +15,7 @@ from repcause.cli.study import studies
 
 ROOT = Path(__file__).parents[1]
 ARGUMENTS = {
+    "SplitImages": "name graph table part images size white",
     "TaskSource": "recipe families dim seed",
     "compare": "a b folder dataset",
     "evaluate": "methods track dataset seeds quick dev settings refresh out jobs timeout "
@@ -41,7 +42,7 @@ FLAGS = {
     "embed": "out column root layers device revision white",
     "study": "",
     "data list": "",
-    "data show": "",
+    "data show": "task figure images white",
     "data pull": "repo",
     "data import": "map",
     "data build": "images attributes map white pair train test strength tables seed architecture "

@@ -6,6 +6,7 @@ from repcause.score_method import ScoreMethod
 from repcause.verdict import Verdict
 from repcause_datasets.errors import RepcauseError
 from repcause_datasets.managing.loading import load
+from repcause_datasets.managing.split_images import SplitImages
 from repcause_datasets.recipes import TaskSource
 from repcause_datasets.tasks import Relation, TaskSet
 
@@ -14,6 +15,7 @@ __all__ = [
     "Relation",
     "RepcauseError",
     "ScoreMethod",
+    "SplitImages",
     "TaskSet",
     "TaskSource",
     "UnsupportedShape",

@@ -7,7 +7,7 @@ from tabulate import tabulate
 from typer import Argument, Option, Typer
 
 from repcause.cli import data_build, embed
-from repcause_datasets.errors import DamagedData, DatasetUnavailable, RepcauseError
+from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput, RepcauseError
 from repcause_datasets.files import typed_path
 from repcause_datasets.managing import inventory, loading
 from repcause_datasets.store import catalog, exporting, pins
@@ -33,8 +33,23 @@ def list_() -> None:
 
 
 @app.command()
-def show(name: DatasetName) -> None:
-    """One dataset in full. Nothing is downloaded."""
+def show(
+    name: DatasetName,
+    task: Annotated[
+        str | None, Option(metavar="ID", help="As `predictions` gives it, or a split's, as G1-0.")
+    ] = None,
+    figure: Annotated[Path | None, Option(help="Draw --task into this .png, .pdf or .svg.")] = None,
+    images: Annotated[Path | None, Option(help="For a split: as in `data build`.")] = None,
+    white: embed.WhiteOption = None,
+) -> None:
+    """Describe one dataset without downloading it, or draw one of its tasks."""
+    if task and figure:
+        from repcause.cli.data_figures import draw
+
+        print(f"Drew {draw(name, task, typed_path(figure), images, white)} into {figure}")
+        return
+    if task or figure or images or white:
+        raise InvalidInput("To draw a task, give both --task ID and --figure FILE.")
     entry = loading.entry_of(name)
     pin = pins.everything().get(entry.label)
     facts = {
