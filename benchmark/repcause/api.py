@@ -15,7 +15,23 @@ Overrides = Mapping[str, object] | None
 
 
 def method(spec: str | Path, /, **settings: object) -> CausalMethod:
-    """An unfitted method: an installed name, a submission folder or "file.py:Class"."""
+    """Make a method, to fit and ask it yourself.
+
+    Args:
+        spec: An installed name, a submission folder or "file.py:Class".
+        **settings: For its constructor.
+
+    Returns:
+        The method, not yet fitted.
+
+    Example:
+        >>> reci = repcause.method("reci", degree=2)
+        >>> source = repcause.TaskSource()
+        >>> reci.fit(source, seed=0)
+        >>> tasks = source.sample(6)
+        >>> reci.predict(tasks.x, tasks.y).shape
+        (6, 3)
+    """
     from repcause.plugins.finding import build_method
 
     return build_method(spec, settings)
@@ -36,11 +52,36 @@ def evaluate(
     device: str = "cpu",
     scheduler: str | None = None,
 ) -> pd.DataFrame:
-    """`repcause run` from Python: returns the methods' rows of scores.csv.
+    """Score methods, as `repcause run` does. Finished jobs are kept, so a second call resumes.
 
-    A method may also be a class or an instance, even one from a notebook.
-    A TaskSet as `dataset` is scored on the pairs track, under the name `tasks`.
-    If a job fails, the others still run and are saved; then this raises RepcauseError.
+    Args:
+        *methods: Names, submission folders, "file.py:Class", classes or instances, even those of
+            a notebook. By default, all that are installed.
+        track: Keep only the datasets of this kind: lofo, samples, consistency or pairs.
+        dataset: Names of datasets, or a TaskSet, which is scored under the name `tasks`. By
+            default, the datasets behind the Overall score that are on this machine.
+        seeds: How often each fit is repeated: 5 by default, or 1 with `quick` or `dev`.
+        quick: Train briefly, and ask about a part of the tasks.
+        dev: Score on development draws, the tasks to tune on, and not on the test tasks.
+        settings: For the methods' constructors.
+        refresh: Replace outdated results even in a protected folder, such as leaderboard.
+        out: The results folder. By default runs/full, runs/quick or runs/dev.
+        jobs: How many fits run at a time. By default, one a core.
+        timeout: The seconds after which a job is stopped.
+        device: Where neural networks run, such as cuda.
+        scheduler: The address of a Dask scheduler that runs the jobs.
+
+    Returns:
+        A row for each method, dataset, slice (a part of the tasks, or `average`) and metric, with
+        its `value`, and its 95% interval from `low` to `high`.
+
+    Raises:
+        RepcauseError: If a job fails. The others still run, and are kept.
+
+    Example:
+        >>> scores = repcause.evaluate("reci", "igci", dataset="synthetic", quick=True, dev=True)
+        >>> scores.query("slice == 'average' and metric == 'accuracy'")["method"].tolist()
+        ['igci', 'reci']
     """
     from repcause.running.run import Request, execute
     from repcause.running.runner import Runner
@@ -111,9 +152,23 @@ def infer(
 
 
 def predictions(method: str | Path, folder: str | Path = "leaderboard") -> pd.DataFrame:
-    """A method's stored answers: one row for each question and seed, with the task's metadata.
+    """Read a method's stored answers, to look at its mistakes.
 
-    `relation` is the truth and `predicted` the answer, both numbered as `Relation` is.
+    Args:
+        method: Its name in the scores, or its submission folder.
+        folder: The results folder. If that has results on development draws, the main baselines'
+            answers to those are there too.
+
+    Returns:
+        A row for each question and seed, with the task's `id` and metadata, and the probabilities.
+        `relation` is the truth and `predicted` the answer, both numbered as `Relation` is. A score
+        is the mean of `correct`, weighted by `weight`.
+
+    Example:
+        >>> _ = repcause.evaluate("reci", dataset="synthetic", quick=True, dev=True)
+        >>> answers = repcause.predictions("reci", "runs/dev")
+        >>> answers.groupby("graph")["correct"].mean().index.tolist()
+        ['G1', 'G2', 'G3', 'G4', 'G5', 'G6']
     """
     from repcause.board.answers import read_predictions
 
@@ -127,10 +182,24 @@ def compare(
     *,
     dataset: str | Iterable[str] = (),
 ) -> pd.DataFrame:
-    """Two methods' stored scores, with a row for each dataset, slice and metric that they share.
+    """Say how far one method is ahead of another, on the same tasks.
 
-    `difference` is `a` minus `b`. `low` and `high` are its paired 95% interval, or NaN where
-    independent tasks are too few.
+    Args:
+        a: A method's name in the scores, or its submission folder.
+        b: Another. On development draws, it may be a main baseline that you have not run.
+        folder: The results folder.
+        dataset: Names of datasets, or overall. By default, all that both methods have.
+
+    Returns:
+        A row for each dataset, slice (a part of the tasks, or `average`) and metric. `difference`
+        is `a` minus `b`. `low` and `high` are its paired 95% interval, or NaN where independent
+        tasks are too few.
+
+    Example:
+        >>> _ = repcause.evaluate("reci", dataset="synthetic", quick=True, dev=True)
+        >>> table = repcause.compare("reci", "constant", "runs/dev")
+        >>> bool(table.query("slice == 'average'")["low"].min() > 0)
+        True
     """
     from repcause.board.answers import as_frame, compare_methods
 

@@ -17,7 +17,18 @@ LOADS = "loads the dataset"
 
 @runtime_checkable
 class CausalMethod(Protocol):
-    """Tells whether X causes Y, Y causes X, or neither. No base class is needed."""
+    """Tells whether X causes Y, Y causes X, or neither. No base class is needed.
+
+    Its constructor's parameters are its settings, and all need defaults.
+
+    Example:
+        >>> class Undecided:
+        ...     def fit(self, source, seed): ...
+        ...     def predict(self, x, y):
+        ...         return np.full((len(x), 3), 1 / 3)
+        >>> isinstance(Undecided(), repcause.CausalMethod)
+        True
+    """
 
     def fit(self, source: TaskSource, seed: int) -> None:
         """Learn from `source`; all randomness follows from `seed`."""
@@ -31,7 +42,15 @@ MethodSpec = str | Path | type[CausalMethod] | CausalMethod
 
 
 class UnsupportedShape(RepcauseError, ValueError):
-    """Raised by `predict` for dimensions that the method was not fitted on."""
+    """Raised by `predict` for dimensions that the method was not fitted on.
+
+    A run then asks again, with wider sides reduced to the dimension of the fit.
+
+    Example:
+        >>> def predict(self, x, y):
+        ...     if {x.shape[2], y.shape[2]} != {self.dim}:
+        ...         raise repcause.UnsupportedShape(f"It was fitted on {self.dim} columns.")
+    """
 
 
 def checked_probabilities(answer: object, tasks: int) -> Array:

@@ -17,7 +17,17 @@ class ScoreMethod(ABC):
 
     `fit` picks the most accurate threshold on tasks of the source's own length: a smaller |score|
     means no relation. It then picks the softness with the lowest log loss, which never changes
-    the answer's class.
+    the answer's class. `predict` returns the probabilities of none, X→Y and Y→X for each task.
+
+    Example:
+        >>> class Tails(repcause.ScoreMethod):
+        ...     def score(self, x, y):  # (tasks, rows, columns) each
+        ...         return np.mean(y**4, axis=(1, 2)) - np.mean(x**4, axis=(1, 2))
+        >>> method, source = Tails(), repcause.TaskSource()
+        >>> method.fit(source, seed=0)
+        >>> tasks = source.sample(6)
+        >>> method.predict(tasks.x, tasks.y).shape
+        (6, 3)
     """
 
     _threshold: float | None = None

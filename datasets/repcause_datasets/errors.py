@@ -5,7 +5,15 @@ from collections.abc import Iterable
 
 
 class RepcauseError(Exception):
-    """Something the user can put right; the message says what."""
+    """Something the user can put right; the message says what.
+
+    Example:
+        >>> try:
+        ...     repcause.TaskSource(dim=0)
+        ... except repcause.RepcauseError as error:
+        ...     print(error)
+        dim must be a whole number of at least 1, not 0.
+    """
 
 
 class InvalidInput(RepcauseError, ValueError):

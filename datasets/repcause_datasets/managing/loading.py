@@ -30,9 +30,18 @@ OUTSIDE = "repcause_datasets.readers.outside"
 
 
 def load(name: str) -> TaskSet | pd.DataFrame:
-    """A dataset by `name` or `name@version`; a bare name means the newest version.
+    """Open a dataset, and download or draw it first if need be.
 
-    `name@dev` is its development draw, which `--dev` scores on.
+    Args:
+        name: As `repcause data list` shows it. A bare name means the newest version, and
+            NAME@VERSION names one. NAME@dev is its development draw: other tasks, to tune on.
+
+    Returns:
+        A TaskSet, or a DataFrame for a dataset of splits or attributes.
+
+    Example:
+        >>> repcause.load("synthetic")
+        TaskSet(3000 tasks, m=100, dx=8, dy=8)
     """
     sys.audit(LOAD_EVENT, name)
     table = fetch(name).table
