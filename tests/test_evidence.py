@@ -200,6 +200,45 @@ def test_series_are_doubted_and_their_dependence_is_still_found(memory, columns,
         assert "series in time" in found.doubts[0]
 
 
+@pytest.mark.parametrize(
+    ("columns", "function"),
+    [
+        (1, lambda x: 1e6 + x),
+        (1, lambda x: np.sin(4 * x)),
+        (4, lambda x: x[:, :1] * x[:, 1:2]),
+        (10, lambda x: x[:, :2] ** 2),
+        (80, lambda x: x @ np.random.RandomState(1).randn(80, 300)),
+    ],
+)
+def test_a_fit_explains_nearly_what_can_be_explained_and_no_more(columns, function):
+    rng = np.random.RandomState(0)
+    x = rng.randn(1000, columns)
+    signal = function(x)
+    y = signal + 0.5 * signal.std(axis=0) * rng.randn(*signal.shape)
+    assert 0.7 < examine(x, y).fits["y"].explained < 0.82  # of 0.8
+
+
+def with_copies(rng):
+    x, y = np.repeat(rng.randn(2, 60, 20), 5, axis=1)
+    return x, y + 0.01 * rng.randn(*y.shape)
+
+
+UNRELATED = INDEPENDENT | {"copies of one side": with_copies}
+del UNRELATED["random walks"]
+
+
+@pytest.mark.parametrize("kind", UNRELATED)
+def test_nothing_is_explained_of_an_unrelated_side(kind):
+    fits = examine(*UNRELATED[kind](np.random.RandomState(0))).fits
+    assert max(fit.explained for fit in fits.values()) < 0.05
+
+
+def test_a_series_is_not_explained_by_its_neighbours_in_time():
+    rng = np.random.RandomState(0)
+    explained = [examine(*series(rng, 1, 4)).fits["y"].explained for _ in range(5)]
+    assert np.median(explained) < 0.05
+
+
 def test_sorted_items_are_no_series():
     rng = np.random.RandomState(0)
     x, y = cause_and_effect(rng)

@@ -8,7 +8,6 @@ from safetensors.torch import save_file
 
 import repcause
 from repcause import Relation
-from repcause.cli.infer import TITLES
 from repcause.intervals import wilson_interval
 from repcause_datasets.reduction import principal_axes
 from repcause_datasets.tasks import standardise
@@ -30,7 +29,10 @@ def test_it_finds_the_direction_and_mirrors_a_swap(verdict):
         False,
     )
     assert (verdict.subsets, verdict.subset_rows, verdict.shares[1]) == (1, 600, 1)
-    np.testing.assert_allclose(repcause.infer(Y, X).probabilities, verdict.probabilities[[0, 2, 1]])
+    swapped = repcause.infer(Y, X)
+    np.testing.assert_allclose(swapped.probabilities, verdict.probabilities[[0, 2, 1]])
+    assert swapped.direction == pytest.approx(1 - verdict.direction)
+    assert (verdict.direction > 0.6, swapped.explained[::-1]) == (True, verdict.explained)
 
 
 def test_sorted_rows_give_the_same_verdict(verdict):
@@ -43,6 +45,7 @@ def test_sorted_rows_give_the_same_verdict(verdict):
 def test_independent_sides_have_no_relation():
     found = repcause.infer(X, Y[::-1])
     assert (found.probabilities.argmax(), found.dependent) == (Relation.NONE, False)
+    assert (found.direction, max(found.explained) < 0.02) == (0.5, True)
 
 
 def test_one_subset_is_thin_evidence():
@@ -76,6 +79,7 @@ def test_every_file_type_gives_the_arrays_verdict(command, verdict, suffix):
         WRITERS[suffix](f"{name}.{suffix}", values)
     found = json.loads(command("infer", f"x.{suffix}", f"y.{suffix}", "--json").out)
     assert found["relation"] == "x_causes_y"
+    assert found["direction"] == pytest.approx(verdict.direction, abs=1e-3)
     np.testing.assert_allclose(found["probabilities"], verdict.probabilities, atol=1e-4)
 
 
@@ -100,7 +104,7 @@ def test_scalars_by_name_from_one_archive_with_another_method(command):
     np.savez("both.npz", a=X[:, 0], b=X[:, 0] ** 2 + 0.1 * X[:, 1])
     assert "Choose one: both.npz:NAME" in command("infer", "both.npz", "both.npz").err
     ran = command("infer", "both.npz:b", "both.npz:a", "--method", "reci")
-    assert ran.out.startswith("Y causes X\n")
+    assert "reci finds that both.npz:a causes both.npz:b." in ran.out
     assert ran.out.count("Observational data") == 1
     assert "Fitting reci" in ran.err
 
@@ -171,7 +175,7 @@ def test_an_undecided_verdict_names_no_relation(command):
     np.savez("both.npz", x=X[:60], y=Y[:60])
     sides = "infer", "both.npz:x", "both.npz:y"
     assert json.loads(command(*sides, "--json").out)["relation"] == "undecided"
-    assert not any(title in command(*sides).out for title in TITLES)
+    assert "Decided" not in command(*sides).out
 
 
 def test_a_column_of_classes_may_start_with_zero(command):

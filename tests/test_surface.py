@@ -20,7 +20,7 @@ ARGUMENTS = {
     "compare": "a b folder dataset",
     "evaluate": "methods track dataset seeds quick dev settings refresh out jobs timeout "
     "device scheduler",
-    "infer": "x y method settings x_labels y_labels",
+    "infer": "x y method settings x_labels y_labels report",
     "load": "name",
     "method": "spec settings",
     "predictions": "method folder",
@@ -38,7 +38,7 @@ FLAGS = {
     "new": "",
     "check": "set timeout device",
     "audit": "leaderboard reproduce set timeout",
-    "infer": "method x-labels y-labels set json",
+    "infer": "method x-labels y-labels set json report",
     "embed": "out column root layers device revision white",
     "study": "",
     "data list": "",

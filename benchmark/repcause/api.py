@@ -113,6 +113,7 @@ def infer(
     settings: Overrides = ...,
     x_labels: Any = ...,
     y_labels: Any = ...,
+    report: str | Path | None = ...,
 ) -> Verdict: ...
 
 
@@ -125,6 +126,7 @@ def infer(
     settings: Overrides = ...,
     x_labels: Any = ...,
     y_labels: Any = ...,
+    report: str | Path | None = ...,
 ) -> list[Verdict]: ...
 
 
@@ -136,18 +138,36 @@ def infer(
     settings: Overrides = None,
     x_labels: Any = None,
     y_labels: Any = None,
+    report: str | Path | None = None,
 ) -> Verdict | list[Verdict]:
-    """Whether x causes y, y causes x, or neither. A list of methods gives a list of verdicts.
+    """Whether x causes y, y causes x, or neither.
 
-    Each side is an array, tensor, DataFrame or file with one row an item. With the items' classes
-    as its labels, a side is read through a probe.
+    Args:
+        x, y: An array, tensor, DataFrame or file each, with one row an item. "FILE:a,b" picks
+            columns. Rows are paired by their ids if both sides have some, and else by position.
+        method: Whatever `evaluate` takes as a method, or a list of them.
+        settings: Arguments for the method's constructor.
+        x_labels, y_labels: The items' classes, to read that side through a linear probe.
+        report: An .html file to write, with both fits and what other methods say.
+
+    Returns:
+        A `Verdict`, or a list of them for a list of methods.
+
+    Raises:
+        RepcauseError: If an input cannot be used, or the report cannot be written.
+
+    Example:
+        >>> x = np.random.default_rng(0).uniform(-2, 2, (500, 3))
+        >>> verdict = repcause.infer(x, np.cos(x), report="cosine.html")
+        >>> verdict.dependent, verdict.direction > 0.5
+        (True, True)
     """
     from repcause.inference.judging import judge
 
     labels = {
         side: given for side, given in (("x", x_labels), ("y", y_labels)) if given is not None
     }
-    verdicts = judge(x, y, _listed(method), settings or {}, labels)
+    verdicts = judge(x, y, _listed(method), settings or {}, labels, report)
     return verdicts if _is_several(method) else verdicts[0]
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from scipy.special import chdtri
 
+from repcause.inference.fitting import Fit, folds_of, held_out_fit
 from repcause.inference.independence import (
     SIGNIFICANCE,
     features,
@@ -18,6 +18,7 @@ from repcause.inference.independence import (
 from repcause.inference.preparing import chosen_rows, cleaned
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.reduction import reduce
+from repcause_datasets.representations.probes import item_numbers
 from repcause_datasets.tasks import Array, standardise
 
 MAX_ROWS = 10_000
@@ -36,38 +37,67 @@ LEADING = 16
 DETERMINED, DETERMINED_IF_WIDE = 0.98, 0.5
 PACKED_SPREAD = 60  # uniform bytes have a standard deviation of 74; quantised numbers, 30 to 50
 EVEN_SPREAD = 0.1  # the standard deviation of the classes' shares over their mean, beyond chance
-MOST_CLUSTERS, CLEAR_GAP = 32, 1.5  # a gap is this many times as wide as any within a cluster
+MOST_CLUSTERS = 32
+CLEAR_GAP = 4.5  # standard deviations between centres; the halves of an even spread have 3.5
 LARGEST_CLUSTER = 0.9  # of the rows; beside a larger one, the others are outliers
 STRAY = 0.05  # of the mean class: a smaller one, such as a misspelt label, does not count
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    sides: dict[str, Array]  # standardised, with their rows in random order
+    given: dict[str, Array]
+    rows: Array  # those that were chosen, in random order
+    sides: dict[str, Array]  # those rows, standardised
+    sketches: dict[str, Array]  # of the first of them
     p_value: float
+    are_series: bool
     doubts: list[str]  # those that hold whatever a method answers
     notes: list[str]
-    even_sides: set[str]  # whose classes are about equally common, if both sides have classes
-    labelled: dict[str, int]  # the number of classes of each side that came with labels
+    labelled: Mapping[str, Array]  # the sizes of the classes, for each side that came with labels
+    names: tuple[str, str] = ("x", "y")
 
     @property
     def dependent(self) -> bool:
         return self.p_value <= SIGNIFICANCE
 
     @cached_property
-    def coarser_side(self) -> str:
-        """The side that falls into a few classes, if the other falls into more."""
-        counts = {
-            s: self.labelled.get(s) or class_count(values) for s, values in self.sides.items()
+    def fits(self) -> dict[str, Fit]:
+        """Of each side, from the other. Neither a copy of a row nor its neighbour in time helps."""
+        x, y = (values[:TESTED_ROWS] for values in self.sides.values())
+        order = np.argsort(self.rows[: len(x)]) if self.are_series else np.arange(len(x))
+        # A single column repeats its values by chance, and few values are classes, not items.
+        vectors = (values for values in (x, y) if values.shape[1] > 1)
+        items = item_numbers(vectors, len(x), min(FEW_VALUES, len(x) // 4), notes=[])
+        folds = folds_of(items[order])[np.argsort(order)]
+        return {
+            "x": held_out_fit(x, y, self.sketches["y"], folds),
+            "y": held_out_fit(y, x, self.sketches["x"], folds),
         }
-        side, other = sorted(counts, key=lambda side: counts[side])
-        return side if 1 < counts[side] < min(counts[other], MOST_CLUSTERS // 2) else ""
+
+    @cached_property
+    def classes(self) -> dict[str, Array]:
+        """The sizes of each side's classes. There are none unless both sides have some."""
+        sizes = {}
+        for side, values in self.sides.items():
+            sizes[side] = self.labelled[side] if side in self.labelled else class_sizes(values)
+            if len(sizes[side]) < 2 or sizes[side].mean() < LEAST_CLASS:
+                return {}
+        return sizes
+
+    @property
+    def even_sides(self) -> set[str]:
+        return {side for side, sizes in self.classes.items() if are_even(sizes)}
+
+    def is_coarser(self, side: str) -> bool:
+        """Whether it falls into a few classes, and the other side into more."""
+        counts = {each: len(sizes) for each, sizes in self.classes.items()}
+        return bool(counts) and counts[side] < min(max(counts.values()), MOST_CLUSTERS // 2)
 
 
 def examine(
-    x: Array, y: Array, notes: Iterable[str] = (), class_sizes: Mapping[str, Array] | None = None
+    x: Array, y: Array, notes: Iterable[str] = (), labelled: Mapping[str, Array] | None = None
 ) -> Evidence:
-    """The one preparation of the rows. Without `class_sizes`, values or clusters are classes."""
+    """The one preparation of the rows. `labelled` has the sizes of the classes that were given."""
     notes = list(notes)
     rows = chosen_rows(x, y, np.arange(len(x)), MAX_ROWS, notes)
     given = {"x": x, "y": y}
@@ -90,27 +120,18 @@ def examine(
         doubts.append("the rows look like a series in time, not like independent items")
         notes.append("Neighbouring rows are alike on both sides. If only sorted, shuffle them.")
     # A sorted column takes no steps of its own to compare.
-    if are_series and not any(map(is_sorted, in_order)):
-        p_value = series_p_value(*in_order)
-    else:
-        p_value = independence_p_value(tested, sketches)
-    repeats = {side: np.unique(sides[side][:1000], axis=0, return_counts=True)[1] for side in sides}
+    are_series = are_series and not any(map(is_sorted, in_order))
+    p_value = series_p_value(*in_order) if are_series else independence_p_value(tested, sketches)
     if p_value <= SIGNIFICANCE:
         doubts += [
-            f"{side} takes only {len(counts)} values, too few to tell an arrow from a common cause"
-            for side, counts in repeats.items()
-            if len(counts) <= min(FEW_VALUES, len(rows) // 2)
+            f"{side} takes only {count} values, too few to tell an arrow from a common cause"
+            for side, values in sides.items()
+            if (count := len(_repeats(values))) <= min(FEW_VALUES, len(rows) // 2)
         ]
         if determine_each_other(*sides.values(), *sketches):
             doubts.append("each side determines the other, as two views of one thing do")
-    sizes = dict(class_sizes or {})
-    labelled = {side: len(counts) for side, counts in sizes.items()}
-    for side in sides.keys() - sizes.keys():
-        is_discrete = repeats[side].mean() >= LEAST_CLASS
-        sizes[side] = repeats[side] if is_discrete else cluster_sizes(sides[side][:1000])
-    have_classes = all(counts.mean() >= LEAST_CLASS for counts in sizes.values())
-    even_sides = {side for side, counts in sizes.items() if have_classes and are_even(counts)}
-    return Evidence(sides, p_value, doubts, notes, even_sides, labelled)
+    by_side = dict(zip(sides, sketches, strict=True))
+    return Evidence(given, rows, sides, by_side, p_value, are_series, doubts, notes, labelled or {})
 
 
 def index_doubts(x: Array, y: Array) -> list[str]:
@@ -188,35 +209,39 @@ def may_be_packed_bits(values: Array) -> bool:
     return bool(np.median(values.std(axis=0, dtype=np.float64)) > PACKED_SPREAD)
 
 
-def cluster_sizes(values: Array) -> Array:
-    """Of groups of rows that clear gaps set apart. Without such gaps, each row is its own."""
+def _repeats(values: Array) -> Array:
+    return np.unique(values[:1000], axis=0, return_counts=True)[1]
+
+
+def class_sizes(values: Array) -> Array:
+    """Of values that recur, or else of the clear Gaussian clusters that fit best.
+
+    Any skewed cloud is fitted better in pieces, but those touch, and so are no classes.
+    """
     from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import cdist
 
-    tree = linkage(reduce(values, LEADING), "single")
-    heights = tree[-MOST_CLUSTERS:, 2]
-    steps = heights[1:] / (heights[:-1] + 1e-9)
-    if steps.max() >= CLEAR_GAP:
-        sizes = np.bincount(fcluster(tree, heights[steps.argmax()], "distance"))[1:]
-        if sizes.max() < LARGEST_CLUSTER * len(values):
-            return sizes
-    return np.ones(len(values), int)
-
-
-def class_count(values: Array) -> int:
-    """The number of Gaussian clusters of one shape that fits best, even if they overlap."""
-    from scipy.cluster.hierarchy import fcluster, linkage
-
+    repeats = _repeats(values)
+    is_rounded_number = values.shape[1] == 1 and len(repeats) > FEW_VALUES
+    if repeats.mean() >= LEAST_CLASS and not is_rounded_number:
+        return repeats
     points = reduce(values[:1000], LEADING).astype(float)
     tree, (rows, width) = linkage(points, "ward"), points.shape
-
-    def cost(count: int) -> float:
-        classes = fcluster(tree, count, "maxclust")
-        within = points - pd.DataFrame(points).groupby(classes).transform("mean").to_numpy()
-        spread = np.linalg.slogdet(within.T @ within / rows + RIDGE * np.eye(width))[1]
-        entropy = -np.log(np.bincount(classes)[classes] / rows).mean()
-        return float(rows * (spread / 2 + entropy) + count * (width + 1) * np.log(rows) / 2)
-
-    return min(range(1, MOST_CLUSTERS + 1), key=cost)
+    least_cost, best = np.inf, np.array([rows])
+    for count in range(1, MOST_CLUSTERS + 1):
+        classes = fcluster(tree, count, "maxclust") - 1
+        sizes = np.bincount(classes)
+        centres = np.eye(len(sizes))[classes].T @ points / sizes[:, None]
+        within = points - centres[classes]
+        shape = within.T @ within / rows + RIDGE * np.eye(width)
+        gaps = cdist(centres, centres, "mahalanobis", VI=np.linalg.inv(shape))
+        np.fill_diagonal(gaps, np.inf)
+        is_clear = np.median(gaps.min(axis=1)[classes]) >= CLEAR_GAP
+        spread, entropy = np.linalg.slogdet(shape)[1], -np.log(sizes[classes] / rows).mean()
+        cost = rows * (spread / 2 + entropy) + count * (width + 1) * np.log(rows) / 2
+        if cost < least_cost and is_clear and (count == 1 or sizes.max() < LARGEST_CLUSTER * rows):
+            least_cost, best = cost, sizes
+    return best
 
 
 def are_even(counts: Array) -> bool:

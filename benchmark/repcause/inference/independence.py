@@ -22,6 +22,7 @@ SIGNIFICANCE = 0.01
 # Relative to the strongest direction: much weaker ones would only add noise to the statistic.
 RIDGE = 0.003
 LEAST_RIDGE = 1e-5  # weaker directions than this are rounding
+LEAST_WEIGHT = 0.1  # a lighter direction adds nothing to the statistic but time
 WEIGHTS = (1, 0.9, 0.5)  # of the views: the lighter one is, the less power it takes from the others
 
 
@@ -91,4 +92,5 @@ def features(values: Array) -> Array:
 
 def _whitened(columns: Array, ridge: float) -> Array:
     scores, sizes, _ = np.linalg.svd(columns, full_matrices=False)
-    return np.ascontiguousarray(scores * sizes / np.sqrt(sizes**2 + ridge * sizes[0] ** 2 + 1e-12))
+    weights = sizes / np.sqrt(sizes**2 + ridge * sizes[0] ** 2 + 1e-12)
+    return np.ascontiguousarray((scores * weights)[:, weights > LEAST_WEIGHT])

@@ -15,8 +15,9 @@ from repcause.intervals import wilson_interval
 from repcause.plugins.finding import build_method, refuse_reference
 from repcause.plugins.live import class_of
 from repcause.protocol import CausalMethod, MethodSpec, UnsupportedShape, checked_probabilities
-from repcause.verdict import Undecided, Verdict
+from repcause.verdict import DEFAULT_METHOD, Undecided, Verdict, leaning
 from repcause_datasets.errors import InvalidInput
+from repcause_datasets.files import typed_path
 from repcause_datasets.recipes import TaskSource
 from repcause_datasets.reduction import reduce
 from repcause_datasets.tasks import Array, Relation, standardise
@@ -29,7 +30,7 @@ HIDING_WIDTH = 16  # from this many columns on a side, a relation can pass for "
 MAX_DIM = 16
 FITTED_DIM = 8
 LEAST_PROBABILITY = 0.6
-EFFECTS = {Relation.X_CAUSES_Y: "y", Relation.Y_CAUSES_X: "x"}
+TINY = 1e-12  # added to each arrow's probability, so that their ratio is always defined
 MIRROR_IMAGE = (
     "the classes of the supposed effect are about equally common, so the arrow cannot be told from "
     "its mirror image"
@@ -63,32 +64,44 @@ def judge(
     specs: Sequence[MethodSpec],
     settings: Mapping[str, object],
     labels: Mapping[str, Any],
+    report: str | Path | None,
 ) -> list[Verdict]:
     """One verdict for each method. `labels` may have those of "x" and of "y"."""
     if not specs:
         raise InvalidInput("Name at least one method.")
+    if report is not None:
+        from repcause.inference.report import refuse_bad_path, write_report
+
+        refuse_bad_path(path := typed_path(report), [x, y, *labels.values()])
     for spec in specs:
         refuse_reference(spec)
     methods = [build_method(spec, settings) for spec in specs]
     notes: list[str] = []
-    x, y, labels = read_pair(x, y, labels, notes)
+    x, y, labels, names = read_pair(x, y, labels, notes)
     doubts, class_sizes = index_doubts(x, y), None
     if labels:
         x, y, of_probes, class_sizes = through_probes(x, y, labels, notes)
         doubts += of_probes
     evidence = examine(x, y, notes, class_sizes)
-    evidence = replace(evidence, doubts=doubts + evidence.doubts)
-    return [
-        verdict_of(method, _name(spec), evidence, probed=set(labels))
+    evidence = replace(evidence, doubts=doubts + evidence.doubts, names=names)
+    verdicts = [
+        verdict_of(method, _name(spec), evidence)
         for method, spec in zip(methods, specs, strict=True)
     ]
+    if report is not None:
+        if DEFAULT_METHOD in specs and not settings:
+            default = verdicts[specs.index(DEFAULT_METHOD)]
+        else:
+            default = verdict_of(build_method(DEFAULT_METHOD, {}), DEFAULT_METHOD, evidence)
+        write_report(path, verdicts, evidence, default)
+    return verdicts
 
 
 def _name(spec: MethodSpec) -> str:
     return str(spec) if isinstance(spec, str | Path) else class_of(spec).__name__
 
 
-def verdict_of(method: CausalMethod, name: str, evidence: Evidence, probed: set[str]) -> Verdict:
+def verdict_of(method: CausalMethod, name: str, evidence: Evidence) -> Verdict:
     notes = list(evidence.notes)
     widths = [values.shape[1] for values in evidence.sides.values()]
     if isinstance(method, Calibrated):
@@ -105,18 +118,18 @@ def verdict_of(method: CausalMethod, name: str, evidence: Evidence, probed: set[
     is_trusted = isinstance(method, Calibrated) and not is_unsure
     is_hidden = not is_arrow and max(widths) >= HIDING_WIDTH and not is_trusted
     hidden = "an arrow" if evidence.dependent else "a relation"
+    direction = _direction(probabilities, getattr(method, "temperature", 1.0))
+    blind_spots = _blind_spots(evidence, effect="y" if direction > 0.5 else "x")
     doubts |= {
-        f"its probability is below {least:g}": is_unsure,
-        f"wide vectors can hide {hidden} in their weaker directions": is_hidden,
-        "a probe on one side alone makes that side look like the effect": (
-            probed == {EFFECTS.get(relation)}
+        f"no answer (x → y, y → x or no arrow) reaches a probability of {least:g}": is_unsure,
+        "neither direction is clearly the likelier": (
+            is_arrow and not is_unsure and not leaning(direction, evidence.names)
         ),
-        MIRROR_IMAGE: evidence.dependent and EFFECTS.get(relation) in evidence.even_sides,
-        FINER_CLASSES: is_arrow and not is_unsure and evidence.coarser_side == EFFECTS[relation],
-        "an arrow needs a dependence, and none was found": is_arrow and not evidence.dependent,
+        f"wide vectors can hide {hidden} in their weaker directions": is_hidden,
     }
-    is_raw = not probed and not evidence.even_sides
-    if is_raw and (is_hidden or (is_unsure and min(widths) >= FITTED_DIM)):
+    doubts |= dict.fromkeys(blind_spots, is_arrow)
+    needs_labels = is_hidden or (is_unsure and min(widths) >= FITTED_DIM)
+    if needs_labels and not evidence.labelled and not evidence.even_sides:
         notes.append(TRY_LABELS)
     reasons = (*evidence.doubts, *(doubt for doubt, applies in doubts.items() if applies))
     return Verdict(
@@ -126,12 +139,36 @@ def verdict_of(method: CausalMethod, name: str, evidence: Evidence, probed: set[
         interval=wilson_interval(shares[relation], len(answers)),
         dependent=evidence.dependent,
         independence_p_value=evidence.p_value,
+        explained=(evidence.fits["x"].explained, evidence.fits["y"].explained),
+        direction=0.5 if blind_spots else direction,
         doubts=reasons,
         method=name,
         subsets=len(answers),
         subset_rows=rows,
+        names=evidence.names,
         notes=tuple(notes),
     )
+
+
+def _direction(probabilities: Array, temperature: float) -> float:
+    """The arrows' odds, softened by the temperature. A swap gives exactly one minus it."""
+    forward, backward = probabilities[1:] + TINY
+    likelier = 1 / (1 + (min(forward, backward) / max(forward, backward)) ** (1 / temperature))
+    return float(likelier if forward > backward else 1 - likelier)
+
+
+def _blind_spots(evidence: Evidence, effect: str) -> list[str]:
+    """Why a lean towards that effect says nothing, however sure the method is."""
+    if not evidence.dependent:
+        return ["an arrow needs a dependence, and none was found"]
+    reasons = {
+        "a probe on one side alone makes that side look like the effect": (
+            evidence.labelled.keys() == {effect}
+        ),
+        MIRROR_IMAGE: effect in evidence.even_sides,
+        FINER_CLASSES: evidence.is_coarser(effect),
+    }
+    return [reason for reason, applies in reasons.items() if applies]
 
 
 def _weighed(method: Calibrated, sides: dict[str, Array]) -> SubsetAnswers:

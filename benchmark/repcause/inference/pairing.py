@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from repcause.inference.reading import check_shape, read_labels, read_side
+from repcause.inference.reading import check_shape, read_labels, read_side, side_names
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.readers.headers import COUNTER_NAME, Ids, as_text, is_nested
 from repcause_datasets.readers.matrices import PLAIN_NUMBER, how_to_pick, matrix_of
@@ -22,8 +22,8 @@ NUMBERED = re.compile(r"|.*\d")  # as coordinates are named, in any table
 
 def read_pair(
     x: Any, y: Any, labels: Mapping[str, Any], notes: list[str]
-) -> tuple[Array, Array, dict[str, Array]]:
-    """Two matrices and the labels of "x" or "y", all in the order of x's rows."""
+) -> tuple[Array, Array, dict[str, Array], tuple[str, str]]:
+    """Two matrices and the labels of "x" or "y", in the order of x's rows; and the sides' names."""
     tables = {"x": read_side(x, "x"), "y": read_side(y, "y")}
     order, of_x, of_y = pair_rows(tables["x"], tables["y"], notes)
     orders, shared, paired = {"x": np.arange(len(order)), "y": order}, {"x": of_x, "y": of_y}, {}
@@ -44,7 +44,8 @@ def read_pair(
         check_shape(values.shape, table.title)
         if (values.min(axis=0) == values.max(axis=0)).all():
             raise InvalidInput(f"{table.title} is constant: all its rows are the same.")
-    return sides[0], sides[1][order] if (np.diff(order) < 0).any() else sides[1], paired
+    in_order = sides[1][order] if (np.diff(order) < 0).any() else sides[1]
+    return sides[0], in_order, paired, side_names(*tables.values())
 
 
 def _names_items(table: Table) -> bool:

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from repcause_datasets.tasks import Array
 
 MAX_COLUMNS = 20_000
 MAX_VALUES = 500_000_000
+LONGEST_NAME = 60
 ARRAY_FILES = (".npy", ".npz", ".safetensors", ".h5", ".hdf", ".hdf5")
 PICKLES = (".pt", ".pth", ".pkl", ".pickle", ".joblib", ".ckpt")
 UNREAD_FORMATS = {
@@ -51,7 +52,7 @@ def read_side(given: Any, side: str) -> Table:
         return from_pandas(pd.DataFrame(given), side)
     if not isinstance(given, str | Path):
         return _of_array(as_array(given, side), side)
-    path, key = _split(str(given))
+    path, key = split_spec(str(given))
     if path.suffix.lower() in ARRAY_FILES:
         return _of_array_file(path, key)
     table = read_table(path, [key, *key.split(",")] if key else [], of_numbers=True).of_length()
@@ -60,9 +61,27 @@ def read_side(given: Any, side: str) -> Table:
     return table.pick([key] if key in table.cells else key.split(","))
 
 
+def side_names(x: Table, y: Table) -> tuple[str, str]:
+    """What to call them in a sentence: by their columns, else by their files, else x and y."""
+    columns = [_column_name(table) for table in (x, y)]
+    files = [re.sub("^[^:]*/", "", table.title) for table in (x, y)]
+    for first, second in product((columns[0], files[0], "x"), (columns[1], files[1], "y")):
+        are_short = all(0 < len(name) <= LONGEST_NAME for name in (first, second))
+        if are_short and first != second and first.lower() != "y" and second.lower() != "x":
+            return first, second
+    return "x", "y"
+
+
+def _column_name(table: Table) -> str:
+    """Several columns that the user picked count as one name."""
+    names = [" ".join(name.split()) for name in table.cells.columns]
+    are_named = table.has_header and not any(map(str.isdecimal, names))
+    return " + ".join(names) if are_named and (table.is_picked or len(names) == 1) else ""
+
+
 def read_labels(given: Any, name: str, rows: int) -> Table:
     """As `read_side`, but one column, which may be a list with or without a header."""
-    path, key = _split(str(given)) if isinstance(given, str | Path) else (None, "")
+    path, key = split_spec(str(given)) if isinstance(given, str | Path) else (None, "")
     if path and path.suffix.lower() not in ARRAY_FILES:
         table = read_items(path, key, rows).pick([key]) if key else _of_list(path, rows)
     else:
@@ -97,7 +116,7 @@ def _of_list(path: Path, rows: int) -> Table:
     return table.of_length(rows)
 
 
-def _split(spec: str) -> tuple[Path, str]:
+def split_spec(spec: str) -> tuple[Path, str]:
     """FILE, or FILE:NAME. Refuses a format that is not read."""
     path, key = Path(spec).expanduser(), ""
     ends = [at for at, sign in enumerate(spec) if sign == ":"]
@@ -171,7 +190,7 @@ def _arrays_beside(name: str, shapes: dict[str, Sequence[int]]) -> list[str]:
 
 
 def array_shapes(path: Path) -> dict[str, Sequence[int]]:
-    with _opened(_split(str(path))[0]) as (shapes, _):
+    with _opened(split_spec(str(path))[0]) as (shapes, _):
         return shapes
 
 
