@@ -106,13 +106,13 @@ def test_what_names_no_items_pairs_nothing():
 def test_labels_follow_the_ids_of_either_side(name, labelled):
     pd.DataFrame({name: IDS[name], "kind": KINDS}).iloc[SHUFFLE].to_csv("l.csv", index=False)
     y = side(Y, **{name: IDS[name]})
-    *_, labels = pairing.read_pair(X, y, {labelled: "l.csv:kind"}, [])
+    *_, labels, _ = pairing.read_pair(X, y, {labelled: "l.csv:kind"}, [])
     assert labels[labelled].tolist() == KINDS.tolist()
 
 
 def test_labels_without_ids_follow_the_rows_of_their_own_side():
     x, y = side(X, id=COUNT), side(Y, id=COUNT).iloc[SHUFFLE].reset_index(drop=True)
-    *_, labels = pairing.read_pair(x, y, {"x": KINDS, "y": KINDS[SHUFFLE]}, [])
+    *_, labels, _ = pairing.read_pair(x, y, {"x": KINDS, "y": KINDS[SHUFFLE]}, [])
     assert labels["x"].tolist() == labels["y"].tolist() == KINDS.tolist()
 
 

@@ -247,7 +247,7 @@ def test_finer_classes_are_never_decided_to_cause_their_groups(topics, parts, wi
 
 def test_many_codes_are_classes_but_a_rounded_number_is_not():
     code = np.random.RandomState(0).randint(40, size=600)
-    assert examine(np.eye(20)[code // 2], np.eye(40)[code]).even_sides == {"x", "y"}
+    assert examine(np.eye(5)[TOPIC], np.eye(40)[code]).even_sides == {"x", "y"}
     assert not examine((8 * X[:, :1]).round(), 1.0 * (X[:, :1] > NOISE[:, :1])).classes
 
 
