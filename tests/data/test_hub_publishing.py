@@ -62,7 +62,7 @@ from datasets import load_dataset
 for config in sys.argv[1:]:
     (rows,) = load_dataset("owner/name", config, revision=config).values()
     names = getattr(rows.features.get("relation"), "names", None)
-    print(json.dumps([names, rows.to_dict()]))
+    print(json.dumps([names, rows.to_dict()], default=float))  # older Arrow gives NumPy floats
 """
 
 
