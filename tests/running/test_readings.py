@@ -71,7 +71,7 @@ def method_with(fit, default="1.0", **options):
             {},
         ),
         ("self.answer = int(open(os.path.expanduser('~/data/w')).read())", {}, {}),
-        ("self.answer = int(open(os.path.abspath('data/w')).read())", {"default": "'data/v'"}, {}),
+        ("self.answer = int(open(os.path.abspath('data/w')).read())", {"default": "'data/w'"}, {}),
     ],
 )
 def test_a_changed_file_is_computed_again(run, tmp_path, monkeypatch, fit, options, settings):
@@ -89,7 +89,7 @@ def test_a_changed_file_is_computed_again(run, tmp_path, monkeypatch, fit, optio
 @pytest.mark.parametrize(
     ("path", "default"),
     [
-        ("'ck/w.safetensors'", "'ck/other'"),
+        ("os.path.expanduser('~/ck/w.safetensors')", "1.0"),
         ("os.environ['WEIGHTS']", "1.0"),
         ("os.environ['WEIGHTS'][:2] + '/w.safe' + 'tensors'", "1.0"),
         ("self.level + '.safe' + 'tensors'", "'ck/w'"),
@@ -100,6 +100,7 @@ def test_weights_that_only_compiled_code_opens_count_wherever_they_are_named(
     run, monkeypatch, path, default
 ):
     monkeypatch.setenv("WEIGHTS", "ck" if "[:2]" in path else "ck/w.safetensors")
+    monkeypatch.setenv("HOME", str(Path.cwd()))
     write("config.json", "ck/w.safetensors")
     method = method_with(UNSEEN.format(path), default)
     for answer in (1, 2):
@@ -110,8 +111,8 @@ def test_weights_that_only_compiled_code_opens_count_wherever_they_are_named(
 @pytest.mark.parametrize(
     ("fit", "default"),
     [
-        ("import glob; self.answer = len(glob.glob('ck/*.npy'))", "'ck/other'"),
-        ("import pathlib; self.answer = 1 + pathlib.Path('ck/2.npy').exists()", "'ck/other'"),
+        ("import glob; self.answer = len(glob.glob(self.level % 'n'))", "'ck/*.%spy'"),
+        ("import pathlib; self.answer = 1 + pathlib.Path(self.level % 2).exists()", "'ck/%d.npy'"),
         ("self.answer = str(os.listdir('ck')).count('npy'); open(f'ck/{seed}.log', 'a')", "'ck'"),
     ],
 )
@@ -175,7 +176,7 @@ for name in ('model.pt', 'ck/model.pt'):
 """
 
 
-@pytest.mark.parametrize("default", ["1.0", "'model.pt'"])
+@pytest.mark.parametrize("default", ["1.0", "['model.pt', 'ck/model.pt']", "'ck/new.pt'"])
 def test_each_job_saves_into_a_folder_of_its_own_which_is_kept(run, default):
     for name in ("model.pt", "ck/model.pt", "ck/old"):
         write(name, "the caller's")
@@ -195,7 +196,9 @@ def test_each_job_saves_into_a_folder_of_its_own_which_is_kept(run, default):
         ("w.txt", "self.level + '.txt'", "w"),
         ("w3.txt", "self.level.format(3)", "w{}.txt"),
         ("w", "self.level + '/w'", "."),
-        ("w", "self.level", "./w"),
+        ("a/b/w", "self.level", "./a/b/w"),
+        ("a/w", "self.level[1]", ["a", "a/w"]),
+        ("a/v", "'a/v'", ["a/w", "a"]),
         ("mine/table/w", "'table/w'", "unused"),
     ],
 )

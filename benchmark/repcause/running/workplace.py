@@ -3,8 +3,8 @@
 It lies in a mirror of the folders above the caller's, where a path such as ../data means the same.
 """
 
-# Unlike Path.glob, glob takes any text as a pattern.
-# ruff: noqa: PTH207
+# Unlike pathlib, os.path and glob raise nothing for a text that cannot name a file.
+# ruff: noqa: PTH112, PTH207
 
 import os
 import re
@@ -39,41 +39,41 @@ class Workplace:
         os.chdir(self.folder)
 
     def named_by(self, text: str) -> list[str]:
-        """What a relative path starts with. It may lack its suffix, or be a pattern."""
+        """The caller's files and folders behind a relative path, which may lack its suffix."""
         if not text or text.startswith(("/", "~")) or "\0" in text:
             return []
-        parts = Path(os.path.normpath(text)).parts
-        start = str(Path(*parts[: parts.count("..") + 1]))
-        if os.path.lexists(self.origin / start):
-            return [start]
-        pattern = PLACEHOLDER.sub("*", start)
+        name = os.path.normpath(text)
+        if os.path.lexists(self.origin / name):
+            return [name]
+        pattern = PLACEHOLDER.sub("*", name)
+        folder = Path(pattern.partition("*")[0] + "_").parent
+        if folder.name and "*" in pattern:  # its files may be too many to copy
+            return self.named_by(str(folder))
+        if os.path.isdir(self.origin / folder):  # the job may mean to write there
+            self._mirror(self.origin / folder).mkdir(parents=True, exist_ok=True)
         if not re.search(r"\w", pattern):  # such as "{}", which is no name
             return []
         return glob(pattern, root_dir=self.origin) or glob(f"{pattern}.*", root_dir=self.origin)
 
-    def provide(self, name: str) -> bool:
+    def provide(self, name: str | Path, may_copy: bool = True) -> bool:
         """Whether it gave the job a copy. A folder or a large file is linked, and so shared."""
-        source = Path(os.path.normpath(self.origin / name))
+        source, mirror = self.origin / name, self._mirror(self.origin / name)
+        is_linked = mirror.resolve() != mirror
+        if is_linked or mirror in self._provided or _is_written(mirror):
+            return False
+        self._provided.add(mirror)
         with suppress(OSError):  # the method meets the same error, if it needs the file
-            return self._provide(source)
-        return False
-
-    def _provide(self, source: Path, may_copy: bool = True) -> bool:
-        mirror = self._mirror(source)
-        is_written = mirror.is_file() and mirror.stat().st_mtime > 0
-        if source in self._provided or is_written:
-            return False
-        self._provided.add(source)
-        if mirror.is_dir():
-            self._filled[mirror] = source
-            for child in source.iterdir():
-                self._provide(child, may_copy=False)
-            return False
-        mirror.unlink(missing_ok=True)  # a setting goes before a file of the method's own
-        if may_copy and source.is_file() and source.stat().st_size <= MAX_COPIED_BYTES:
-            os.utime(shutil.copy(source, mirror), PROVIDED)
-            return True
-        mirror.symlink_to(source)
+            if mirror.is_dir():
+                self._filled[mirror] = source.resolve()
+                for child in source.iterdir():
+                    self.provide(child, may_copy=False)
+                return False
+            mirror.parent.mkdir(parents=True, exist_ok=True)
+            mirror.unlink(missing_ok=True)  # a setting goes before a file of the method's own
+            if may_copy and source.is_file() and source.stat().st_size <= MAX_COPIED_BYTES:
+                os.utime(shutil.copy(source, mirror), PROVIDED)
+                return True
+            mirror.symlink_to(source)
         return False
 
     def original(self, path: str) -> str:
@@ -84,7 +84,7 @@ class Workplace:
     def keep(self, destination: Path) -> bool:
         """Moves what the job wrote there. Returns whether there was anything."""
         files = (Path(folder, name) for folder, _, names in os.walk(self._root) for name in names)
-        written = [f for f in files if not f.is_symlink() and f.is_file() and f.stat().st_mtime > 0]
+        written = list(filter(_is_written, files))
         for file in written:
             kept = destination / os.path.relpath(file, self.folder).replace("../", "")
             kept.parent.mkdir(parents=True, exist_ok=True)
@@ -92,4 +92,8 @@ class Workplace:
         return bool(written)
 
     def _mirror(self, path: Path) -> Path:
-        return self._root / path.relative_to(path.anchor)
+        return self._root / os.path.normpath(path).lstrip("/")
+
+
+def _is_written(path: Path) -> bool:
+    return not path.is_symlink() and path.is_file() and path.stat().st_mtime > 0
