@@ -120,24 +120,6 @@ def resampled_once():
         yield
 
 
-@pytest.fixture(scope="session", autouse=True)
-def blank_figures():
-    """Drawing them takes longer than most runs. A test about figures asks for `real_figures`."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("repcause.board.build.render_figure", lambda view: "<svg/>")
-        patch.setattr("repcause.board.build.cost_figure", lambda view: "<svg/>")
-        patch.setattr("repcause.board.build.studies_figure", lambda view: "<svg/>")
-        yield
-
-
-@pytest.fixture
-def real_figures(monkeypatch):
-    from repcause.board.pages.figures import cost_figure, render_figure
-
-    monkeypatch.setattr("repcause.board.build.cost_figure", cost_figure)
-    monkeypatch.setattr("repcause.board.build.render_figure", render_figure)
-
-
 @dataclass
 class Ran:
     status: int

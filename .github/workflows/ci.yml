@@ -26,6 +26,10 @@ jobs:
       - name: Let Chromium start its sandbox, which needs the user namespaces that Ubuntu restricts
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
+      - name: Check every link of the site, as it will be published
+        run: |
+          .venv/bin/repcause leaderboard --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+          .venv/bin/python scripts/check_links.py leaderboard "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
 
   # The oldest release of each dependency that pyproject.toml allows.
   minimum-versions:

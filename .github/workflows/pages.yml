@@ -29,6 +29,7 @@ jobs:
           python-version: "3.11"
       - run: python -m pip install .
       - run: repcause leaderboard --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+      - run: python scripts/check_links.py leaderboard "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
       - uses: actions/upload-pages-artifact@v5
         with:
           path: leaderboard

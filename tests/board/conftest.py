@@ -5,7 +5,6 @@ import pytest
 
 from plugins import claim, submission
 from repcause.board.build import rebuild
-from repcause.board.pages.figures import cost_figure, task_figure
 from repcause.storing.folder import OutputFolder
 
 REPOSITORY = Path(__file__).parents[2]
@@ -39,8 +38,5 @@ def published(tmp_path_factory):
     for name in ("reci", "ncinet", "janus-pretrained", "constant", "marginals", "true-labels"):
         shutil.copytree(REPOSITORY / "leaderboard/results" / name, root / "results" / name)
     (root / "RECORDS").touch()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("repcause.board.build.cost_figure", cost_figure)
-        patch.setattr("repcause.board.build.render_figure", lambda view: task_figure())
-        rebuild(OutputFolder(root), "https://example.org/lab/repcause")
+    rebuild(OutputFolder(root), "https://example.org/lab/repcause")
     return root

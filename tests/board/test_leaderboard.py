@@ -53,7 +53,7 @@ def test_ranks_are_shared_within_noise_and_kept_apart_by_division(board):
     assert 0.15 < metric(board, "gap", "low")["behind"] < metric(board, "gap")["behind"]
 
 
-def test_a_rebuild_is_byte_identical_whatever_the_order_of_rows(command, board, real_figures):
+def test_a_rebuild_is_byte_identical_whatever_the_order_of_rows(command, board):
     rebuild(OutputFolder(board))
     before = generated(board)
     for file in board.glob("results/best/*.parquet"):
@@ -129,16 +129,15 @@ def test_a_quick_run_is_never_ranked_with_full_ones(board, tmp_path):
     assert scores.query("method == 'best' and metric == 'rank'")["value"].item() == 1
 
 
-def test_users_text_stays_text(tmp_path, real_figures):
+def test_users_text_stays_text(tmp_path):
     hostile = "a|b <script>alert(1)</script> [x](y) $\\frac$"
     method = submission(tmp_path, toml=f"authors = ['{hostile}']\nselection = \"one\\n# two\"")
     out = claim(tmp_path / "out", method, 0.5, settings={"level": hostile})
     rebuild(out)
     page = "".join(file.read_text() for file in out.root.rglob("*.md"))
     assert escape(hostile) in page
-    for text in (page, next(out.root.glob("figures/lofo*")).read_text()):
-        assert not any(raw in text for raw in ("<script", "\n# two"))
-    assert not any(raw in page for raw in ("a|b", "[x]("))
+    assert not any(raw in page for raw in ("<script", "\n# two", "a|b", "[x]("))
+    assert not any("<script>alert" in file.read_text() for file in out.root.rglob("*.html"))
     assert pd.read_csv(out.root / "scores.csv")["method"].str.startswith("mine(level=").all()
 
 
@@ -167,17 +166,16 @@ def test_a_record_whose_baseline_has_changed_is_marked(tmp_path):
     assert read_document(out).status == {"reci": OUTDATED}
 
 
-def test_every_kind_of_figure_names_the_method_and_an_unfinished_record_breaks_none(
-    tmp_path, real_figures
-):
+def test_each_chart_has_the_method_and_an_unfinished_record_breaks_none(tmp_path):
     datasets = ["synthetic", "synthetic-long", "shapes-representations"]
     rebuild(out := claim(tmp_path, "reci", 0.5, datasets=datasets, quick=True))
-    figures = list(tmp_path.glob("figures/*-quick.svg"))
-    assert [">reci<" in figure.read_text() for figure in figures] == [True] * 3
+    pages = [tmp_path / "index.html", tmp_path / "pages/dataset-synthetic-long@1-quick.html"]
+    assert all('<g data-method="reci"' in page.read_text() for page in pages)
     for file in out.result_files():
         write_results(read_results(file)[:1], file)
     rebuild(out)
-    assert sum(">reci<" in figure.read_text() for figure in tmp_path.glob("figures/*")) == 1
+    assert "incomplete" in pages[0].read_text()
+    assert not any('<g data-method="reci"' in page.read_text() for page in pages)
 
 
 def test_the_committed_results_are_valid():

@@ -9,8 +9,9 @@ import pytest
 
 from repcause.board.collect import collect
 from repcause.board.document import Document, Overview, standings_of
-from repcause.board.pages.figures import studies_figure
-from repcause.board.pages.front import advice, by_dataset, summary
+from repcause.board.pages.findings import findings, verdict
+from repcause.board.pages.grids import by_study
+from repcause.board.pages.summaries import by_dataset, summary
 from repcause.board.scores import Score, Scorer, bounds_of, contests
 from repcause.board.standings import Standings, combine
 from repcause.intervals import Estimate
@@ -119,7 +120,7 @@ def test_a_first_rank_is_bold_only_if_it_beats_the_controls(control, bold):
     assert [name.text for name, score, *_ in grid.lines if score.is_bold] == bold
 
 
-def test_advice_names_its_columns_and_what_speaks_against_its_choice():
+def test_a_verdict_says_what_speaks_against_the_leader():
     weak = SKILLS | {"marginals": 0.95}
     changed = {
         "probes": scored("probes@2", SKILLS | {"a": 0.75}, seen_by="ab"),
@@ -130,17 +131,24 @@ def test_advice_names_its_columns_and_what_speaks_against_its_choice():
         "tuebingen": scored("tuebingen@1", weak, weak | {"b": 1.0, "a": 0.5}),
         "light_tunnel": scored("light-tunnel@1", weak),
     }
-    simulated, learned, real, _, direction, cheap = next(advice(overview(*suite(**changed)))).split(
-        "\n"
-    )
-    assert simulated.endswith(
-        "`synthetic` and `synthetic-long`): a has 90.0, ahead of b with 80.0."
-    )
-    assert "makers of a saw some of this data; the best unmarked score is c's 70.0" in learned
+    seen = overview(*suite(**changed))
+    simulated, learned, real = (verdict(seen, view) for view in seen.worlds)
+    assert simulated == "a has 90.0, ahead of b with 80.0."
+    assert "a saw some of this data; the best whose makers did not is c with 70.0" in learned
     assert learned.endswith("On outfits-representations@2, a is 25.0 points behind e.")
-    assert "does not clearly beat the control marginals, with 95.0" in real
-    assert "(Direction alone): a has" in direction
-    assert "CPU seconds** (Overall): b has" in cheap
+    assert "does not clearly beat the control marginals with 95.0" in real
+    *_, direction, cheap = (text for _, text in findings(seen))
+    assert direction.startswith("On direction alone, a has")
+    assert cheap.startswith("On Overall, b has")
+
+
+@pytest.mark.parametrize(
+    ("control", "said"),
+    [(0.95, ["No method beats"]), (0.895, ["No method clearly beats"]), (0.85, [])],
+)
+def test_the_first_page_says_where_no_method_beats_a_control(control, said):
+    found = findings(overview(scored("real-pairs@1", SKILLS | {"marginals": control})))
+    assert [text.partition(" the control marginals")[0] for _, text in found] == said
 
 
 def test_a_dataset_is_an_open_problem_until_one_method_beats_a_coin_on_direction():
@@ -160,9 +168,10 @@ def test_agreement_is_the_rank_correlation_where_there_are_enough_methods():
         scored("tuebingen@1", {method: 1 - skill for method, skill in SKILLS.items()}),
         scored("paper@1", {"a": 0.1, "b": 0.2}),
     )
-    assert seen.agreement_between("simulated", "learned") == pytest.approx(0.9)
-    assert seen.agreement_between("simulated", "real") == pytest.approx(-1)
-    assert seen.agreement_between("simulated", "simulated") is None
+    found = {(a.dataset, b.dataset): value for (a, b), value in seen.agreement.items()}
+    assert found["synthetic", "probes"] == pytest.approx(0.9)
+    assert found["synthetic", "tuebingen"] == pytest.approx(-1)
+    assert ("synthetic", "paper") not in found
 
 
 @pytest.mark.parametrize(
@@ -177,21 +186,25 @@ def test_the_papers_table_comes_first_with_its_row_beneath_ours(
     published, page, dataset, slices, quoted
 ):
     lines = (published / f"pages/{page}.md").read_text().splitlines()
-    _, _, ours, theirs = [line.split(" | ") for line in lines if line.startswith("|")][:4]
-    assert (len(ours), theirs[2].split()[0]) == (len(theirs), quoted)
+    ours, theirs, gaps = [line.split(" | ") for line in lines if line.startswith("|")][2:5]
+    assert (len(ours), theirs[1].split()[0]) == (len(theirs), quoted)
     scores = pd.read_csv(published / "scores.csv").query(
         "method == 'ncinet' and dataset == @dataset and metric in ('accuracy', 'consistency')"
     )
     newest = scores.drop_duplicates("slice", keep="last").set_index("slice")["value"]
-    shown = [float(re.match(r"[\d.]+", cell)[0]) for cell in ours[2:]]
+    shown = [float(re.match(r"[\d.]+", cell)[0]) for cell in ours[1:]]
+    assert float(gaps[1]) == pytest.approx(100 * newest[slices[0]] - float(quoted), abs=0.051)
     assert shown[: len(slices)] == pytest.approx(list(100 * newest[slices]), abs=0.051)
 
 
-def test_the_figure_of_studies_shows_the_scores_behind_the_average():
+def test_the_table_of_studies_shows_the_scores_behind_the_average():
     out = OutputFolder(Path(__file__).parents[2] / "leaderboard")
     files = [out.folder_of(name) / "pairs-real-pairs@1.parquet" for name in ("ncc", "one-side")]
     board = collect(out, files)
     view = standings_of(Scorer(board.sheets[0]), board.records)
     assert view.by_study.shape == (40, 2)
     assert view.by_study["one-side"].mean() == pytest.approx(view.value("one-side"))
-    assert all(name in studies_figure(view) for name in ("one-side", *view.by_study.index))
+    (_, *studies), *rows = texts(by_study(view))
+    shown = {name: list(map(float, scores)) for name, *scores in rows}
+    assert shown["ncc"] == pytest.approx(list(100 * view.by_study["ncc"][studies]), abs=0.51)
+    assert len(studies) == 40

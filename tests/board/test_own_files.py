@@ -17,6 +17,7 @@ from repcause.storing.folder import GENERATED, OutputFolder, is_generated
 from repcause_datasets.store.parquet import content_hash
 
 REPOSITORY = Path(__file__).parents[2]
+UNSIGNED = {"Date": None, "Creator": None}
 NAMES = [
     *("README.md", "scores.csv", "index.html", ".lock", "pages/methods.md"),
     *("pages/lofo.md", "figures/task.svg", "figures/lofo-synthetic-1.svg"),
@@ -40,7 +41,7 @@ def test_a_run_refuses_to_replace_a_users_file_before_any_job(command, name):
     assert contents(".") == {Path(name): b"mine = 1\n"}
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "pages/method-best.html", "pages/paper.html"])
 def test_each_file_among_ours_is_judged_on_its_own(command, board, name):
     write(board / name)
     before = contents(board)
@@ -83,12 +84,21 @@ def test_only_our_own_left_overs_are_deleted_and_other_files_are_no_results(
     assert not Path("~").exists()
 
 
+def test_a_gone_methods_page_goes_but_not_a_users_copy_of_it(command, board):
+    page = board / "pages/method-best.html"
+    copy = Path(shutil.copy(page, board / "pages/method-best-in-may.html"))
+    write(theirs := board / "pages/method-mine.html")
+    write(old := board / "figures/lofo-synthetic-1.svg", f"<svg/>{GENERATED}")
+    shutil.rmtree(board / "results/best")
+    assert command("leaderboard").status == 0
+    assert [path.exists() for path in (page, old, copy, theirs)] == [False, False, True, True]
+
+
 def test_figures_without_the_mark_are_ours_only_as_earlier_releases_drew_them(tmp_path):
     from matplotlib.figure import Figure
 
     OutputFolder(REPOSITORY / "leaderboard").require_ours()
-    write(old := tmp_path / "old.svg", (REPOSITORY / "leaderboard/figures/task.svg").read_text())
-    write(old, old.read_text().removesuffix(GENERATED))
+    Figure(figsize=(8.5, 2)).savefig(old := tmp_path / "old.svg", metadata=UNSIGNED)
     Figure(figsize=(8.5, 2)).savefig(theirs := tmp_path / "theirs.svg")
     assert (is_generated(old), is_generated(theirs)) == (True, False)
 

@@ -23,7 +23,7 @@ EXAMPLE = Path(__file__).parents[2] / "submissions/nearest-neighbours"
 )
 def test_the_methods_page_says_what_was_seen(tmp_path, toml, shown):
     rebuild(claim(tmp_path / "out", submission(tmp_path, toml=toml), 0.5, quick=True))
-    assert f"| not stated | {shown} |\n" in (tmp_path / "out/pages/methods.md").read_text()
+    assert f"makers saw:** {shown}\n" in (tmp_path / "out/pages/methods.md").read_text()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The site in a real browser: as it is published, and as one file with hostile rows."""
+"""The site in a real browser: as it is published, and from a file with hostile rows."""
 
 import os
 import re
@@ -6,23 +6,21 @@ import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
-from urllib.request import urlopen
+from itertools import combinations
+from math import dist
 
 import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
-from selenium.webdriver.support.select import Select
 
 from plugins import claim, submission
 from repcause.board.build import rebuild
 
-REPOSITORY, ADDRESS = Path(__file__).parents[2], "https://example.org/lab/repcause"
 BROWSER, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
 QUIET = "disable-background-networking disable-component-update disable-sync disable-quic"
 HOSTILE = "<img src=x onerror=alert(1)></td><script>alert(2)</script> [a](javascript:b) $c"
-SHOWN = "section:not([hidden])"
+CURVES = "pages/dataset-synthetic-long@1.html"
 pytestmark = [
     pytest.mark.extra,
     pytest.mark.skipif(not (BROWSER and DRIVER), reason="needs chromium and its driver"),
@@ -57,7 +55,6 @@ def visit(browser, site):
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
         features = [{"name": "prefers-color-scheme", "value": theme}]
         browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
-        browser.get("about:blank")
         browser.get(address + view)
         return browser
 
@@ -69,13 +66,15 @@ def find(page, selector):
     return page.find_element(By.CSS_SELECTOR, selector)
 
 
-def methods(page):
-    names = page.find_elements(By.CSS_SELECTOR, f"{SHOWN} [data-method]")
-    return [name.get_attribute("data-method") for name in names if name.is_displayed()]
+def methods(page, within="#table"):
+    """Those that show, in their order."""
+    script = """return [...document.querySelectorAll(arguments[0] + " [data-method]")]
+        .filter(each => each.getClientRects().length).map(each => each.dataset.method)"""
+    return page.execute_script(script, within)
 
 
 def header(page, title):
-    return find(page, SHOWN).find_element(By.XPATH, f".//th/button[. = '{title}']")
+    return find(page, "#table").find_element(By.XPATH, f".//th/button[. = '{title}']")
 
 
 def is_in_view(page, element):
@@ -85,142 +84,122 @@ def is_in_view(page, element):
     return page.execute_script(script, element)
 
 
-def state(page):
-    sorted_by = page.find_elements(By.CSS_SELECTOR, f"{SHOWN} [aria-sort]")
-    return (
-        find(page, f"{SHOWN} h2").text,
-        [(th.text, th.get_attribute("aria-sort")) for th in sorted_by],
-        find(page, "[name=filter]").get_attribute("value"),
-        find(page, "[name=control]").is_selected(),
-        methods(page),
-    )
+@pytest.mark.parametrize("width", [360, 1280])
+def test_no_page_is_wider_than_the_window_and_no_box_hides_a_row(visit, published, width):
+    script = """const boxes = [...document.querySelectorAll(".table")];
+        return [document.documentElement.scrollWidth <= arguments[0],
+          boxes.every(box => box.scrollHeight === box.clientHeight)]"""
+    kinds = ["methods", "datasets", "paper", "method-ncinet", "mean-overall", "dataset-real-*"]
+    pages = [f"pages/{next(published.glob(f'pages/{kind}.html')).name}" for kind in kinds]
+    for name in ["", CURVES, *pages]:
+        assert visit(name, width).execute_script(script, width) == [True, True], name
 
 
-def test_no_link_is_dead(visit, site):
-    links = set(visit().execute_script("return [...document.links].map(link => link.href)"))
-    ids = set(
-        visit().execute_script("return [...document.querySelectorAll('[id]')].map(e => e.id)")
-    )
-    assert {ADDRESS, f"{ADDRESS}/blob/main/docs/submitting.md", f"{site}scores.csv"} <= links
-    for link in links:
-        if link.startswith(f"{site}#"):
-            assert link.partition("#")[2] in ids
-        elif link.startswith(f"{ADDRESS}/"):
-            assert (REPOSITORY / link.removeprefix(f"{ADDRESS}/blob/main/")).is_file()
-        elif not link.startswith("https://"):
-            assert link.startswith(site)
-            urlopen(link).close()
+@pytest.mark.parametrize("name", ["", "pages/dataset-real-pairs@1.html"])
+def test_a_laptops_first_screen_has_chance_and_a_control_beside_the_best_score(visit, name):
+    page = visit(name)
+    for kind in ("standard", "control", "chance"):
+        assert is_in_view(page, find(page, f".card .{kind} b"))
 
 
-def test_every_view_has_a_heading_and_at_most_one_table_and_fits_a_phone(visit):
-    script = """const choice = document.querySelector("select");
-        const count = t => [...document.querySelectorAll(t)].filter(e => e.offsetParent).length;
-        return [...choice.options].map((option) => {
-          choice.value = option.value;
-          choice.dispatchEvent(new Event("change"));
-          const heading = document.querySelector("section:not([hidden]) h2").textContent;
-          const figures = [...document.images].filter(image => image.offsetParent);
-          return [heading === option.text, count("h2"), count("table") <= 1,
-            document.documentElement.scrollWidth, figures.every(image => image.width > 600)];
-        })"""
-    views = visit(width=360).execute_script(script)
-    assert len(views) > 40
-    assert all(view == [True, 1, True, 360, True] for view in views)
+def test_sorting_a_scrolled_table_brings_the_winner_into_view(visit):
+    page = visit("pages/dataset-synthetic@1.html")
+    button = header(page, "CPU seconds")
+    page.execute_script("arguments[0].scrollIntoView(); scrollBy(0, 150)", button)
+    assert not is_in_view(page, find(page, "#table tbody .name"))
+    page.execute_script("arguments[0].click()", button)
+    first = find(page, "#table tbody .name")
+    assert (first.text.split()[0], is_in_view(page, first)) == ("constant", True)
 
 
-def test_each_datasets_link_lands_on_it(visit):
-    page = visit("#readme-each-dataset")
-    for number in range(10):
-        link = page.find_elements(By.CSS_SELECTOR, f"{SHOWN} thead a")[number]
-        dataset = link.find_element(By.XPATH, "../button").text
-        link.click()
-        heading = find(page, f"{SHOWN} h2")
-        assert (heading.text, is_in_view(page, heading)) == (dataset, True)
-        page.back()
+def test_a_phone_keeps_saying_which_figure_is_ours(visit):
+    page = visit("pages/paper.html", width=390)
+    box = find(page, ".table")
+    page.execute_script("arguments[0].scrollIntoView(); arguments[0].scrollLeft = 9999", box)
+    labels = box.find_elements(By.CSS_SELECTOR, "tbody .name small")[:3]
+    assert [label.text for label in labels] == ["ours", "published", "difference"]
+    assert all(is_in_view(page, each) for each in [*labels, find(page, "tbody td:last-child")])
 
 
-def test_a_link_a_reload_and_back_give_the_same_view(visit):
-    page = visit()
-    Select(find(page, "select")).select_by_visible_text("tuebingen")
+def test_a_whole_name_finds_that_method_alone_in_tables_and_figures(visit, tmp_path):
+    for name in ("twin", "twin-too", "other"):
+        method = submission(tmp_path, name)
+        out = claim(tmp_path / "out", method, 0.5, datasets=["synthetic-long"], quick=True)
+    rebuild(out)
+    for name in ("index.html", "pages/dataset-synthetic-long@1-quick.html"):
+        page = visit(address=(out.root / name).as_uri())
+        for keys, found in [("Twi", {"twin", "twin-too"}), ("n", {"twin"}), ("x", set())]:
+            find(page, "search input").send_keys(keys)
+            assert set(methods(page, ".chart")) == set(methods(page, "main")) == found
+        assert "matches the filter" in find(page, "search").text
+
+
+def test_back_a_reload_and_a_link_give_the_same_view(visit):
+    def state():
+        sorted_by = [th.text for th in page.find_elements(By.CSS_SELECTOR, "[aria-sort]")]
+        return sorted_by, find(page, "search input").get_attribute("value"), methods(page)
+
+    page, chosen = visit(), (["CPU seconds"], "CI, const", ["constant", "reci", "ncinet"])
     header(page, "CPU seconds").click()
-    find(page, "[name=control]").click()
-    find(page, "[name=filter]").send_keys("CI, const")
-    chosen, address = state(page), page.current_url
-    assert chosen == (
-        "tuebingen",
-        [("CPU seconds", "ascending")],
-        "CI, const",
-        False,
-        ["reci", "ncinet"],
-    )
-    page.refresh()
-    assert state(page) == chosen
-    page.find_element(By.LINK_TEXT, "Worlds").click()
-    assert state(page)[:3] == ("Overall", [], "CI, const")
+    find(page, "search input").send_keys("CI, const")
+    address = page.current_url
+    assert state() == chosen
+    for clearing in ([Keys.BACKSPACE * 9], [Keys.CONTROL, "a", Keys.NULL, Keys.DELETE]):
+        find(page, "search input").send_keys(Keys.END, *clearing)
+        assert (state()[1], len(methods(page)) > 3) == ("", True)
+        page.back()
+        assert state() == chosen
+    find(page, "#table").find_element(By.LINK_TEXT, "reci").click()
+    assert find(page, "h1").text == "reci"
     page.back()
-    assert state(page) == chosen
-    page.get("about:blank")
+    assert state() == chosen
     page.back()
-    assert state(page) == chosen
-    page.back()
-    assert state(page)[2:] == ("", False, ["reci", "janus-pretrained", "ncinet"])
-    assert state(visit(address=address)) == chosen
+    assert state()[:2] == (["CPU seconds"], "")
+    visit(address=address)
+    assert state() == chosen
 
 
-def test_a_filter_with_no_match_says_so(visit):
-    page = visit("#readme?filter=nobody")
-    assert (methods(page), "matches the filter" in find(page, SHOWN).text) == ([], True)
-    assert "matches the filter" not in find(visit("#no-such-table?sort=x"), SHOWN).text
-
-
-def test_the_keyboard_sorts_the_best_first_and_blanks_last(visit):
-    page = visit()
-    header(page, "Simulated").send_keys(Keys.ENTER)
+def test_the_keyboard_skips_to_the_table_and_sorts_the_best_first_and_blanks_last(visit):
+    page = visit("pages/datasets.html")
+    webdriver.ActionChains(page).send_keys(Keys.TAB).perform()
+    assert is_in_view(page, page.switch_to.active_element)
+    webdriver.ActionChains(page).send_keys(Keys.ENTER, Keys.TAB * 3).perform()
+    button = page.switch_to.active_element
+    assert (button.text, is_in_view(page, button)) == ("synthetic", True)
+    button.send_keys(Keys.ENTER)
     *order, blank = methods(page)
-    assert (order[0], order[-1], blank) == ("janus-pretrained", "constant", "true-labels")
-    header(page, "Simulated").send_keys(Keys.SPACE)
+    assert (order[-1], blank) == ("constant", "true-labels")
+    button.send_keys(Keys.SPACE)
     assert methods(page) == [*order[::-1], blank]
-    sign = "return getComputedStyle(arguments[0], '::after').content"
-    assert [page.execute_script(sign, header(page, t)) for t in ("Simulated", "Real")] == [
-        '"▲"',
-        '"↕"',
-    ]
 
 
-def test_the_summary_fits_a_laptop_and_a_phone_keeps_the_names_and_the_bar_in_view(visit):
-    box = find(visit(), f"{SHOWN} .table")
-    assert box.get_property("scrollWidth") == box.get_property("clientWidth")
-    page = visit("#readme?sort=CPU+seconds", width=360)
-    name = find(page, f"{SHOWN} [data-method]")
-    page.execute_script("arguments[0].scrollIntoView({block: 'center'})", name)
-    page.execute_script("arguments[0].closest('.table').scrollLeft = 9999", name)
-    assert re.fullmatch(r"constant†?\s\(control\)", name.text)
-    for element in (name, find(page, "select"), header(page, "Status")):
-        assert is_in_view(page, element)
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_curves_differ_from_each_other_and_from_the_ground(visit, theme):
+    script = """const curve = document.querySelector("polyline");
+        const colours = [0, 1, 2, 3, 4, 5, 6].map((n) => {
+          curve.style.color = `var(--curve-${n})`;
+          return getComputedStyle(curve).stroke;
+        });
+        return [getComputedStyle(document.body).backgroundColor, ...colours]"""
+    page = visit(CURVES, theme=theme)
+    curves = page.find_elements(By.TAG_NAME, "polyline")
+    assert len({curve.value_of_css_property("stroke") for curve in curves}) == len(curves) > 3
+    colours = [list(map(int, re.findall(r"\d+", rgb))) for rgb in page.execute_script(script)]
+    assert (max(colours[0]) < 50) == (theme == "dark")
+    assert min(dist(*pair) for pair in combinations(colours, 2)) > 70
 
 
-def test_it_follows_the_dark_theme(visit):
-    def brightness(theme):
-        colour = find(visit(theme=theme), "td").value_of_css_property("background-color")
-        return int(re.search(r"\d+", colour)[0])
-
-    assert brightness("dark") < 50 < 200 < brightness("light")
-
-
-def test_alone_it_sorts_unrounded_and_hostile_metadata_stays_text(visit, board, real_figures):
+def test_from_a_file_it_sorts_unrounded_and_hostile_metadata_stays_text(visit, board):
     toml = f"caveat = '{HOSTILE}'\npaper = '{HOSTILE}'\nlink = 'https://a.example/\"><b>)x'"
-    claim(board, submission(board.parent, "hostile", toml=toml), 0.7, settings={"level": HOSTILE})
-    rebuild(claim(board, submission(board.parent, "other"), 0.7))
-    alone = (board / "index.html").rename(board.parent / "index.html")
-    page = visit(address=alone.as_uri())
-    assert HOSTILE in find(page, SHOWN).text
-    assert page.find_elements(By.CSS_SELECTOR, "main script, table img, table b") == []
-    links = {link.get_attribute("protocol") for link in page.find_elements(By.TAG_NAME, "a")}
-    assert links == {"file:", "https:"}
-    assert page.execute_script("return [...document.images].map(i => i.naturalWidth > 0)") == [1, 1]
+    hostile = submission(board.parent, "hostile", toml=toml)
+    rebuild(claim(board, hostile, 0.7, settings={"level": HOSTILE}))
+    for file in (*board.glob("pages/method-hostile*"), board / "index.html"):
+        page = visit(address=file.as_uri())
+        assert HOSTILE in find(page, "main").text
+        assert page.find_elements(By.CSS_SELECTOR, "main script, img, table b, dl b") == []
+        protocols = page.execute_script("return [...document.links].map(link => link.protocol)")
+        assert set(protocols) == {"file:", "https:"}
     # With the same text in every cell, only the unrounded values can order them.
-    page.execute_script(
-        """for (const td of document.querySelectorAll("td[data-value]")) td.textContent = 1"""
-    )
+    page.execute_script("for (const td of document.querySelectorAll('td')) td.textContent = 1")
     header(page, "synthetic").click()
     assert (methods(page)[:2], methods(page)[-1]) == (["ceiling-like", "outsider"], "behind")

@@ -51,7 +51,7 @@ def test_a_method_of_fixed_dimension_answers_every_task_and_is_marked(tmp_path):
     tasks = task_set([(1, 5), (12, 30)], [1, 2])
     scores, page = scored(tmp_path, tasks, fit="self.dim = source.dim", predict=FIXED)
     assert scores["average", "accuracy"] == 0.5
-    assert "mine† (reduced)" in page
+    assert "[mine](../pages/methods.md#mine)† (reduced)" in page
 
 
 def test_a_reference_is_shown_the_labels_and_runs_nowhere_else(command, tmp_path):

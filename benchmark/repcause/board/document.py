@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -16,8 +15,9 @@ from repcause.board.standings import Combined, Ranking, Standings, combine
 from repcause.board.status import WARNINGS, code_paths, statuses
 from repcause.storing.folder import OutputFolder
 from repcause.storing.records import Record
+from repcause.tracks import TRACKS
 from repcause.tracks.suites import SUITE
-from repcause.tracks.track import AVERAGE
+from repcause.tracks.track import AVERAGE, Quote
 from repcause_datasets.errors import unknown
 from repcause_datasets.store import catalog
 
@@ -130,15 +130,31 @@ class Overview:
         self.overall = next((view for view in headline if view.part == AVERAGE), None)
         self.worlds = [view for view in headline if view.part != AVERAGE]
 
+    @property
+    def means(self) -> list[Combined]:
+        """Overall and its worlds, as far as the folder has them."""
+        return [self.overall, *self.worlds] if self.overall else self.worlds
+
+    @property
+    def headline(self) -> Sequence[Standings | Combined]:
+        """What the first page is about."""
+        return self.means if self.overall else [*self.worlds, *self.columns]
+
+    @property
+    def quotes(self) -> dict[str, tuple[Quote, Standings]]:
+        """What others published, by its title, with the dataset that gives our figures."""
+        found = {}
+        for quote in (quote for track in TRACKS for quote in track.quotes):
+            beside = (v for dataset in quote.beside for v in self.columns if v.dataset == dataset)
+            if view := next(beside, None):
+                found[quote.title] = quote, view
+        return found
+
     def address(self, path: str) -> str:
         """Of a file of the repository, from the folder; empty if that is not known."""
         if self.repository:
             return f"{self.repository}/blob/main/{path}"
         return f"../{path}" if self.document.code else ""  # the records lie at its top
-
-    def code_address(self, method: str) -> str:
-        path = self.document.code.get(method)
-        return self.address(path) if path else ""
 
     @cached_property
     def columns(self) -> list[Standings]:
@@ -188,9 +204,3 @@ class Overview:
             for (first, second), value in np.ndenumerate(matrix)
             if first != second and not np.isnan(value)
         }
-
-    def agreement_between(self, *worlds: str) -> float | None:
-        """The mean over the pairs of datasets from two worlds, which may be the same."""
-        sides = ([v for v in self.frozen_columns if world_of(v) == world] for world in worlds)
-        values = [self.agreement[a, b] for a, b in product(*sides) if (a, b) in self.agreement]
-        return float(np.mean(values)) if values else None

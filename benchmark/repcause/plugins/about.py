@@ -47,8 +47,8 @@ class About(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     description: str = ""
-    authors: list[str] = []
-    paper: str = ""
+    authors: list[str] = []  # of the code
+    paper: str = ""  # with its own authors
     link: str = Field(default="", pattern=r"^(https?://\S+)?$")  # to the paper
     caveat: str = ""  # stands beside its scores
     licence: str = Field(default="", validation_alias="license")

@@ -7,7 +7,6 @@ from pathlib import Path
 from repcause.board.collect import label_among
 from repcause.board.document import Document, Overview
 from repcause.board.pages import grids
-from repcause.board.pages.front import ordered
 from repcause.board.pages.grids import (
     PROVISIONAL,
     SEEN,
@@ -21,6 +20,7 @@ from repcause.board.pages.grids import (
 )
 from repcause.board.pages.panels import Panel, save_panels
 from repcause.board.pages.parts import Cell, Grid, anchor
+from repcause.board.pages.summaries import ordered
 from repcause.board.pages.writing import LATEX
 from repcause.board.scores import ACCURACY, DIRECTION
 from repcause.board.standings import Combined, Standings
@@ -55,9 +55,7 @@ class Choice:
 def render_latex(document: Document, choice: Choice) -> str:
     """One table of what was chosen or, with no choice, the summary and every dataset's slices."""
     overview = Overview(document)
-    usual: Sequence[View] = overview.columns
-    if overview.overall:
-        usual = [overview.overall, *overview.worlds]
+    usual = overview.headline if overview.overall else overview.columns
     chosen = _chosen(overview, choice.views or usual, choice.methods, choice.metrics or [ACCURACY])
     if choice.views or choice.methods or choice.metrics:
         return PREAMBLE + chosen

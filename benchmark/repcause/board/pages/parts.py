@@ -1,7 +1,4 @@
-"""What a page is made of, before it becomes Markdown, HTML, LaTeX or the terminal's text.
-
-An address starts from the leaderboard's folder, unless it is on the web.
-"""
+"""What a table is made of, before it becomes Markdown, HTML, LaTeX or the terminal's text."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -18,11 +15,13 @@ class Cell:
     aside: str = ""  # follows in brackets, such as an interval
     mark: str = ""  # a sign that the legend explains
     spread: str = ""  # follows the mark, such as " ± 1.2"
-    address: str = ""
+    address: str = ""  # on the web, or from the leaderboard's folder
     is_bold: bool = False
     value: float | None = None  # unrounded, to sort by
     least_is_best: bool = False
     division: str = ""  # if it names a method
+    chance: float | None = None  # the site tints a score by how far it is from this
+    bar: tuple[float, float] | None = None  # or draws it as a bar, with this interval
 
     @property
     def plain(self) -> str:
@@ -60,44 +59,6 @@ class Grid:
         kept = [n for n, header in enumerate(cells(self.headers)) if header.text != without]
         headers, *rows = ([line[n].plain for n in kept] for line in self.lines)
         return printable(tabulate(rows, headers, disable_numparse=True))
-
-
-@dataclass(frozen=True)
-class Picture:
-    address: str
-    description: str
-
-
-# A text is Markdown, in which users' words are escaped already.
-Block = str | Grid | Picture
-
-
-@dataclass(frozen=True, eq=False)
-class Section:
-    """It holds at most one grid. The site shows one section at a time."""
-
-    heading: str
-    blocks: Sequence[Block]
-    topic: str = ""  # what it shares with the sections beside it, such as a dataset
-
-
-@dataclass(frozen=True, eq=False)
-class Page:
-    path: str
-    title: str
-    sections: Sequence[Section]
-    opening: Sequence[Block] = ()  # above the first section
-    legend: Sequence[str] = ()  # it holds for every section
-
-    def tabs(self, beside: Section | None = None) -> dict[Section, str]:
-        """Titles for the first section of each topic, and for all of one section's topic."""
-        titles = {}
-        for section in self.sections:
-            if section.topic in ("", section.heading):
-                titles[section] = section.heading
-            elif beside and section.topic == beside.topic:
-                titles[section] = "… " + section.heading.removeprefix(section.topic).strip(": ")
-        return titles
 
 
 def anchor(heading: str) -> str:

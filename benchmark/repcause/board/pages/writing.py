@@ -1,4 +1,4 @@
-"""Writes pages as Markdown, as one HTML file and as LaTeX, through the templates beside it.
+"""Writes the site, its Markdown twin and LaTeX, through the templates beside it.
 
 Each language escapes whatever a template prints, so users' text stays text.
 """
@@ -6,10 +6,14 @@ Each language escapes whatever a template prints, so users' text stays text.
 import base64
 import hashlib
 import html
+import json
+import posixpath
 import re
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
-from pathlib import Path, PurePosixPath
+import tomllib
+from collections.abc import Callable
+from functools import lru_cache, partial
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -17,17 +21,18 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from repcause.board.pages.grids import PROVISIONAL, SEEN
+from repcause.board.document import Overview, world_of
+from repcause.board.pages import charts, findings, grids, summaries
+from repcause.board.pages.grids import method_page, page_of
 from repcause.board.pages.latex_text import as_latex
-from repcause.board.pages.parts import Cell, Page, Picture, Section, anchor
+from repcause.board.pages.parts import anchor
 from repcause.storing.folder import GENERATED
 from repcause_datasets.terminal import printable
 
 TEMPLATES = Path(__file__).with_name("templates")
 # Entities, because a backslash is not honoured before all of these by every renderer.
 SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#!]|(?<![^\W_])_|_(?![^\W_])")
-LOCAL_LINK = re.compile(r"\]\((?!https?://|#)")
-MARKS = {SEEN: "Its makers saw this data", PROVISIONAL: "Provisional: it lacks some seeds"}
+PROSE = MarkdownIt("commonmark", {"html": False})
 
 
 @lru_cache(maxsize=10_000)  # most cells are one of few numbers
@@ -36,26 +41,19 @@ def escape(text: str) -> str:
     return SPECIAL.sub(lambda match: f"&#{ord(match[0])};", printable(" ".join(text.split())))
 
 
-def link(text: str, address: str) -> str:
-    return f"[{escape(text)}]({_safe_address(address)})"
-
-
-def _safe_address(address: str) -> str:
-    return quote(address, safe="/:?#@&=+%,")
-
-
 def _language(escaped: Callable[[str], str], **delimiters: Any) -> Environment:
     language = Environment(
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
-        finalize=lambda value: value if isinstance(value, Markup) else Markup(escaped(value)),
+        finalize=lambda value: value if isinstance(value, Markup) else Markup(escaped(str(value))),
         undefined=StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
         **delimiters,
     )
-    language.tests["picture"] = lambda block: isinstance(block, Picture)
-    language.globals.update(generated=Markup(GENERATED), href=_safe_address, marks=MARKS)
+    language.filters["prose"] = lambda text: Markup(PROSE.renderInline(text))
+    language.globals.update(charts=charts, findings=findings, grids=grids, summaries=summaries)
+    language.globals.update(generated=Markup(GENERATED), world_of=world_of)
     return language
 
 
@@ -72,55 +70,59 @@ LATEX = _language(
 )
 
 
-def render_pages(pages: Sequence[Page], links: Sequence[Cell]) -> dict[str, str]:
-    """By their paths. The first is the front page, which leads to the others and to `links`."""
-    (front, *others), template = pages, MARKDOWN.get_template("page.md")
-    onward = [*(Cell(page.title, address=page.path) for page in others), *links]
-    texts = {front.path: template.render(page=front, links=onward)}
-    back = Cell("Back to the summary", address=front.path)
-    for page in others:
-        contents = [Cell(topic, address=f"#{anchor(topic)}") for topic in page.tabs().values()]
-        text = template.render(page=page, links=[back, *contents])
-        texts[page.path] = LOCAL_LINK.sub("](../", text)  # they lie one folder down
-    return texts
+def render_files(overview: Overview) -> dict[str, str]:
+    """Every file that a rebuild writes, by its path."""
+    document, script = overview.document, _read("site.js")
+    shared = {
+        "overview": overview,
+        "document": document,
+        "release": version("repcause"),
+        "pictures": json.loads(_read("pictures.json")),
+        "made": tomllib.loads(_read("made.toml")),
+        "script": Markup(script),
+        # A page's policy lets no other script run, whatever a cell may hold.
+        "digest": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+    # Markdown has a section for each of these pages, and none for a mean.
+    twins = {method_page(m): f"pages/methods.md#{anchor(m)}" for m in document.records}
+    twins |= {page_of(v): f"pages/{v.track.name}.md#{anchor(v.name)}" for v in document.standings}
+    twins |= {page_of(view): "" for view in document.combined}
+    files = {"scores.csv": document.scores.to_csv(index=False, lineterminator="\n")}
+
+    def write(path: str, template: str = "", **subject: object) -> None:
+        language, moved = (MARKDOWN, twins) if path.endswith(".md") else (HTML, {})
+        page = language.get_template(template or posixpath.basename(path))
+        text = page.render(shared, path=path, href=partial(_href, path, moved), **subject)
+        files[path] = text + GENERATED if path.endswith(".svg") else text
+
+    write("index.html")
+    write("README.md", "summary.md")
+    write("figures/task.svg")
+    write("pages/datasets.html")
+    write("pages/methods.html")
+    write("pages/methods.md")
+    if overview.quotes:
+        write("pages/paper.html")
+    if overview.overall:
+        write("figures/cost.svg", view=overview.overall)
+    for method in document.records:
+        write(method_page(method), "method.html", method=method)
+    for mean in document.combined:
+        write(page_of(mean), "mean.html", view=mean)
+    for view in document.standings:
+        write(page_of(view), "dataset.html", view=view)
+    for track in {view.track for view in document.standings}:
+        write(f"pages/{track.name}.md", "track.md", track=track)
+    return files
 
 
-def render_site(pages: Sequence[Page], links: Sequence[Cell], figures: Mapping[str, str]) -> str:
-    """One file that needs no other, and shows one section at a time."""
-    script = (TEMPLATES / "site.js").read_text("utf-8")
-    # The page's policy lets no other script run, whatever a cell may hold.
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return HTML.get_template("site.html").render(
-        site=Site(pages, figures), pages=pages, links=links, script=Markup(script), digest=digest
-    )
+def _read(name: str) -> str:
+    return (TEMPLATES / name).read_text("utf-8")
 
 
-class Site:
-    """What the folder's addresses become within the one file."""
-
-    def __init__(self, pages: Sequence[Page], figures: Mapping[str, str]) -> None:
-        self.figures = figures
-        self.markdown = MarkdownIt("commonmark", {"html": False})
-        self.names = {page.path: PurePosixPath(page.path).stem.lower() for page in pages}
-        self.ids: dict[Section, str] = {}
-        for page in pages:
-            for section in page.sections:
-                wanted = f"{self.names[page.path]}-{anchor(section.heading)}"
-                is_taken = wanted in self.ids.values()  # users' columns may differ only in signs
-                self.ids[section] = f"{wanted}-{len(self.ids)}" if is_taken else wanted
-
-    def href(self, address: str) -> str:
-        path, _, heading = address.partition("#")
-        if path not in self.names:
-            return _safe_address(address)
-        return f"#{self.names[path]}-{heading}" if heading else f"#{self.names[path]}"
-
-    def image(self, address: str) -> Markup:
-        return Markup("data:image/svg+xml," + quote(self.figures[address], safe=" /=:;,'"))
-
-    def prose(self, markdown: str) -> Markup:
-        tokens = self.markdown.parse(markdown)
-        for token in (child for each in tokens for child in each.children or []):
-            if token.type == "link_open":
-                token.attrSet("href", self.href(str(token.attrGet("href"))))
-        return Markup(self.markdown.renderer.render(tokens, self.markdown.options, {}))
+def _href(page: str, moved: dict[str, str], address: str) -> str:
+    """How a page reaches an address that is on the web, or starts from the folder."""
+    address = moved.get(address, address)
+    if address and not address.startswith(("http://", "https://")):
+        address = "../" * page.count("/") + address
+    return quote(address, safe="/:?#@&=+%,")
