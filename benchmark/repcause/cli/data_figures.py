@@ -33,7 +33,7 @@ def draw(name: str, task: str, path: Path, images: Path | None, white: float | N
     check_figure_path(path)
     dataset = loading.fetch(name.removesuffix("-quick") if "@" in name else name)
     with canvas(INCHES, INCHES + 1, font_size=8) as figure, atomic(path) as scratch:
-        head, body = figure.subfigures(2, height_ratios=[1, INCHES])
+        head, body = figure.subfigures(2, height_ratios=[1, INCHES], squeeze=False).flat
         if dataset.kind == "splits":
             if not (named := SPLIT.fullmatch(task)):
                 raise InvalidInput(f"A split's id is its graph and table, as in G1-0, not {task}.")
