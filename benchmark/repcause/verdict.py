@@ -174,5 +174,5 @@ def _asking(verdict: Verdict) -> str:
     (low, high), share = verdict.interval, verdict.shares[verdict.probabilities.argmax()]
     return (
         f"Asked {verdict.method} about {verdict.subsets} subsets of {verdict.subset_rows:,} rows, "
-        f"of which {share:.0%} agree (95% interval: {low:.0%} to {high:.0%}). {none}"
+        f"and {share:.0%} got its likeliest answer (95% interval: {low:.0%} to {high:.0%}). {none}"
     )

@@ -8,9 +8,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pandas as pd
 
-from repcause.inference.preparing import column_blocks
 from repcause_datasets.reduction import reduce
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Array, standardise
@@ -32,10 +30,13 @@ def sketch(values: Array) -> Array:
 
 
 def _ranks(values: Array) -> Array:
-    ranks = np.empty(values.shape, np.float32)
-    for columns in column_blocks(*values.shape):
-        ranks[:, columns] = standardise(pd.DataFrame(values[:, columns]).rank().to_numpy())
-    return ranks
+    """Standardised, with ties averaged. Those of pandas and SciPy take twice as long."""
+    ranks = np.empty(values.shape[::-1], np.float32)
+    for column, place in zip(values.T, ranks, strict=True):
+        _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
+        centred = (counts.cumsum() - counts / 2)[level] - len(column) / 2
+        place[:] = centred / (centred.std(ddof=1) or 1)
+    return ranks.T
 
 
 def independence_p_value(sides: Sequence[Array], sketches: Sequence[Array]) -> float:

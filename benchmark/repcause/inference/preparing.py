@@ -103,6 +103,8 @@ def clipped(values: Array) -> tuple[Array, int]:
 def _is_wild(column: Array) -> Array:
     """The few values beyond a wide gap, such as -9999. A heavy tail thins out without one."""
     distances = np.abs(column - np.sort(column)[len(column) // 2])
+    if np.mean(distances >= distances.max() / GAP) > MOST_WILD:  # as usual, and quick to see
+        return np.zeros(len(column), bool)
     # The cells at the median, such as a sparse column's zeros, say nothing of its scale.
     levels, counts = np.unique(distances[distances > 0], return_counts=True)
     ordinary, codes = counts.cumsum()[:-1], np.arange(len(levels))[:0:-1]
