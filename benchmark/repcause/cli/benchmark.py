@@ -82,7 +82,7 @@ def run(
         say("Interrupted. Finished jobs are kept; the same command runs the rest.")
         raise
     print_report(report)
-    if report.out.holds_records or report.out.root.name == "leaderboard":
+    if not dev and (report.out.holds_records or report.out.root.name == "leaderboard"):
         _mention_what_overall_lacks(request, report)
     report.raise_for_failures()
 
