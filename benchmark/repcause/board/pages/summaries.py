@@ -110,8 +110,9 @@ def every_method(overview: Overview) -> Grid:
 def scores_of(method: str, views: Sequence[Standings | Combined]) -> Grid:
     def row(view: Standings | Combined) -> list[Cell]:
         place, rivals = rank(view, method), len(view.ranked(view.division[method]))
+        aside = f"suite {view.version}" if isinstance(view, Combined) else ""
         return [
-            Cell(view.title, "reduced" if method in view.reduced else "", address=page_of(view)),
+            Cell(view.title, "reduced" if method in view.reduced else aside, address=page_of(view)),
             replace(place, aside=f"{rivals} ranked") if method in view.ranks else place,
             barred(view, method),
             *(judged(view, method, metric) for metric in metrics),

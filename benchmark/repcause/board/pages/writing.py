@@ -107,10 +107,9 @@ def render_files(overview: Overview) -> dict[str, str]:
         write("figures/cost.svg", view=overview.overall)
     for method in document.records:
         write(method_page(method), "method.html", method=method)
-    for mean in document.combined:
-        write(page_of(mean), "mean.html", view=mean)
-    for view in document.standings:
-        write(page_of(view), "dataset.html", view=view)
+    for view in (*overview.means, *overview.columns, *overview.earlier):
+        template = "mean.html" if view in document.combined else "dataset.html"
+        write(page_of(view), template, view=view)
     for track in {view.track for view in document.standings}:
         write(f"pages/{track.name}.md", "track.md", track=track)
     return files
