@@ -89,8 +89,8 @@ def test_scores_csv_lets_a_reader_recompute_the_suite(published):
         stated = of_suites.set_index(["version", "slice"])["value"]
         worlds = {w: by_label[labels].mean() for w, labels in SUITE.worlds.items()}
         expected = worlds | {"average": np.mean(list(worlds.values()))}
-        assert stated[2].to_dict() == pytest.approx(expected, abs=2e-6)
-    assert "| chance | 36.1 | 33.3 | 33.3 | 41.7 | 50.0 |" in (published / "README.md").read_text()
+        assert stated[SUITE.version].to_dict() == pytest.approx(expected, abs=2e-6)
+    assert "| chance | 38.9 | 33.3 | 33.3 | 50.0 | 50.0 |" in (published / "README.md").read_text()
 
 
 @pytest.mark.parametrize(("name", "version"), [("newcomer", "1"), ("probes", "9")])
@@ -129,7 +129,7 @@ def test_a_verdict_says_what_speaks_against_the_leader():
         ),
         "embeddings": scored("embeddings@2", SKILLS | {"a": 1.0, "b": 0.5}),
         "tuebingen": scored("tuebingen@1", weak, weak | {"b": 1.0, "a": 0.5}),
-        "light_tunnel": scored("light-tunnel@1", weak),
+        "real_pairs": scored("real-pairs@1", weak),
     }
     seen = overview(*suite(**changed))
     simulated, learned, real = (verdict(seen, view) for view in seen.worlds)

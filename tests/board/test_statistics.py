@@ -136,7 +136,7 @@ def test_the_interval_of_a_mean_of_datasets_covers_where_they_share_their_fits()
 
 def real_world(rng):
     """Draws methods' scores on the real datasets' own weights and groups, for some accuracies."""
-    keys = [cache.catalog_key(catalog.find(name, "1")) for name in ("tuebingen", "light-tunnel")]
+    keys = [cache.catalog_key(catalog.find(name, "1")) for name in ("real-pairs", "tuebingen")]
     datasets = [(key["weight"].to_numpy(), key["group"].factorize()[0]) for key in keys]
     bootstraps = [TaskBootstrap(group, 0 * group, rng, draws=400) for _, group in datasets]
 

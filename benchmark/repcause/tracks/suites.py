@@ -24,19 +24,17 @@ class Suite:
         return {AVERAGE: overall} | by_world
 
 
+MADE_WORLDS = {
+    "simulated": ["synthetic@1", "synthetic-long@1"],
+    "learned": [
+        "probes@2",
+        "embeddings@2",
+        "shapes-representations@2",
+        "outfits-representations@2",
+    ],
+}
 SUITES = [
-    Suite(
-        version=2,
-        worlds={
-            "simulated": ["synthetic@1", "synthetic-long@1"],
-            "learned": [
-                "probes@2",
-                "embeddings@2",
-                "shapes-representations@2",
-                "outfits-representations@2",
-            ],
-            "real": ["tuebingen@1", "light-tunnel@1"],
-        },
-    ),
+    Suite(2, MADE_WORLDS | {"real": ["tuebingen@1", "light-tunnel@1"]}),
+    Suite(3, MADE_WORLDS | {"real": ["real-pairs@1", "tuebingen@1"]}),
 ]
 SUITE = SUITES[-1]  # the headline
