@@ -120,6 +120,23 @@ def resampled_once():
         yield
 
 
+@pytest.fixture(scope="module")
+def browser():
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (chromium and driver):
+        pytest.skip("needs chromium and its driver")
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    quiet = "disable-background-networking disable-component-update disable-sync disable-quic"
+    flags = ["headless", "no-first-run", "disable-dev-shm-usage", *quiet.split()]
+    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
+        yield opened
+
+
 @dataclass
 class Ran:
     status: int

@@ -1,22 +1,17 @@
 """The page of `infer --report`: what it holds, where it may be written, and in a real browser."""
 
 import json
-import os
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from selenium import webdriver
 
 import repcause
 
 ROOT = Path(__file__).parents[1]
-BROWSER, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
-QUIET = "disable-background-networking disable-component-update disable-sync disable-quic"
 HOSTILE = '"></title></svg><img src=x onerror=alert(1)>$a${{7*7}}'
 RNG = np.random.RandomState(0)
 DOSE = pd.Series(RNG.uniform(0, 50, 300), name="dose")
@@ -117,19 +112,7 @@ def test_a_bad_path_is_refused_before_anything_is_read(command, path, message):
     assert {file.read_text() for file in inputs} == {"unreadable"}
 
 
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = BROWSER
-    flags = ["headless", "no-first-run", "disable-dev-shm-usage", *QUIET.split()]
-    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(DRIVER)) as driver:
-        yield driver
-
-
 @pytest.mark.extra
-@pytest.mark.skipif(not (BROWSER and DRIVER), reason="needs chromium and its driver")
 @pytest.mark.parametrize(
     ("width", "media", "theme", "is_dark"),
     [

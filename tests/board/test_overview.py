@@ -136,10 +136,17 @@ def test_a_verdict_says_what_speaks_against_the_leader():
     assert simulated == "a has 90.0, ahead of b with 80.0."
     assert "a saw some of this data; the best whose makers did not is c with 70.0" in learned
     assert learned.endswith("On outfits-representations@2, a is 25.0 points behind e.")
-    assert "does not clearly beat the control marginals with 95.0" in real
+    assert "does not beat the control marginals with 95.0" in real
     *_, direction, cheap = (text for _, text in findings(seen))
     assert direction.startswith("On direction alone, a has")
     assert cheap.startswith("On Overall, b has")
+
+
+@pytest.mark.parametrize(("count", "named"), [(5, "b, c, d and e"), (6, "b, c, d and 2 more")])
+def test_a_verdict_counts_the_rivals_only_where_that_is_shorter(count, named):
+    close = {method: 0.9 - n / 10_000 for n, method in enumerate([*SKILLS, "partial"][:count])}
+    view = scored("tuebingen@1", close | {"marginals": 0.899})
+    assert f"told from {named}. That does not clearly beat" in verdict(overview(view), view)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ REPOSITORY = Path(__file__).parents[2]
 UNSIGNED = {"Date": None, "Creator": None}
 NAMES = [
     *("README.md", "scores.csv", "index.html", ".lock", "pages/methods.md"),
-    *("pages/lofo.md", "figures/task.svg", "figures/lofo-synthetic-1.svg"),
+    *("pages/lofo.md", "figures/task.svg", "pages/datasets.html", "pages/paper.html"),
 ]
 
 
@@ -41,7 +41,7 @@ def test_a_run_refuses_to_replace_a_users_file_before_any_job(command, name):
     assert contents(".") == {Path(name): b"mine = 1\n"}
 
 
-@pytest.mark.parametrize("name", [*NAMES, "pages/method-best.html", "pages/paper.html"])
+@pytest.mark.parametrize("name", [*NAMES, "pages/method-best.html"])
 def test_each_file_among_ours_is_judged_on_its_own(command, board, name):
     write(board / name)
     before = contents(board)
@@ -69,6 +69,7 @@ def test_only_our_own_left_overs_are_deleted_and_other_files_are_no_results(
     command, board, monkeypatch
 ):
     theirs = ["pages/notes.md", "figures/lofo-mine.svg", "results/mine/table.parquet"]
+    theirs += ["pages/datasets.md", "figures/lofo-synthetic-1.svg"]  # names that we once wrote
     theirs += [file.with_name(f"._{file.name}") for file in contents(board)]
     for name in theirs:
         write(board / name)

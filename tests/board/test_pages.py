@@ -12,11 +12,15 @@ import pytest
 from bs4 import BeautifulSoup
 
 import repcause
-from plugins import submission
+from plugins import claim, submission
+from repcause.board.build import rebuild
 from repcause.board.collect import collect
 from repcause.board.document import Overview, read_document
+from repcause.board.pages import charts
+from repcause.board.pages.panels import Panel
 from repcause.board.pages.writing import TEMPLATES, render_files
 from repcause.storing.folder import OutputFolder
+from repcause_datasets.readers.outside.real_pairs.sources import all_sources
 from repcause_datasets.store import catalog
 
 SCRIPTS, ADDRESS = Path(__file__).parents[2] / "scripts", "https://example.org/lab/repcause"
@@ -81,6 +85,26 @@ def test_only_shipped_data_is_pictured_and_the_rest_is_labelled_a_schematic(publ
             assert (entry.label in PICTURES) == entry.is_shipped
             for fact in ("How it was made", entry.credit, f'load("{entry.label}")'):
                 assert fact in page.main.text, entry.label
+
+
+def test_the_page_of_real_pairs_credits_every_study_that_it_scores(published):
+    page = read(published / "pages/dataset-real-pairs@1.html")
+    scored = page.find("h2", string="By study").find_next("thead").select("button")[1:]
+    rows = page.select_one("#studies").find_next("tbody").select("tr")
+    assert {row.th.text for row in rows} == {button.text for button in scored}
+    for row, source in zip(rows, all_sources(), strict=True):
+        assert {source.credit, source.licence} <= {cell.text for cell in row("td")}
+
+
+def test_a_papers_curves_are_the_sites_with_the_best_method_among_them(tmp_path):
+    for n in range(8):
+        method = submission(tmp_path, f"m{n}", toml="division = 'open'" if n == 7 else "")
+        out = claim(tmp_path / "out", method, 0.3 + n / 12, datasets=["synthetic-long"], quick=True)
+    (view,) = rebuild(out).standings
+    page = read(out.root / "pages/dataset-synthetic-long@1-quick.html")
+    shown = [each["data-method"] for each in page.select(".key li:not(.spare)")]
+    assert Panel.of(view, "accuracy", []).methods == shown == [f"m{n}" for n in range(7, 1, -1)]
+    assert len(charts.cost(view)[1]) > 1  # ticks, although all cost the same
 
 
 @pytest.mark.parametrize("label", ["synthetic@1", "shapes-representations@2"])

@@ -1,8 +1,6 @@
 """The site in a real browser: as it is published, and from a file with hostile rows."""
 
-import os
 import re
-import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -17,25 +15,9 @@ from selenium.webdriver.common.keys import Keys
 from plugins import claim, submission
 from repcause.board.build import rebuild
 
-BROWSER, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
-QUIET = "disable-background-networking disable-component-update disable-sync disable-quic"
 HOSTILE = "<img src=x onerror=alert(1)></td><script>alert(2)</script> [a](javascript:b) $c"
 CURVES = "pages/dataset-synthetic-long@1.html"
-pytestmark = [
-    pytest.mark.extra,
-    pytest.mark.skipif(not (BROWSER and DRIVER), reason="needs chromium and its driver"),
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = BROWSER
-    flags = ["headless", "no-first-run", "disable-dev-shm-usage", *QUIET.split()]
-    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(DRIVER)) as driver:
-        yield driver
+pytestmark = pytest.mark.extra
 
 
 @pytest.fixture(scope="module")

@@ -41,6 +41,13 @@ def test_with_only_arrows_the_likelier_one_counts_and_a_tie_is_half_right(tmp_pa
     assert "<b>" not in page
 
 
+def test_multivariate_tasks_keep_their_weights_if_each_has_one(tmp_path):
+    tasks = task_set([(2, 1), (1, 3), (1, 1)], [1, 1, 2], weight=[4, 1, 2])
+    scores, page = scored(tmp_path, tasks, predict=WIDER_CAUSES)
+    assert scores["multivariate", "accuracy"] == pytest.approx(4 / 5)
+    assert "unweighted" not in page
+
+
 def test_with_a_none_among_the_tasks_it_is_an_answer(tmp_path):
     scores, _ = scored(tmp_path, task_set([(2, 1)] * 3, [1, 1, 0]), predict=WIDER_CAUSES)
     assert scores["average", "accuracy"] == pytest.approx(1 / 3)

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from repcause.board.document import Document, Overview, read_document
 from repcause.board.pages.writing import render_files
-from repcause.storing.folder import PAGES, OutputFolder, is_generated, refuse_to_replace
+from repcause.storing.folder import OutputFolder, is_generated, refuse_to_replace
 from repcause.tracks import TRACKS
 from repcause_datasets.errors import RepcauseError
 from repcause_datasets.files import write_text
+
+FORMER_PAGES = ("worlds", "earlier", "datasets", "agreement")
 
 
 def rebuild(out: OutputFolder, repository: str = "") -> Document:
@@ -44,7 +46,7 @@ def _left_over(out: OutputFolder, files: dict[str, str]) -> list[Path]:
     """What a rebuild once wrote, and no longer does. A copy under another name is the user's."""
     tracks = [track.name for track in TRACKS]
     figure = re.compile(rf"({'|'.join(tracks)})-.+-(\d+|dev|local-\w+)(-quick)?\.svg|cost\.svg")
-    found = [out.root / f"pages/{name}.md" for name in (*PAGES, *tracks)]
+    found = [out.root / f"pages/{name}.md" for name in (*FORMER_PAGES, *tracks)]
     found += [path for path in out.root.glob("figures/*") if figure.fullmatch(path.name)]
     found += [p for p in out.root.glob("pages/*.html") if f'-page="pages/{p.name}"' in _read(p)]
     ours = filter(is_generated, found)

@@ -38,8 +38,6 @@ class Consistency(Track):
         "follows its cause, and its *entropic gap* how much simpler one direction is."
     )
     metric = "consistency"
-    figure = "heat map"
-    axis = "Causal consistency (%)"
     spread_over = "table"
     quotes = (
         Quote(

@@ -101,13 +101,15 @@ def _is_shown(column: pd.Series) -> bool:
 
 
 def _by_width(questions: pd.DataFrame) -> list[Slice]:
-    """Tübingen gives most of its multivariate pairs no weight, so here each counts once."""
+    """Tübingen gives most of its multivariate pairs no weight, so there each counts once."""
     weights = questions["weight"].to_numpy()
     is_wide = (questions[["dx", "dy"]].max(axis=1) > 1).to_numpy()
-    title = "Multivariate, unweighted" if np.ptp(weights) else "Multivariate"
+    title, wide = "Multivariate", weights * is_wide
+    if not weights[is_wide].all():
+        title, wide = "Multivariate, unweighted", is_wide.astype(float)
     slices = [
         Slice("scalar", "Scalar", weights * ~is_wide, "width"),
-        Slice("multivariate", title, is_wide.astype(float), "width"),
+        Slice("multivariate", title, wide, "width"),
     ]
     return [part for part in slices if part.weights.any()]
 

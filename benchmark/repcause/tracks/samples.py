@@ -22,8 +22,7 @@ class Samples(LeaveOneOut):
         "Accuracy in percent on the first m rows of each task. One fit for each held-out family "
         "answers every m. It is not told m, and may train on tasks of any sizes that it chooses."
     )
-    figure = "curves"
-    axis = "Rows a task, m"
+    curve_axis = "Rows a task, m"
     quotes = (
         Quote(
             "The paper's Table 5",

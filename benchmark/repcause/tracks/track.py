@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -57,9 +57,7 @@ class Track(ABC):
     title: str
     caption: str
     metric = "accuracy"
-    # "intervals" shows each method's average and cost; the others show the first slicing.
-    figure: Literal["intervals", "curves", "heat map"] = "intervals"
-    axis = ""  # what the figure's slices or cells measure
+    curve_axis = ""  # what the first slicing measures, if it is drawn as curves
     spread_over = "seed"  # what the deviation after a ± is over: seeds, or a column's values
     quotes: Sequence[Quote] = ()
     has_few_units = False  # whether its intervals need Wilson's form

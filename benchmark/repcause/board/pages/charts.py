@@ -13,7 +13,7 @@ LEAST_SECONDS = 0.1  # the scale is logarithmic
 LETTER, LINE = 7.5, 14  # the room that a name takes
 # Where a name may stand beside its dot, from the best place to the worst.
 PLACES = list(product((0, -9, 9, -16, 16), (1, -1)))
-COLOURED_CURVES = 6
+USUAL_CURVES = 6
 
 Box = tuple[float, float, float]  # from left to right, in one line of text
 
@@ -46,10 +46,9 @@ def cost(view: Ranking) -> tuple[Chart, list[float], list[tuple[Score, int, Box 
     methods = [m for m in view.methods if m != "constant"]  # the line of chance stands for it
     scores = [score for method in methods if (score := view.cell(method))]
     seconds = [max(view.value(score.method, "cpu_seconds"), LEAST_SECONDS) for score in scores]
-    chart = Chart.of(
-        min(seconds, default=1) / 1.5, max(seconds, default=1) * 2, scores, view.chance
-    )
-    steps = (step * 10.0**power for power in range(-1, 6) for step in (1, 3))
+    least, most = min(seconds, default=1) / 2, max(seconds, default=1) * 2.5  # two ticks or more
+    chart = Chart.of(least, most, scores, view.chance)
+    steps = (step * 10.0**power for power in range(-1, 6) for step in (1, 2, 5))
     dots = [(score, chart.x(each)) for score, each in zip(scores, seconds, strict=True)]
     taken: list[Box] = [(x - 6, x + 6, chart.y(score.value)) for score, x in dots]
     named: list[tuple[Score, int, Box | None]] = []
@@ -60,7 +59,7 @@ def cost(view: Ranking) -> tuple[Chart, list[float], list[tuple[Score, int, Box 
         if place := next(free, None):
             taken.append(place)
         named.append((score, x, place))
-    return chart, [step for step in steps if chart.least <= step <= chart.most], named
+    return chart, [step for step in steps if least <= step <= most], named
 
 
 def _is_free(box: Box, taken: list[Box]) -> bool:
@@ -69,12 +68,17 @@ def _is_free(box: Box, taken: list[Box]) -> bool:
     return left > LEFT and right < RIGHT and not is_covered
 
 
-def curves(view: Standings) -> tuple[Chart, list[int], dict[str, list[Score]], list[str]]:
-    """With its ticks, every method's scores, and the methods that show until one filters."""
+def curves(view: Standings) -> tuple[Chart, list[int], dict[str, list[Score]]]:
+    """With its ticks, and every method's scores."""
     names = [part.name for part in view.slicings[0]]
     methods = sorted(filter(view.cell, view.methods), key=view.shortfall)
     scores = {m: [s for of in names if (s := view.cell(m, ACCURACY, of))] for m in methods}
-    best = [method for method in methods if view.division[method] != "control"][:COLOURED_CURVES]
-    shown = [*best, *filter(None, [best_control(view.averages[ACCURACY])])]
     rows, every = list(map(int, names)), [score for own in scores.values() for score in own]
-    return Chart.of(rows[0] / 1.1, rows[-1] * 1.1, every, view.chance), rows, scores, shown
+    return Chart.of(rows[0] / 1.1, rows[-1] * 1.1, every, view.chance), rows, scores
+
+
+def usual_curves(view: Ranking) -> list[str]:
+    """The best methods and the best control, which show unless others are chosen."""
+    methods = sorted(filter(view.cell, view.methods), key=view.shortfall)
+    best = [method for method in methods if view.division[method] != "control"][:USUAL_CURVES]
+    return [*best, *filter(None, [best_control(view.averages[ACCURACY])])] or methods

@@ -82,14 +82,14 @@ def _choice(view: Ranking, methods: Collection[str], metric: str = ACCURACY) -> 
     best, *others = ranks
     text = f"{best} has {_score(view, best, metric)}"
     if rivals := [method for method in others if ranks[method] == 1]:
-        named = rivals[:MOST_RIVALS]
-        if unnamed := rivals[MOST_RIVALS:]:
-            named.append(f"{len(unnamed)} more")
-        text += f", but cannot be told from {listed(named)}"
+        if len(unnamed := rivals[MOST_RIVALS:]) > 1:
+            rivals[MOST_RIVALS:] = [f"{len(unnamed)} more"]
+        text += f", but cannot be told from {listed(rivals)}"
     elif others:
         text += f", ahead of {scored(others[0])}"
     if (control := best_control(estimates)) and not view.beats_the_controls(best, metric):
-        text += f". That does not clearly beat the control {scored(control)}"
+        beat = "clearly beat" if estimates[best].value > estimates[control].value else "beat"
+        text += f". That does not {beat} the control {scored(control)}"
     if best in view.seen_by:
         text += f". The makers of {best} saw some of this data"
         blind = [method for method in others if method not in view.seen_by]

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from repcause.board.pages.charts import usual_curves
 from repcause.board.pages.figures import canvas
 from repcause.board.pages.grids import FORMATS, TITLES, figure, judged, name, rank
-from repcause.board.scores import ACCURACY, DIRECTION, Score, best_control
+from repcause.board.scores import ACCURACY, DIRECTION, Score
 from repcause.board.standings import Combined, Standings
 from repcause.storing.folder import refuse_to_replace
 from repcause_datasets.errors import InvalidInput
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 COLUMN_INCHES, CURVES_INCHES, BAR_INCHES = 3.3, 2.3, 0.16
-USUAL_CURVES = 5
 CREATOR = "repcause leaderboard --figure"  # in its metadata, which tells it from a user's file
 UNDATED: dict[str, Any] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}
 FILLS = {"standard": "0.65", "open": "0.85", "control": "white"}
@@ -36,12 +36,10 @@ class Panel:
     @classmethod
     def of(cls, view: Standings | Combined, metric: str, methods: list[str]) -> "Panel":
         """Unless methods are chosen, it has every bar, or the best curves and the best control."""
-        is_by_rows = isinstance(view, Standings) and view.track.figure == "curves"
+        is_by_rows = isinstance(view, Standings) and bool(view.track.curve_axis)
         has_curves = is_by_rows and metric == ACCURACY
-        scored = [method for method in methods or view.methods if view.cell(method, metric)]
-        if has_curves and not methods:
-            control = best_control(view.averages[ACCURACY])
-            scored = [m for n, m in enumerate(scored) if n < USUAL_CURVES or m == control]
+        usual = usual_curves(view) if has_curves else view.methods
+        scored = [method for method in methods or usual if view.cell(method, metric)]
         if not scored:
             raise InvalidInput(f"None of these methods has a {metric} on {view.name}.")
         return cls(view, metric, scored, has_curves)
@@ -112,7 +110,7 @@ def _curves(axes: "Axes", panel: Panel) -> None:
         label = panel.label(method)
         axes.errorbar(rows, values, reaches, marker=marker, ls=dashes, c=grey, ms=3.5, label=label)
     axes.axhline(100 * view.chance, c="k", ls=":", label="chance")
-    axes.set(xscale="log", xlabel=view.track.axis, ylabel="Accuracy (%)")
+    axes.set(xscale="log", xlabel=view.track.curve_axis, ylabel="Accuracy (%)")
     axes.set_xticks(rows, names)
     axes.minorticks_off()
     axes.figure.legend(loc="outside lower center", ncols=2, frameon=False, handlelength=3)

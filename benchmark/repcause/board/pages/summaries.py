@@ -21,6 +21,7 @@ from repcause.board.pages.grids import (
 from repcause.board.pages.parts import Cell, Grid, Line
 from repcause.board.scores import ACCURACY, DIRECTION
 from repcause.board.standings import DIVISIONS, Combined, Ranking, Standings
+from repcause_datasets.readers.outside.real_pairs.sources import all_sources
 
 MOST_BARS = 2  # in a row
 Cells = dict[Cell | str, Cell | str]
@@ -105,6 +106,12 @@ def every_method(overview: Overview) -> Grid:
         return [name(method, overview.headline), about.description, paper]
 
     return Grid(["Method", "Its idea", "Paper by"], list(map(row, ordered(overview))))
+
+
+def studies() -> Grid:
+    """Those of real-pairs. A study with two sets of measurements has two rows."""
+    rows = [[s.study, s.what, s.credit, s.licence, s.caveat] for s in all_sources()]
+    return Grid(["Study", "Cause → effect", "Credit", "Licence", "Caveat"], rows)
 
 
 def scores_of(method: str, views: Sequence[Standings | Combined]) -> Grid:
