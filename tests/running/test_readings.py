@@ -14,7 +14,7 @@ import pytest
 import repcause
 from plugins import ONE_JOB, results_in, submission
 from repcause.plugins.finding import find
-from repcause.running import isolation, runner
+from repcause.running import isolation, runner, workplace
 from repcause.running.completing import complete
 from repcause.running.exams import choose_exams
 from repcause.running.sealing import seal, unseal
@@ -186,6 +186,54 @@ def test_each_job_saves_into_a_folder_of_its_own_which_is_kept(run, default):
     kept = [file for file in Path("out/logs").glob("*/**/*") if file.is_file()]
     assert [file.name for file in kept] == ["model.pt"] * 4
     assert len({file.read_text() for file in kept}) == 2
+
+
+@pytest.mark.parametrize("named_by", ["'ck'", "'.'", "'config.json'"])
+def test_seeds_that_save_into_a_folder_of_the_callers_never_see_each_others_files(run, named_by):
+    for name in ("ck/model.pt", "ck/count"):
+        write(name, "1")
+    write("config.json", '{"out": "ck"}')
+    fit = """
+        import pyarrow as pa
+        os.path.isfile(self.level) and open(self.level).read()
+        self.answer = int(open('ck/count').read()) + os.path.exists('ck/new')
+        for name in ('ck/count', 'ck/new'):
+            open(name, 'w').write('0')
+        pa.OSFile('ck/model.pt', 'w').write(b'0')
+    """
+    method = method_with(fit, named_by)
+    assert [run(method, seeds=2), run(method, seeds=2)] == [([1, 1], True), ([1, 1], False)]
+    assert [file.read_text() for file in Path("ck").iterdir()] == ["1", "1"]
+    assert len(list(Path("out/logs").glob("*/ck/*"))) == 6
+    write("ck/count", "2")
+    assert run(method) == ([2], True)
+
+
+def test_a_folder_of_many_files_is_shared_and_watched(run):
+    for number in range(workplace.MAX_COPIED_FILES):
+        write(f"data/{number}", "1")
+    method = method_with(
+        "self.answer = int(open('data/0').read()); open('data/new', 'w')", "'data'"
+    )
+    assert (run(method), Path("data/new").exists()) == (([1], True), True)
+    write("data/0", "2")
+    assert run(method) == ([2], True)
+
+
+def test_a_package_in_a_folder_that_a_setting_names_is_watched(run):
+    fit = "import sys; sys.path.insert(0, self.level); from lab import part; self.answer = part.A"
+    method = method_with(fit, "'libs'")
+    write("libs/lab/part.py", "A = 1")
+    assert [run(method), run(method)] == [([1], True), ([1], False)]
+    write("libs/lab/part.py", "A = 2")
+    assert run(method) == ([2], True)
+
+
+def test_a_quick_run_leaves_the_files_of_a_full_one(run):
+    method = method_with("self.answer = 1; open('w', 'w'); open('../w', 'w')")
+    for quick in (False, True):
+        repcause.evaluate(method, dataset=TASKS, seeds=1, quick=quick, out="out")
+    assert len(list(Path("out/logs").glob("**/w"))) == 4
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,8 @@ class Job:
     def kept_folder(self) -> Path:
         """For the files that it leaves in its working folder."""
         assert self.out
-        return self.out.log_file(self.plugin.label, self.fit.name).with_suffix("")
+        name = self.fit.name + ("-quick" if self.quick else "")
+        return self.out.log_file(self.plugin.label, name).with_suffix("")
 
     def files(self, device: str, hidden: Sequence[Path] = ()) -> JobFiles:
         return pack_job(

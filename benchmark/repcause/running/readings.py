@@ -214,7 +214,8 @@ class Observer:
             if origin in (ABSENT, INSTALLED)
             else self._is_outside(origin)
         ):
-            self._note("import", last, *(f for f in folders if not _is_within(f, self.scratch)))
+            lasting = (folder and self._lasting(folder) for folder in folders)
+            self._note("import", last, *(f for f in lasting if not _is_within(f, self.scratch)))
 
     def _search_path(self) -> list[str]:
         usual, now = self.outside.path, [str(folder) or "." for folder in sys.path]
@@ -248,7 +249,7 @@ class Observer:
         elif file not in self._written and not os.path.isdir(file):
             text = self._lasting(text)
             if not file.endswith(".py"):  # code is never output
-                self._opened[text] = file
+                self._opened[text] = self.workplace.original(file)
             is_new = subject("path", text) not in self._states or text in self._named
             self._note("path", text)
             if is_new and file.endswith(CONFIGURATIONS):

@@ -12,11 +12,12 @@ import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from glob import glob
+from itertools import chain, islice
 from pathlib import Path
 
 from repcause_datasets.files import home
 
-MAX_COPIED_BYTES = 200 * 10**6
+MAX_COPIED_BYTES, MAX_COPIED_FILES = 200 * 10**6, 1000
 PROVIDED = (0, 0)  # the times of a file that the job was given, until it writes to it
 PLACEHOLDER = re.compile(r"\{[^}]*\}|%\d*[ds]")
 
@@ -56,21 +57,23 @@ class Workplace:
         return glob(pattern, root_dir=self.origin) or glob(f"{pattern}.*", root_dir=self.origin)
 
     def provide(self, name: str | Path, may_copy: bool = True) -> bool:
-        """Whether it gave the job a copy. A folder or a large file is linked, and so shared."""
+        """Whether it is a file, and the job got a copy. What is large is linked, and so shared."""
         source, mirror = self.origin / name, self._mirror(self.origin / name)
         is_linked = mirror.resolve() != mirror
         if is_linked or mirror in self._provided or _is_written(mirror):
             return False
         self._provided.add(mirror)
         with suppress(OSError):  # the method meets the same error, if it needs the file
-            if mirror.is_dir():
+            is_copied = may_copy and self._is_small(source)
+            if mirror.is_dir() or (is_copied and source.is_dir()):
+                mirror.mkdir(parents=True, exist_ok=True)
                 self._filled[mirror] = source.resolve()
                 for child in source.iterdir():
-                    self.provide(child, may_copy=False)
+                    self.provide(child, is_copied)
                 return False
             mirror.parent.mkdir(parents=True, exist_ok=True)
             mirror.unlink(missing_ok=True)  # a setting goes before a file of the method's own
-            if may_copy and source.is_file() and source.stat().st_size <= MAX_COPIED_BYTES:
+            if is_copied and source.is_file():
                 os.utime(shutil.copy(source, mirror), PROVIDED)
                 return True
             mirror.symlink_to(source)
@@ -78,18 +81,28 @@ class Workplace:
 
     def original(self, path: str) -> str:
         """The real path of what the job means."""
-        real = os.path.realpath(path)
-        return str(self._filled.get(Path(real), real))
+        real = Path(os.path.realpath(path))
+        if real.parent in self._filled:
+            return os.path.realpath(self._filled[real.parent] / real.name)
+        return str(self._filled.get(real, real))
 
     def keep(self, destination: Path) -> bool:
         """Moves what the job wrote there. Returns whether there was anything."""
         files = (Path(folder, name) for folder, _, names in os.walk(self._root) for name in names)
         written = list(filter(_is_written, files))
         for file in written:
-            kept = destination / os.path.relpath(file, self.folder).replace("../", "")
+            kept = destination / os.path.relpath(file, self.folder).replace("../", "up/")
             kept.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(file, kept)
         return bool(written)
+
+    def _is_small(self, source: Path) -> bool:
+        walk = os.walk(source, followlinks=True)
+        inside = (Path(top, name) for top, folders, files in walk for name in folders + files)
+        paths = list(islice(chain([source], inside), MAX_COPIED_FILES + 1))
+        if len(paths) > MAX_COPIED_FILES or self._root.is_relative_to(source.resolve()):
+            return False
+        return sum(map(os.path.getsize, filter(os.path.isfile, paths))) <= MAX_COPIED_BYTES
 
     def _mirror(self, path: Path) -> Path:
         return self._root / os.path.normpath(path).lstrip("/")
