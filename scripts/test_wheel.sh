@@ -27,3 +27,4 @@ repcause infer x.npy y.npy | grep "^X causes Y$"
 repcause new idea
 repcause check submissions/idea
 repcause run submissions/idea --quick | grep "published, 1"
+repcause run submissions/idea --dev --quick --dataset synthetic | grep "^reci "

@@ -58,7 +58,8 @@ def draw_dataset(entry: Entry, version: str, recipe_name: str = "") -> pa.Table:
 class TaskSource:
     """An endless, seeded supply of labelled tasks. It never yields a task of a test set.
 
-    Each worker of a PyTorch DataLoader draws tasks of its own, and so does each epoch.
+    Give a PyTorch DataLoader its `sample`, or a Dataset of yours that holds the source. In such a
+    Dataset, each worker draws tasks of its own, and so does each epoch.
 
     Args:
         recipe: How tasks are made: synthetic, paper, probes or embeddings. A bare name means its

@@ -64,7 +64,7 @@ class Task(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TaskSet:
-    """Tasks whose relation is known. A PyTorch DataLoader takes it as it is.
+    """Tasks whose relation is known. A PyTorch DataLoader batches those of one size.
 
     A number as its index gives one task as (x, y, relation). A slice, a mask or a list of
     positions gives a smaller TaskSet.
@@ -95,9 +95,15 @@ class TaskSet:
     def __getitem__(self, which: Any) -> Any:
         chosen = np.arange(len(self))[which]
         if chosen.ndim == 0:
-            return Task(self.x[chosen], self.y[chosen], int(self.relation[chosen]))
-        meta = self.meta.iloc[chosen].reset_index(drop=True)
-        return TaskSet(self.x[chosen], self.y[chosen], self.relation[chosen], meta)
+            x, y = (np.asarray(side[chosen], np.float32) for side in (self.x, self.y))
+            return Task(x, y, int(self.relation[chosen]))
+        # A user's own may hold lists, and have a dict or nothing as its meta.
+        x, y, relation = (
+            [each[n] for n in chosen] if isinstance(each, list) else each[chosen]
+            for each in (self.x, self.y, self.relation)
+        )
+        meta = pd.DataFrame(self.meta).reset_index(drop=True).reindex(chosen)
+        return TaskSet(x, y, relation, meta.reset_index(drop=True))
 
     def to_dataset(self) -> Any:
         """A `datasets.Dataset` with the columns id, x, y, relation and those of `meta`."""

@@ -44,8 +44,8 @@ def test_a_split_that_cannot_be_had_is_refused(own_split):
             repcause.SplitImages(name, graph, **options)
 
     refused("Give the folder")
-    refused("Unknown graph", graph="G7")
-    refused("Unknown table 1. Choose from: 0", table=1)
+    refused("graph must be one of .*G1.*, not .G7", graph="G7")
+    refused(r"table must be one of \[0\], not '0'", table="0")
     refused("holds no splits", name="own-attributes")
     Path("photos", repcause.load("own-splits")["image"][0]).unlink()
     refused("1 of its images cannot be read", images="photos")

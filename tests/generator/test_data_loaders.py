@@ -77,6 +77,17 @@ def test_a_set_of_tasks_comes_in_batches():
     assert (len(list(tasks)), type(tasks[[0]])) == (10, repcause.TaskSet)
 
 
+@pytest.mark.parametrize("meta", [{}, None, {"site": list("abc")}])
+def test_a_users_own_set_indexes_and_batches_like_any_other(meta):
+    x = np.arange(60.0).reshape(3, 10, 2)
+    for sides in (x, list(x)):
+        tasks = repcause.TaskSet(sides, sides, [0, 1, 2], meta)
+        assert next(iter(DataLoader(tasks, batch_size=3))).x.dtype == torch.float32
+        part = tasks[[2, 0]]
+        assert [(task.x[0, 0], task.relation) for task in part] == [(40, 2), (0, 0)]
+        assert list(part.meta.get("site", [])) == (["c", "a"] if meta else [])
+
+
 @pytest.mark.parametrize(("recipe", "rows"), [("synthetic", 100), ("probes", 400)])
 def test_a_sample_is_as_long_as_the_test_tasks(recipe, rows):
     by_default, stated = TaskSource(recipe).sample(2), TaskSource(recipe).sample(2, rows)

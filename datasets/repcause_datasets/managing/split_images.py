@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
-from repcause_datasets.errors import InvalidInput, unknown
+from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import typed_path
 from repcause_datasets.managing import loading
 from repcause_datasets.tasks import Array, Relation
@@ -57,7 +57,7 @@ class SplitImages:
         rows = dataset.table
         for column, wanted in {"graph": graph, "table": table, "part": part}.items():
             if wanted not in (known := pc.unique(rows[column]).to_pylist()):
-                raise unknown(column, wanted, map(str, known))
+                raise InvalidInput(f"{column} must be one of {known}, not {wanted!r}.")
             rows = rows.filter(pc.field(column) == wanted)
         # Of all the graph's splits, so that a number means the same in each.
         of_graph = dataset.table.filter(pc.field("graph") == graph)
