@@ -245,6 +245,15 @@ def test_finer_classes_are_never_decided_to_cause_their_groups(topics, parts, wi
     assert (backward.direction, forward.direction) == (0.5, pytest.approx(1))
 
 
+def test_an_experiment_keeps_its_lean_though_its_outcomes_fall_into_even_clusters():
+    rng = np.random.RandomState(0)
+    treatment = rng.randint(6, size=600)
+    outcome = 5 * rng.randn(3, 4)[treatment // 2] + rng.randn(600, 4)
+    found = examine(np.eye(6)[treatment], outcome)
+    forward, backward = (verdict_of(Weighing(answer), "sure", found) for answer in np.eye(3)[1:])
+    assert (forward.direction, backward.direction) == (pytest.approx(1), 0.5)
+
+
 def test_many_codes_are_classes_but_a_rounded_number_is_not():
     code = np.random.RandomState(0).randint(40, size=600)
     assert examine(np.eye(5)[TOPIC], np.eye(40)[code]).even_sides == {"x", "y"}

@@ -4,7 +4,9 @@ import pytest
 import repcause
 from repcause_baselines.janus import sides
 from repcause_baselines.janus.evidence import clusters, read, regression
+from repcause_baselines.janus.evidence.measurements import measurement_statistics
 from repcause_baselines.janus.method import EVIDENCE
+from repcause_baselines.janus.pretraining.studies import simulate_study
 from repcause_baselines.numerics.kernels import squared_distances
 
 
@@ -118,6 +120,33 @@ def test_the_standard_one_computes_only_what_it_reads_and_gets_the_same_values(m
 def test_values_that_differ_only_by_rounding_share_their_rank():
     ranks = regression.ranks_of(np.array([0.3, 1, 0.1 + 0.2, 0]))
     np.testing.assert_array_equal(4 * ranks, [2, 3.5, 2, 0.5])
+
+
+def test_the_trace_condition_holds_only_along_the_arrow():
+    rng = np.random.RandomState(0)
+    x = rng.randn(20, 500, 12) @ rng.randn(20, 12, 12)
+    y = x / x.std(axis=1, keepdims=True) @ rng.randn(20, 12, 12) + 0.05 * rng.randn(*x.shape)
+    forward, backward = read(x, y, [measurement_statistics])
+    assert abs(forward["trace"].mean()) < 0.2
+    assert backward["trace"].mean() < -0.5
+
+
+def test_it_finds_the_arrows_of_noisy_studies(pretrained):
+    rng, right = np.random.RandomState(0), []
+    for dx, dy in rng.randint(1, 9, (40, 2)):
+        x, y = simulate_study(rng, "G1", 200, dx, dy)
+        _, to_y, to_x = pretrained.predict(x[None], y[None])[0]
+        right.append(to_y > to_x)
+    assert np.mean(right) > 0.8
+
+
+@pytest.mark.parametrize(("rows", "width"), [(300, 1), (1000, 1), (500, 4)])
+def test_it_is_never_sure_and_wrong_about_everyday_curves(pretrained, rows, width):
+    z, first, second = np.random.RandomState(0).randn(3, 6, rows, width)
+    skewed, bar = np.exp(z), pretrained.least_probability(width)
+    assert pretrained.predict(z + first / 2, z**2 + second / 2)[:, 1:].max() < bar
+    for curve in (np.log, np.sqrt):
+        assert pretrained.predict(skewed, curve(skewed) + first / 5)[:, [0, 2]].max() < bar
 
 
 def test_cubes_are_effects(method):

@@ -5,7 +5,7 @@ import pytest
 import repcause
 from repcause_baselines.janus.model import Training
 from repcause_baselines.janus.pretraining import __main__ as pretraining
-from repcause_baselines.janus.pretraining import regions
+from repcause_baselines.janus.pretraining import regions, studies
 from repcause_baselines.janus.pretraining.simulator import MECHANISM_NAMES, Labels, simulate
 
 
@@ -16,17 +16,24 @@ def test_pretraining_writes_parameters_shaped_like_the_shipped_ones(tmp_path, mo
     monkeypatch.setattr(regions, "POOL_TASKS", 6)
     monkeypatch.setattr(regions, "USUAL_ROWS", (10, 25, 50, 50, 50, 50))
     monkeypatch.setattr(regions, "WIDE", (20, 20, 24))
-    monkeypatch.setattr(pretraining, "REGIONS", dict.fromkeys(regions.REGIONS, 1))
+    monkeypatch.setattr(regions, "STUDY_ROWS", (30, 50))
+    for world in ("CLEAN_REGIONS", "NOISY_REGIONS", "CLEAN_SAMPLE"):
+        monkeypatch.setattr(regions, world, dict.fromkeys(getattr(regions, world), 1))
     monkeypatch.setattr(pretraining, "PARAMETERS", tmp_path / "pretrained.npz")
-    monkeypatch.setattr(pretraining, "TRAINING", Training(pretraining.TRAINING.hidden, steps=2))
+    for name, training in pretraining.TRAININGS.items():
+        monkeypatch.setitem(pretraining.TRAININGS, name, Training(training.hidden, steps=2))
     folder = tmp_path / "work"
     pretraining.main(folder)
-    new = np.load(tmp_path / "pretrained.npz")
+    new = dict(np.load(tmp_path / "pretrained.npz"))
     assert {n: new[n].shape for n in new} == {n: shipped[n].shape for n in shipped}
-    assert all(np.isfinite(new[name]).all() for name in new)
+    for name, values in new.items():
+        assert (values == shipped[name] if "statistics" in name else np.isfinite(values)).all()
     assert len(list(folder.glob("without-*.npz"))) == 10
     repcause.method("janus-pretrained", parameters=str(folder / "without-spline.npz"))
     repcause.method("janus-pretrained", parameters=str(folder / "pretrained.npz"))
+
+    pretraining.main(folder, keep_clean=True)
+    np.testing.assert_equal(dict(np.load(tmp_path / "pretrained.npz")), new)
 
 
 def test_parameters_of_an_earlier_janus_are_refused_with_the_command(tmp_path):
@@ -63,6 +70,17 @@ def test_the_world_has_2_to_20_classes_and_effects_finer_than_their_causes():
     causes, effects = np.transpose(counts)
     assert (causes.min(), causes.max()) == (2, 20)
     assert np.mean(effects > causes) > 0.15
+
+
+@pytest.mark.parametrize("graph", ["G1", "G3", "G4", "G6"])
+def test_a_simulated_study_has_the_widths_asked_for_and_only_g3_is_independent(graph):
+    rng, strongest = np.random.RandomState(0), []
+    for dx, dy in rng.choice(studies.WIDTHS[:-3], (40, 2)):
+        x, y = studies.simulate_study(rng, graph, 400, dx, dy)
+        assert (x.shape, y.shape) == ((400, dx), (400, dy))
+        strongest.append(np.abs(x.T @ y / 400).max())
+    assert np.isfinite(strongest).all()
+    assert (np.median(strongest) < 0.15) == (graph == "G3")
 
 
 def verdicts(is_arrow, is_wrong):

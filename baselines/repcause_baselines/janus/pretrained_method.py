@@ -1,28 +1,48 @@
-"""Janus with the parameters that `python -m repcause_baselines.janus.pretraining` writes."""
+"""Janus with the parameters that `python -m repcause_baselines.janus.pretraining` writes.
 
+One network learned on clean functions, classes and embeddings, and another on noisy studies. A
+third, the gate, says how much a task looks like either kind, and their answers count accordingly.
+"""
+
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit
 
 from repcause import TaskSource
-from repcause_baselines.janus.evidence import Ways, read
+from repcause_baselines.janus.evidence import ROWS_AT_ONCE, EvidenceKind, Ways, joined, read
 from repcause_baselines.janus.evidence.clusters import cluster_statistics
 from repcause_baselines.janus.evidence.curves import curve_statistics
 from repcause_baselines.janus.evidence.functions import function_statistics
+from repcause_baselines.janus.evidence.measurements import (
+    measurement_statistics,
+    one_sided_statistics,
+)
 from repcause_baselines.janus.evidence.width import width_statistics
-from repcause_baselines.janus.model import Model, matrix, probabilities
+from repcause_baselines.janus.model import GRAPH_ORDER, probabilities
+from repcause_baselines.janus.networks import Networks
+from repcause_baselines.janus.sides import tamed
 from repcause_baselines.numerics.arrays import Array
 
 PARAMETERS = Path(__file__).with_name("pretrained.npz")
-EVIDENCE = (function_statistics, curve_statistics, width_statistics, cluster_statistics)
-MIN_ROWS, MEMBERS = 5, 3
+CLEAN_EVIDENCE = (function_statistics, curve_statistics, width_statistics, cluster_statistics)
+NOISY_EVIDENCE = (measurement_statistics, curve_statistics, width_statistics)
+# The gate learns these two graphs as its labels, as their logits do not change with a swap.
+NOISY, CLEAN = "G3", "G6"
+# In log odds. Without it, simulated scalar pairs lose a few points; real studies gain nothing.
+CAUTION = 1.4
+MIN_ROWS = 5
 WIDE_FROM = 16
 # Raise it whenever the statistics or the model change: parameters fit only their own.
-DESIGN = 2
+DESIGN = 3
 
 
 class PretrainedJanus:
     """Ready to predict; it ignores the source. `parameters` names another file of them."""
+
+    # It softens the direction that `infer` reports. scripts/measure_direction.py fits it.
+    temperature = 1.32
 
     def __init__(self, parameters: str = "") -> None:
         if parameters and not parameters.endswith(".npz"):
@@ -34,7 +54,9 @@ class PretrainedJanus:
                 f"{parameters} does not hold the parameters of this release's Janus. Write them "
                 "again with: python -m repcause_baselines.janus.pretraining FOLDER"
             )
-        self.models = members(self.stored)
+        self.clean, self.noisy, self.gate = (
+            Networks.named(name, self.stored) for name in ("clean", "noisy", "gate")
+        )
 
     def fit(self, source: TaskSource, seed: int) -> None:
         pass
@@ -54,21 +76,24 @@ class PretrainedJanus:
         tasks, rows, _ = x.shape
         if rows < MIN_ROWS or not tasks:
             return np.full((tasks, 3), 1 / 3), np.ones(tasks, bool)
-        ways = read(x, y, EVIDENCE, is_tame=is_tame)
-        is_unfamiliar = stray_count(ways, self.stored["usual_range"]) > self.stored["most_strays"]
-        return probabilities([model.logits(*ways) for model in self.models]), is_unfamiliar
+        ways = statistics_of(x, y, (*CLEAN_EVIDENCE, measurement_statistics), is_tame)
+        share = expit(self.gate.logits(ways)[:, GRAPH_ORDER.index(NOISY)] - CAUTION)
+        noisy, clean = (probabilities([each.logits(ways)]) for each in (self.noisy, self.clean))
+        is_unfamiliar = np.where(
+            share > 0.5, self.noisy.is_unfamiliar(ways), self.clean.is_unfamiliar(ways)
+        )
+        return clean + share[:, None] * (noisy - clean), is_unfamiliar
 
 
-def members(stored: dict[str, Array]) -> list[Model]:
-    """The networks whose logits are averaged. Their arrays are named 0/…, 1/… and so on."""
-    return [
-        Model({name[2:]: values for name, values in stored.items() if name[:2] == f"{number}/"})
-        for number in range(MEMBERS)
-    ]
+def statistics_of(x: Array, y: Array, kinds: Sequence[EvidenceKind], is_tame: bool = False) -> Ways:
+    """Those of `kinds`, and with the statistics of measurements also each side's own."""
 
+    def of_batch(x: Array, y: Array) -> Ways:
+        x, y = (x, y) if is_tame else (tamed(x), tamed(y))
+        forward, backward = read(x, y, kinds, is_tame=True)
+        if measurement_statistics not in kinds:
+            return forward, backward
+        return forward | one_sided_statistics(x), backward | one_sided_statistics(y)
 
-def stray_count(ways: Ways, usual_range: Array) -> Array:
-    """How many of a task's statistics lie outside the range that they usually have."""
-    low, high = usual_range
-    values = np.stack([matrix(statistics) for statistics in ways])
-    return np.asarray(((values < low) | (values > high)).sum(axis=(0, 2)))
+    step = max(ROWS_AT_ONCE // x.shape[1], 1)
+    return joined(of_batch(x[at : at + step], y[at : at + step]) for at in range(0, len(x), step))

@@ -88,6 +88,15 @@ class Evidence:
     def even_sides(self) -> set[str]:
         return {side for side, sizes in self.classes.items() if are_even(sizes)}
 
+    @property
+    def set_side(self) -> str:
+        """The side whose columns alone take few values, as the settings of an experiment do."""
+        most, found = min(FEW_VALUES, len(self.rows) / LEAST_CLASS), []
+        for side, values in self.sides.items():
+            steps = np.diff(np.sort(values[:1000], axis=0), axis=0)
+            found += [side] if np.median(np.count_nonzero(steps, axis=0)) < most else []
+        return found[0] if len(found) == 1 and not self.labelled else ""
+
     def is_coarser(self, side: str) -> bool:
         """Whether it falls into a few classes, and the other side into more."""
         counts = {each: len(sizes) for each, sizes in self.classes.items()}

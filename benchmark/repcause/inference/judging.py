@@ -161,6 +161,8 @@ def _blind_spots(evidence: Evidence, effect: str) -> list[str]:
     """Why a lean towards that effect says nothing, however sure the method is."""
     if not evidence.dependent:
         return ["an arrow needs a dependence, and none was found"]
+    if evidence.set_side not in ("", effect):  # settings beside measurements have no mirror image
+        return []
     reasons = {
         "a probe on one side alone makes that side look like the effect": (
             evidence.labelled.keys() == {effect}

@@ -1,11 +1,11 @@
-"""Writes the pretrained parameters: `python -m repcause_baselines.janus.pretraining [FOLDER]`.
+"""Writes the pretrained parameters, into the package and into FOLDER.
 
 FOLDER keeps the work, so that a stopped run resumes, and the parameters that leave out families.
-It also gets a copy of the parameters, which the setting `parameters` takes.
 """
 
+import argparse
 import hashlib
-import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,39 +14,61 @@ import pandas as pd
 from numpy.random import RandomState
 
 from repcause import TaskSource
-from repcause_baselines.janus.evidence import Ways, read
-from repcause_baselines.janus.model import (
-    GRAPH_ORDER,
-    RELATION_OF,
-    Training,
-    matrix,
-    probabilities,
-    train,
-)
+from repcause_baselines.janus.evidence import EvidenceKind, Ways
+from repcause_baselines.janus.model import GRAPH_ORDER, RELATION_OF, Training, probabilities
+from repcause_baselines.janus.networks import Networks, trained
 from repcause_baselines.janus.pretrained_method import (
+    CLEAN,
+    CLEAN_EVIDENCE,
     DESIGN,
-    EVIDENCE,
-    MEMBERS,
+    NOISY,
+    NOISY_EVIDENCE,
     PARAMETERS,
-    members,
-    stray_count,
+    statistics_of,
 )
-from repcause_baselines.janus.pretraining.regions import POOLS, REGIONS, Drawn
+from repcause_baselines.janus.pretraining import regions
+from repcause_baselines.janus.pretraining.regions import POOLS, Drawn, Region
 
-TRAINING = Training(hidden=96, steps=3000, rate=0.005, penalty=7e-5, dropout=0.08)
+TRAININGS = {
+    "clean": Training(hidden=96, steps=3000, rate=0.005, penalty=7e-5, dropout=0.08),
+    "noisy": Training(hidden=48, steps=3000, rate=0.008, penalty=1.5e-4, dropout=0.15),
+    "gate": Training(hidden=48, steps=2500, rate=0.008, penalty=1e-4, dropout=0.08),
+}
 SHARDS = 5
-NO_LIMIT = 100.0
 # A calibration leaves out one pool, with its label mechanisms, and one family of functions.
 FOLDS = list(zip(POOLS, TaskSource("synthetic").families, strict=True))
 # Wrong verdicts among the decided, and among all tasks. The aims are 10% and 3%; the rest is a
 # margin for families unlike these. On wide sides families differ most, as some hide their classes.
 WRONG_OF_DECIDED, WRONG_OF_DECIDED_IF_WIDE, WRONG_OF_ALL = 0.06, 0.015, 0.025
-STRAY_TAIL, UNFAMILIAR_SHARE = 0.001, 0.01
+Parameters = dict[str, Any]
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, keep_clean: bool = False) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    tasks = world_statistics(folder)
+    others = noisy_parameters(folder)
+    if keep_clean:
+        with np.load(PARAMETERS, allow_pickle=False) as shipped:
+            clean = dict(shipped)
+    else:
+        clean = clean_parameters(folder, others)
+    for file in (folder / PARAMETERS.name, PARAMETERS):
+        np.savez_compressed(file, **clean | others)
+        print(f"Wrote {file}.")
+
+
+def noisy_parameters(folder: Path) -> Parameters:
+    """The network for noisy studies, and the gate."""
+    noisy = world_statistics(folder, regions.NOISY_REGIONS, NOISY_EVIDENCE)
+    clean = world_statistics(folder, regions.CLEAN_SAMPLE, NOISY_EVIDENCE)
+    both, kinds = pd.concat([noisy, clean]), [NOISY] * len(noisy) + [CLEAN] * len(clean)
+    gate = trained(ways_of(both), kinds, TRAININGS["gate"])
+    network = trained(ways_of(noisy), noisy["graph"], TRAININGS["noisy"])
+    return network.stored_as("noisy") | gate.stored_as("gate") | {"design": DESIGN}
+
+
+def clean_parameters(folder: Path, others: Parameters) -> Parameters:
+    """The other network, and the probabilities from which a verdict is decided."""
+    tasks = world_statistics(folder, regions.CLEAN_REGIONS, CLEAN_EVIDENCE)
     fits = {fold: fitted(without(tasks, fold), folder, fold[0]) for fold in FOLDS}
     of_recipes = tasks[tasks["recipe"].notna()]
     verdicts = {
@@ -55,12 +77,8 @@ def main(folder: Path) -> None:
     for fold in FOLDS:
         bars = _bars(pd.concat(verdicts[other] for other in FOLDS if other != fold))
         for family in fold:
-            np.savez(folder / f"without-{family}.npz", **fits[fold], **bars)
-    bars = _bars(pd.concat(verdicts.values()))
-    parameters = fitted(tasks, folder, "none")
-    for file in (folder / PARAMETERS.name, PARAMETERS):
-        np.savez_compressed(file, **parameters, **bars)
-        print(f"Wrote {file}, with {bars}.")
+            np.savez(folder / f"without-{family}.npz", **fits[fold], **bars, **others)
+    return fitted(tasks, folder, "none") | _bars(pd.concat(verdicts.values()))
 
 
 def without(tasks: pd.DataFrame, families: tuple[str, ...]) -> pd.DataFrame:
@@ -69,45 +87,37 @@ def without(tasks: pd.DataFrame, families: tuple[str, ...]) -> pd.DataFrame:
     return tasks[~is_of_families & ~tasks["mechanism"].isin(own_mechanisms)]
 
 
-def world_statistics(folder: Path) -> pd.DataFrame:
+def world_statistics(
+    folder: Path, world: dict[Region, int], kinds: Sequence[EvidenceKind]
+) -> pd.DataFrame:
     """One row a task: what is known about it, and both directions' statistics."""
     frames, code = [], _source_hash("sides.py", "evidence/*.py", "pretraining/[!_]*.py")
-    for number, (region, batches) in enumerate(REGIONS.items()):
-        for shard, seeds in enumerate(np.array_split(np.arange(batches), SHARDS)):
-            file = folder / f"{region.__name__}-{shard}-{code}.parquet"
-            if len(seeds) and not file.exists():
+    for region, batches in world.items():
+        number, name = regions.REGIONS.index(region), region.__name__
+        for shard, seeds in enumerate(np.array_split(np.arange(batches), min(SHARDS, batches))):
+            file = folder / f"{name}-{shard}-{kinds[0].__name__}-{code}.parquet"
+            if not file.exists():
                 drawn = (region(RandomState([number, seed]), folder) for seed in seeds)
-                frame = pd.concat(_described(batch) for batch in drawn)
-                frame.assign(region=region.__name__).to_parquet(file.with_suffix(".partial"))
+                frame = pd.concat(_described(batch, kinds) for batch in drawn)
+                frame.assign(region=name).to_parquet(file.with_suffix(".partial"))
                 file.with_suffix(".partial").replace(file)
-            frames += [pd.read_parquet(file)] if len(seeds) else []
-        print(f"Read the region {region.__name__}.", flush=True)
+            frames.append(pd.read_parquet(file))
+        print(f"Read the region {name}.", flush=True)
     return pd.concat(frames, ignore_index=True)
 
 
-def fitted(tasks: pd.DataFrame, folder: Path, left_out: str) -> dict[str, Any]:
+def fitted(tasks: pd.DataFrame, folder: Path, left_out: str) -> Parameters:
     file = folder / f"fit-{left_out}-{_source_hash('**/*.py')}.npz"
     if not file.exists():
-        np.savez(folder / "partial.npz", **_parameters(tasks))
+        network = trained(ways_of(tasks), tasks["graph"], TRAININGS["clean"])
+        parameters: Parameters = network.stored_as("clean")
+        np.savez(folder / "partial.npz", **parameters)
         (folder / "partial.npz").replace(file)
     with np.load(file, allow_pickle=False) as stored:
         return dict(stored)
 
 
-def _parameters(tasks: pd.DataFrame) -> dict[str, Any]:
-    ways, graphs = ways_of(tasks), tasks["graph"].to_numpy()
-    models = [train(*ways, graphs, TRAINING, seed) for seed in range(MEMBERS)]
-    values = np.vstack([matrix(statistics) for statistics in ways])
-    low, high = np.quantile(values, [STRAY_TAIL, 1 - STRAY_TAIL], axis=0)
-    usual_range = np.stack([low - 1e-3, high + 1e-3])
-    for model in models:  # its world has every level of noise, so it never falls back
-        model.parameters["most_noise"] = np.array(NO_LIMIT)
-    stored = {f"{n}/{k}": v for n, model in enumerate(models) for k, v in model.parameters.items()}
-    most_strays = np.quantile(stray_count(ways, usual_range), 1 - UNFAMILIAR_SHARE)
-    return stored | {"usual_range": usual_range, "most_strays": most_strays, "design": DESIGN}
-
-
-def _bars(verdicts: pd.DataFrame) -> dict[str, Any]:
+def _bars(verdicts: pd.DataFrame) -> Parameters:
     is_wide = verdicts["recipe"].str.startswith("embeddings")
     return {
         "decided_from": decided_from(verdicts[~is_wide], WRONG_OF_DECIDED),
@@ -136,15 +146,15 @@ def ways_of(tasks: pd.DataFrame) -> Ways:
     return forward, backward
 
 
-def _described(batch: Drawn) -> pd.DataFrame:
-    ways = zip(("xy", "yx"), read(batch.x, batch.y, EVIDENCE), strict=True)
+def _described(batch: Drawn, kinds: Sequence[EvidenceKind]) -> pd.DataFrame:
+    ways = zip(("xy", "yx"), statistics_of(batch.x, batch.y, kinds), strict=True)
     columns = {f"{way}/{name}": values for way, found in ways for name, values in found.items()}
     about = batch.about.reindex(columns=["graph", "recipe", "family", "mechanism"]).astype("string")
     return pd.DataFrame(columns, dtype=np.float32).join(about)
 
 
-def _verdicts(tasks: pd.DataFrame, parameters: dict[str, Any]) -> pd.DataFrame:
-    chances = probabilities([model.logits(*ways_of(tasks)) for model in members(parameters)])
+def _verdicts(tasks: pd.DataFrame, parameters: Parameters) -> pd.DataFrame:
+    chances = probabilities([Networks.named("clean", parameters).logits(ways_of(tasks))])
     answer, truth = chances.argmax(axis=1), RELATION_OF[tasks["graph"].map(GRAPH_ORDER.index)]
     verdicts = tasks[["recipe"]].assign(chance=chances.max(axis=1))
     return verdicts.assign(is_arrow=answer > 0, is_wrong=answer != truth)
@@ -158,4 +168,7 @@ def _source_hash(*patterns: str) -> str:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if sys.argv[1:] else "runs/janus"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default="runs/janus", metavar="FOLDER")
+    parser.add_argument("--keep-clean", action="store_true", help="keep the slowest network")
+    main(**vars(parser.parse_args()))

@@ -11,6 +11,7 @@ from numpy.random import RandomState
 
 from repcause import TaskSource
 from repcause_baselines.janus.pretraining import layers
+from repcause_baselines.janus.pretraining import studies as recorded
 from repcause_baselines.janus.pretraining.layers import WIDTHS, simulate_layers
 from repcause_baselines.janus.pretraining.scalars import simulate_scalars
 from repcause_baselines.janus.pretraining.simulator import (
@@ -26,9 +27,12 @@ from repcause_baselines.numerics.arrays import Array
 
 # The model is symmetric, so G1 and G4 stand for their mirror images too.
 GRAPHS = ("G1", "G1", "G3", "G4", "G4", "G6") * 2
+# With as many confounded arrows as plain ones, it was right less often on real studies.
+STUDY_GRAPHS = ("G1", "G1", "G1", "G3", "G4", "G6", "G1", "G1", "G1", "G1", "G6", "G6")
 POOLS = TaskSource("probes@2").families
 POOL_TASKS = 60  # label distributions are cheaper by the dozen
 USUAL_ROWS = (10, 25, 50, 100, 100, 100, 100, 150, 250, 400, 600, 1000, 1000, 2500)
+STUDY_ROWS = (30, 60, *(100, 150, 150, 200, 250, 300, 400, 600, 1000) * 3, 1000, 2000)
 WIDE = (32, 64, 128, 256, 384)
 Pair = tuple[Array, Array]
 
@@ -124,7 +128,34 @@ def embeddings(rng: RandomState, _: Path) -> Drawn:
     return _of_a_pool(rng, "embeddings@2", rng.choice([100, 400, 1000, 1000, 1000, 1000]))
 
 
-REGIONS: dict[Callable[[RandomState, Path], Drawn], int] = {
+def studies(rng: RandomState, _: Path) -> Drawn:
+    """Whole, or cut to equal widths, or as the ranks of those."""
+    rows, widths = rng.choice(STUDY_ROWS), rng.choice(recorded.WIDTHS, 2)
+    view, count = rng.choice(["whole", "equal", "ranks"], p=[0.45, 0.3, 0.25]), min(*widths, 8)
+
+    def task(graph: str) -> Pair:
+        dx, dy = widths if view == "whole" else rng.permutation(widths)
+        x, y = recorded.simulate_study(rng, graph, rows, dx, dy)
+        if view != "whole":
+            x, y = recorded.some_columns(rng, x, count), recorded.some_columns(rng, y, count)
+        if view == "ranks":
+            x, y = recorded.normal_scores(rng, x), recorded.normal_scores(rng, y)
+        return x, y
+
+    return _batch(rng, task, 0, STUDY_GRAPHS)
+
+
+def textbook(rng: RandomState, _: Path) -> Drawn:
+    rows, width = (
+        rng.choice([*STUDY_ROWS, 1000, 2000, 2500]),
+        rng.choice([1] * 6 + [2, 3, 4, 5, 8, 16]),
+    )
+    graphs = (*GRAPHS[:6], "G1", "G1", "G6", "G6", "G6", "G6")
+    return _batch(rng, lambda graph: recorded.simulate_textbook(rng, graph, rows, width), 0, graphs)
+
+
+Region = Callable[[RandomState, Path], Drawn]
+CLEAN_REGIONS: dict[Region, int] = {
     families: 300,
     mechanisms: 1050,
     real_roots: 150,
@@ -137,6 +168,15 @@ REGIONS: dict[Callable[[RandomState, Path], Drawn], int] = {
     embeddings: 100,
     wide_functions: 250,
 }
+NOISY_REGIONS: dict[Region, int] = {studies: 2000, textbook: 360}
+# What the gate learns to tell the noisy regions from. Scalar pairs are the hardest to tell.
+CLEAN_SAMPLE = {
+    region: batches // (2 if region is scalars else 5)
+    for region, batches in CLEAN_REGIONS.items()
+    if region not in (real_views, real_classes)
+}
+# A region's place in this list seeds its draws.
+REGIONS = [*CLEAN_REGIONS, *NOISY_REGIONS]
 
 
 def _of_a_pool(rng: RandomState, recipe: str, rows: int) -> Drawn:
@@ -149,13 +189,17 @@ def _of_a_pool(rng: RandomState, recipe: str, rows: int) -> Drawn:
 
 
 def _batch(
-    rng: RandomState, task: Callable[[str], Pair], measured_share: float, **about: str
+    rng: RandomState,
+    task: Callable[[str], Pair],
+    measured_share: float,
+    graphs: tuple[str, ...] = GRAPHS,
+    **about: str,
 ) -> Drawn:
-    pairs = [task(graph) for graph in GRAPHS]
+    pairs = [task(graph) for graph in graphs]
     for at in np.flatnonzero(rng.rand(len(pairs)) < measured_share):
         pairs[at] = _measured(rng, pairs[at][0]), _measured(rng, pairs[at][1])
     x, y = zip(*pairs, strict=True)
-    return Drawn(np.array(x), np.array(y), pd.DataFrame({"graph": GRAPHS} | about))
+    return Drawn(np.array(x), np.array(y), pd.DataFrame({"graph": graphs} | about))
 
 
 def _measured(rng: RandomState, values: Array) -> Array:
