@@ -1,7 +1,8 @@
 """How often is the default `infer` decided, and how often then wrong?
 
 usage: python scripts/measure_infer.py FOLDER [DATASET...]
-FOLDER is the one given to Janus's pretraining, which left there the parameters without each family.
+FOLDER is the one given to Janus's pretraining. A whole one leaves there the parameters without each
+family, which the development draws then get. Otherwise they get the shipped ones, as it says.
 "models" stands for the cases that are made from pretrained models.
 """
 
@@ -41,9 +42,10 @@ Case = tuple[np.ndarray, np.ndarray, int, str]  # x, y, the relation, and a file
 
 
 def of_dataset(name: str, folder: Path) -> Iterator[Case]:
-    tasks = repcause.load(name)
+    tasks, leaves_out = repcause.load(name), "dev" in name and any(folder.glob("without-*.npz"))
+    print(f"{name} gets the {'held-out' if leaves_out else 'shipped'} parameters.")
     for at in stream("measure", name).permutation(len(tasks))[: DATASETS[name]]:
-        file = str(folder / f"without-{tasks.meta['family'][at]}.npz") if "dev" in name else ""
+        file = str(folder / f"without-{tasks.meta['family'][at]}.npz") if leaves_out else ""
         yield tasks.x[at], tasks.y[at], tasks.relation[at], file
 
 

@@ -1,4 +1,4 @@
-# A tag such as v0.2.0 goes to PyPI by trusted publishing, so no token is stored.
+# A tag such as v0.3.0 goes to PyPI by trusted publishing, so no token is stored.
 # The job that builds cannot publish, and the one that publishes runs none of our code.
 name: release
 
