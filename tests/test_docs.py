@@ -85,10 +85,10 @@ def test_the_tutorial_finds_the_arrow_that_it_made(command):
 @pytest.mark.parametrize(
     ("urls", "expected"),
     [
-        ({}, "`janus` (`docs/methods.md`)"),
+        ({}, "`janus-pretrained` (`docs/methods.md`)"),
         (
             {"Repository": "https://example.org/lab/repcause/"},
-            "[`janus`](https://example.org/lab/repcause/blob/main/docs/methods.md#janus)",
+            "[`janus-pretrained`](https://example.org/lab/repcause/blob/main/docs/methods.md#janus)",
         ),
     ],
 )
