@@ -14,7 +14,7 @@ from repcause_datasets.tasks import standardise
 
 RNG = np.random.RandomState(0)
 X = RNG.uniform(-2, 2, (600, 4)).astype(np.float32)
-Y = (np.cos(X @ RNG.randn(4, 3)) + 0.1 * RNG.randn(600, 3)).astype(np.float32)
+Y = (np.tanh(X @ RNG.randn(4, 3)) + 0.1 * RNG.randn(600, 3)).astype(np.float32)
 
 
 @pytest.fixture(scope="module")
