@@ -84,20 +84,18 @@ def launched_once():
 
 
 @pytest.fixture
-def in_this_process(monkeypatch, tmp_path_factory):
+def in_this_process(monkeypatch):
     """Jobs that answer run here, one at a time, and so see what the test has patched."""
-    from repcause.running import exchange, runner, worker
+    from repcause.running import runner, worker
 
     lock, apart = threading.Lock(), runner.Launchers(is_blindfolded=False)
 
-    def run(files, *limits):
+    def run(order, cancelled):
+        if order.purpose != "answers":
+            return apart.run(order, cancelled)
+        make = partial(worker.construct, settings=order.settings, offered=order.offered)
         with lock:
-            exchange.write_job(files, folder := tmp_path_factory.mktemp("job"))
-            job = exchange.read_job(folder)
-            if job["purpose"] == "answers":
-                make = partial(worker.construct, settings=job["settings"], offered=job["offered"])
-                return worker._predict(job["code"], make, job["fit"], job["inputs"])
-        return apart.run(files, *limits)
+            return worker._predict(order, make)
 
     monkeypatch.setattr(
         runner, "Launchers", lambda **_: SimpleNamespace(run=run, close=apart.close)

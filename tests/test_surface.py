@@ -88,7 +88,7 @@ def test_the_commands_and_flags():
         ["-m", "repcause", "--version"],
         ["-m", "repcause", "data", "list"],
         ["-m", "repcause", "leaderboard", "results-format-1"],
-        ["-c", "import repcause.running.worker, repcause_baselines.classical.reci"],
+        ["-c", "import repcause.running.isolation, repcause_baselines.classical.reci"],
     ],
 )
 def test_light_commands_load_no_heavy_library(arguments, tmp_path):

@@ -85,7 +85,7 @@ def test_workers_that_share_a_gpu_get_one_job_at_a_time():
             assert slots == 4
         with dask_cluster(local.scheduler_address, "cuda") as (run_job, slots):
             assert slots == 1
-            assert run_job(Job(find("constant"), TRIAL_FIT).files("cuda"), 60, bool).failure == ""
+            assert run_job(Job(find("constant"), TRIAL_FIT).order("cuda", 60), bool).failure == ""
 
 
 class Client:
@@ -104,20 +104,20 @@ def test_a_slow_fetch_is_not_cut_short():
         return "the outcome"
 
     future = SimpleNamespace(done=lambda: True, result=result)
-    assert _run_on_cluster(Client({"a": 1}, future), None, 60, bool) == "the outcome"
+    assert _run_on_cluster(Client({"a": 1}, future), None, bool) == "the outcome"
 
 
 def test_a_cluster_without_workers_ends_the_run():
     with pytest.raises(RepcauseError, match="no worker left"):
-        _run_on_cluster(Client({}, Future()), None, 0.1, bool)
+        _run_on_cluster(Client({}, Future()), SimpleNamespace(timeout=0.1), bool)
 
 
 def test_a_lost_scheduler_ends_the_run(monkeypatch):
     monkeypatch.setattr("repcause.running.runner.CONNECT_SECONDS", 3)
-    job = Job(find("reci"), TRIAL_FIT).files("cpu")
+    order = Job(find("reci"), TRIAL_FIT).order("cpu", 60)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
     local = LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options)
-    with dask_cluster(local.scheduler_address) as (run_job, _):
+    with dask_cluster(local.scheduler_address, "cpu") as (run_job, _):
         local.close()
         with pytest.raises(RepcauseError, match="scheduler is lost"):
-            run_job(job, 60, bool)
+            run_job(order, bool)

@@ -17,7 +17,7 @@ from repcause.plugins.finding import find
 from repcause.running import isolation, runner, workplace
 from repcause.running.completing import complete
 from repcause.running.exams import choose_exams
-from repcause.running.sealing import seal, unseal
+from repcause.running.readings import seal, unseal
 from repcause.storing.folder import OutputFolder
 from repcause.storing.recording import Recorder
 from repcause_datasets.files import home

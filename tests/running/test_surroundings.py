@@ -22,7 +22,6 @@ from repcause.running import isolation
 from repcause.running.exchange import TRIAL_FIT
 from repcause.running.job import Job
 from repcause.running.runner import Clock
-from repcause.running.worker import LOG_BYTES
 from repcause.storing.migrate import have_the_same_answers
 from repcause.storing.result_files import read_results
 from repcause_datasets.errors import DamagedData
@@ -48,7 +47,7 @@ def test_a_long_temporary_folder_leaves_room_for_sockets(tmp_path, monkeypatch):
         tmp_path, fit=USES_A_POOL.format("forkserver") + "print(os.environ['TMPDIR'])"
     )
     with closing(isolation.Launchers(is_blindfolded=False)) as launchers:
-        outcome = launchers.run(Job(find(method), TRIAL_FIT).files("cpu"), 60, bool)
+        outcome = launchers.run(Job(find(method), TRIAL_FIT).order("cpu", 60), bool)
     assert outcome.failure == ""
     assert not list(long.iterdir())
     assert not Path(outcome.log.splitlines()[0]).parent.is_symlink()
@@ -87,7 +86,7 @@ def test_a_log_takes_no_disk_while_its_job_runs(command, tmp_path):
     """
     assert command("run", submission(tmp_path, fit=fit), *ONE_JOB).status == 0
     log = next(Path("runs").rglob("*.log")).read_text()
-    assert (len(log.partition("\n")[2]), log[-8:]) == (LOG_BYTES, "the end\n")
+    assert (len(log.partition("\n")[2]), log[-8:]) == (isolation.LOG_BYTES, "the end\n")
 
 
 def test_a_killed_run_leaves_no_job_folder(tmp_path):
@@ -176,7 +175,7 @@ def test_a_cache_that_cannot_be_written_is_named_and_a_recipe_still_loads(
 @pytest.mark.parametrize(
     ("writer", "place"),
     [
-        ("numpy.save", "repcause-job-"),
+        ("pickle.dump", "repcause-job-"),
         ("pyarrow.parquet.ParquetWriter.write_table", "runs/quick/results"),
     ],
 )

@@ -37,7 +37,7 @@ def test_a_fit_serves_every_track_that_can_use_it(tmp_path, capsys):
 
 def test_shuffled_inputs_come_back_to_their_own_ids(tmp_path):
     job = jobs(tmp_path, ["synthetic"])[0]
-    x = job.files("cpu")["x0.npy"]
+    x = job.order("cpu", 60).inputs[0][0]
     (result,) = job.results(Outcome(probabilities=[x[:, 0, :3]], predict_cpu_seconds=[0]))
     tasks = repcause.load("synthetic")[:600]
     assert result.ids.to_pylist() == tasks.meta["id"].tolist()

@@ -10,9 +10,9 @@ import pytest
 
 from plugins import LEARNED, LEARNED_FIT, METADATA, claim, results_in, submission
 from repcause.board.build import rebuild
+from repcause.running.blindfold import can_forbid_reading, secrets
 from repcause.running.exams import choose_exams
 from repcause.running.exchange import FAIL
-from repcause.running.isolation import can_forbid_reading, secrets
 from repcause.storing.folder import OutputFolder
 from repcause.storing.result_files import read_results, write_results
 from repcause.storing.results import Result
@@ -194,8 +194,8 @@ def test_a_blindfolded_job_still_moves_its_own_files(tmp_path):
     for name in ("secret", "work/a/file", "work/b/other"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
-    code = "from repcause.running.isolation import *; here = Path.cwd()\n"
-    code += "forbid_reading(['secret'], here / 'work')\n"
+    code = "from repcause.running.blindfold import *; here = Path.cwd()\n"
+    code += "forbid_reading([here / 'secret'], here / 'work')\n"
     code += "os.rename('work/a/file', 'work/b/file'); open(here / 'secret')"
     ran = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert "PermissionError" in ran.stderr

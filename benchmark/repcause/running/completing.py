@@ -8,8 +8,8 @@ from repcause.plugins.finding import Plugin
 from repcause.running.exams import Exam
 from repcause.running.exchange import TRIAL_FIT, Fit, Outcome
 from repcause.running.job import Job, jobs_for
+from repcause.running.readings import in_words, plain_subject, sealed_state
 from repcause.running.runner import Runner
-from repcause.running.sealing import in_words, plain_subject, sealed_state
 from repcause.storing.folder import OutputFolder
 from repcause.storing.recording import Recorder
 from repcause.storing.results import Provenance, Result

@@ -1,12 +1,14 @@
-"""What passes between a run and a job's process, as JSON and arrays: never as a pickle."""
+"""What passes between a run and a job's process.
+
+The order goes in as a pickle. The outcome comes back as JSON, as the method may have written it.
+"""
 
 import json
-import shutil
 import traceback
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -19,9 +21,11 @@ from repcause_datasets.synthetic import SYNTHETIC
 from repcause_datasets.tasks import Array
 from repcause_datasets.terminal import printable
 
-CANNOT_WRITE = 74  # a worker's exit status; EX_IOERR
-# All that a job's process gets, by file name. It holds no ids and no labels.
-JobFiles = dict[str, bytes | Array]
+ORDER_FILE, OUTCOME_FILE = "order.pickle", "outcome.json"
+CANNOT_WRITE = 74  # a job's exit status; EX_IOERR
+# In place of answering, a job may test the method's contract, only try its settings, or look up
+# the present state of what earlier jobs read.
+Purpose = Literal["answers", "contract", "settings", "readings"]
 PASS, FAIL, NOTE = "pass", "FAIL", "note"
 
 
@@ -54,6 +58,23 @@ class Fit:
 
 # For a job that tries a method out.
 TRIAL_FIT = Fit(SYNTHETIC.name, SYNTHETIC.families[:3], SYNTHETIC.dim, seed_index=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    """All that a job's process gets. It holds no ids and no labels."""
+
+    purpose: Purpose
+    code: Code
+    settings: dict[str, Any]
+    offered: dict[str, Any]  # to a constructor that declares them
+    fit: Fit
+    inputs: list[tuple[Array, Array]]
+    subjects: Sequence[str]  # of the readings to look up
+    out: str  # the folder of results, if it has one
+    keep: str  # where the files go that it leaves in its working folder
+    hidden: Sequence[Path]
+    timeout: float
 
 
 class Finding(NamedTuple):
@@ -90,17 +111,8 @@ class Outcome:
     # The state of each thing that it read from outside, and those that it may have written itself.
     readings: dict[str, str] = field(default_factory=dict)
     doubtful: list[str] = field(default_factory=list)
-    missed: list[str] = field(default_factory=list)  # paths that only the caller's folder has
+    advice: str = ""
     left_files: bool = False
-
-    @property
-    def advice(self) -> str:
-        if not self.missed:
-            return ""
-        return (
-            f"It looked for {', '.join(self.missed[:3])}, which a job's own working folder lacks. "
-            "To read yours, name it in a setting, or give its absolute path."
-        )
 
 
 def log_failure(error: Exception) -> str:
@@ -110,52 +122,15 @@ def log_failure(error: Exception) -> str:
     return f"{kind}{error}"[:1000].encode(errors="backslashreplace").decode()
 
 
-def pack_job(code: Code, fit: Fit, inputs: Iterable[tuple[Array, Array]], **plain: Any) -> JobFiles:
-    files: JobFiles = {f"file{number}": data for number, data in enumerate(code.files.values())}
-    for number, (x, y) in enumerate(inputs):
-        files |= {f"x{number}.npy": x, f"y{number}.npy": y}
-    listed = [code.module, code.class_name, list(code.files), code.installed]
-    return files | {"job.json": json.dumps(plain | {"code": listed, "fit": asdict(fit)}).encode()}
-
-
-def write_job(files: JobFiles, folder: Path) -> None:
-    for name, content in files.items():
-        if isinstance(content, bytes):
-            (folder / name).write_bytes(content)
-        else:
-            np.save(folder / name, content)
-
-
-def remove_scratch(folder: Path) -> None:
-    """It may be a short link to the real one."""
-    shutil.rmtree(folder.resolve(), ignore_errors=True)
-    if folder.is_symlink():
-        folder.unlink()
-
-
-def read_job(folder: Path) -> dict[str, Any]:
-    """The arguments of `pack_job`, by name."""
-    fields: dict[str, Any] = json.loads((folder / "job.json").read_bytes())
-    module, class_name, names, installed = fields["code"]
-    files = {name: (folder / f"file{number}").read_bytes() for number, name in enumerate(names)}
-    fields["code"] = Code(module, class_name, files, installed)
-    fields["fit"] = Fit(**fields["fit"] | {"families": tuple(fields["fit"]["families"])})
-    fields["inputs"] = [
-        [np.load(folder / f"{side}{number}.npy").astype(np.float32, copy=False) for side in "xy"]
-        for number in range(len(list(folder.glob("x*.npy"))))
-    ]
-    return fields
-
-
 def write_outcome(outcome: Outcome, folder: Path) -> None:
     fields = vars(outcome) | {"probabilities": [p.tolist() for p in outcome.probabilities]}
-    write_text(folder / "outcome.json", json.dumps(fields, default=repr))
+    write_text(folder / OUTCOME_FILE, json.dumps(fields, default=repr))
 
 
 def read_outcome(folder: Path) -> Outcome | None:
-    if not (folder / "outcome.json").exists():
+    if not (folder / OUTCOME_FILE).exists():
         return None
-    outcome = Outcome(**json.loads((folder / "outcome.json").read_bytes()))
+    outcome = Outcome(**json.loads((folder / OUTCOME_FILE).read_bytes()))
     outcome.probabilities = [np.array(values) for values in outcome.probabilities]
     outcome.findings = [Finding(*fields) for fields in outcome.findings]
     return outcome

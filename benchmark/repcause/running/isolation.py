@@ -1,39 +1,33 @@
 """Runs each job in a process of its own, on one thread, and leaves no process behind.
 
-In an audit, it also keeps the frozen tasks and their answers out of the job's reach.
+`python -m repcause.running.isolation CONNECTION FOLDER` is a launcher, which forks a fresh copy of
+itself for each job, and never imports a method. When its connection closes, however the run ended,
+it stops the job and removes its folder.
 """
 
-import ctypes
 import json
 import os
+import pickle
 import re
 import shutil
 import signal
-import stat
-import struct
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing import Pipe
+from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from tempfile import TemporaryDirectory, gettempdir, mkdtemp
+from typing import Any
 
 from repcause.plugins.loader import FOLDER_PREFIX
-from repcause.running.exchange import (
-    CANNOT_WRITE,
-    JobFiles,
-    Outcome,
-    read_outcome,
-    remove_scratch,
-    write_job,
-)
-from repcause_datasets.errors import RepcauseError
-from repcause_datasets.files import home, writing
-from repcause_datasets.representations.pools import FOLDER, POOLS, file_name
-from repcause_datasets.store.catalog import FROZEN
+from repcause.running import worker
+from repcause.running.blindfold import package_without_secrets
+from repcause.running.exchange import CANNOT_WRITE, ORDER_FILE, Order, Outcome, read_outcome
+from repcause_datasets.files import writing
 
 THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -53,16 +47,8 @@ ENVIRONMENT = dict.fromkeys(THREAD_LIMITS, "1") | {
 STARTS_AFRESH = sys.platform == "darwin"
 # A socket's path may have 103 bytes on macOS, and a process pool adds 44 to a launcher's folder.
 MAX_SCRATCH_BYTES = 55
-# Linux's Landlock: its three system calls, and the numbers that they take.
-CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
-READ_FILE, MOVE_BETWEEN_FOLDERS = 1 << 2, 1 << 13
-PATH_BENEATH, GET_VERSION, NO_NEW_PRIVILEGES = 1, 1, 38
-CHECKOUT = Path(__file__).parents[3]  # unless repcause is installed from a wheel
-
-
-def require_posix() -> None:
-    if os.name != "posix":
-        raise RepcauseError("Methods run on Linux and macOS only. On Windows, use WSL.")
+LOG_BYTES = 100_000
+POLL_SECONDS = 0.01
 
 
 class Launchers:
@@ -72,17 +58,16 @@ class Launchers:
     """
 
     def __init__(self, is_blindfolded: bool) -> None:
-        require_posix()
         self.is_blindfolded = is_blindfolded
         self._idle: SimpleQueue[_Launcher] = SimpleQueue()
 
-    def run(self, files: JobFiles, timeout: float, cancelled: Callable[[], bool]) -> Outcome:
+    def run(self, order: Order, cancelled: Callable[[], bool]) -> Outcome:
         try:
             launcher = self._idle.get_nowait()
         except Empty:
             launcher = _Launcher(self.is_blindfolded)
         try:
-            return launcher.run(files, timeout, cancelled)
+            return launcher.run(order, cancelled)
         finally:
             if launcher.is_ready:
                 self._idle.put(launcher)
@@ -98,8 +83,8 @@ class _Launcher:
     def __init__(self, is_blindfolded: bool) -> None:
         self.is_blindfolded, self.is_ready = is_blindfolded, True
         self.environment = dict(ENVIRONMENT)
-        with writing(Path(gettempdir()), "TMPDIR"):
-            self.scratch = Path(mkdtemp(prefix="repcause-job-"))
+        with writing(Path(tempfile.gettempdir()), "TMPDIR"):
+            self.scratch = Path(tempfile.mkdtemp(prefix="repcause-job-"))
             if is_blindfolded:
                 self.environment["PYTHONPATH"] = package_without_secrets(self.scratch)
         self.link = self.scratch
@@ -108,7 +93,7 @@ class _Launcher:
                 (link := Path("/tmp", self.scratch.name)).symlink_to(self.scratch)
                 self.link = link
         self.connection, theirs = Pipe()
-        module = [sys.executable, "-P", "-m", "repcause.running.worker"]
+        module = [sys.executable, "-P", "-m", __name__]
         with theirs:
             self.process = subprocess.Popen(
                 [*module, str(theirs.fileno()), self.link],
@@ -119,13 +104,14 @@ class _Launcher:
                 start_new_session=True,
             )
 
-    def run(self, files: JobFiles, timeout: float, cancelled: Callable[[], bool]) -> Outcome:
+    def run(self, order: Order, cancelled: Callable[[], bool]) -> Outcome:
         started = time.monotonic()
-        with TemporaryDirectory(dir=self.link, ignore_cleanup_errors=True) as name:
-            with writing(folder := Path(name), "TMPDIR"):
-                write_job(files, folder)
+        with tempfile.TemporaryDirectory(dir=self.link, ignore_cleanup_errors=True) as name:
+            folder = Path(name)
+            with writing(folder, "TMPDIR"), (folder / ORDER_FILE).open("wb") as file:
+                pickle.dump(order, file)
             try:
-                cause, log = self._wait_for(folder, timeout, cancelled)
+                cause, log = self._wait_for(folder, order.timeout, cancelled)
             except (EOFError, ConnectionError):
                 cause, log = "lost the process that launched it, as when memory runs out", ""
             outcome = read_outcome(folder) or Outcome(cause)
@@ -141,9 +127,9 @@ class _Launcher:
         environment = os.environ | self.environment | {"TMPDIR": str(folder)}
         if self.is_blindfolded:
             environment["REPCAUSE_HOME"] = str(folder / "home")
-        order = {"folder": str(folder), "cwd": str(Path.cwd()), "environment": environment}
+        start = {"folder": str(folder), "cwd": str(Path.cwd()), "environment": environment}
         self.is_ready = False
-        self.connection.send_bytes(json.dumps(order | {"afresh": STARTS_AFRESH}).encode())
+        self.connection.send_bytes(json.dumps(start | {"afresh": STARTS_AFRESH}).encode())
         job, deadline = int(self.connection.recv_bytes()), time.monotonic() + timeout
         stopped = ""
         while not stopped and not self.connection.poll(0.1):
@@ -160,112 +146,83 @@ class _Launcher:
     def close(self) -> None:
         self.connection.close()
         self.process.wait()
-        remove_scratch(self.link)
+        _remove_scratch(self.link)
 
 
 def _cause_of_death(status: int) -> str:
     if status < 0:
         return f"crashed with signal {-status} ({signal.strsignal(-status)})"
     if status == CANNOT_WRITE:
-        return f"could not write its answers: is the disk of {gettempdir()} full? TMPDIR moves it"
+        folder = tempfile.gettempdir()
+        return f"could not write its answers: is the disk of {folder} full? TMPDIR moves it"
     return f"exited with status {status} before it answered"
 
 
-def secrets(leaderboard: Path) -> list[Path]:
-    """The frozen files and all stored answers, with their copies in every checkout nearby."""
-    clones = {
-        clone for place in (leaderboard.resolve().parent, CHECKOUT) for clone in _clones(place)
-    }
-    packed = [Path("datasets", path.relative_to(FROZEN.parents[1])) for path in _packed_secrets()]
-    boards = [leaderboard, *(clone / "leaderboard" for clone in clones)]
-    paths = [*_packed_secrets(), home() / "datasets"]
-    paths += [board / answers for board in boards for answers in ("results", "superseded")]
-    paths += [clone / path for clone in clones for path in (Path(".git"), *packed)]
-    return sorted({path.resolve() for path in paths})
+def _remove_scratch(folder: Path) -> None:
+    """It may be a short link to the real one."""
+    shutil.rmtree(folder.resolve(), ignore_errors=True)
+    if folder.is_symlink():
+        folder.unlink()
 
 
-def _packed_secrets() -> list[Path]:
-    return [FROZEN, *(FOLDER / file_name(pool, "frozen") for pool in POOLS)]
+def _serve(connection: Connection, scratch: Path) -> dict[str, Any] | None:
+    """Returns how to start a job in that job's process, and None in the launcher."""
+    warnings.filterwarnings("ignore", "This process .* is multi-threaded")  # Arrow's allocator
+    with suppress(EOFError, OSError):
+        while start := json.loads(connection.recv_bytes()):
+            output, inlet = os.pipe()
+            if not (job := os.fork()):
+                os.close(output)
+                _part_from_the_launcher(connection, inlet)
+                return dict(start)
+            os.close(inlet)
+            _watch(job, output, connection)
+    _remove_scratch(scratch)
+    return None
 
 
-def _clones(place: Path) -> list[Path]:
-    """The folder itself, and the other worktrees of its repository."""
-    if not (place / ".git").exists():
-        return [place]
-    command = ["git", "-C", str(place), "worktree", "list", "--porcelain"]
-    listed = subprocess.run(command, capture_output=True, text=True, check=False).stdout
-    return [place, *map(Path, re.findall("^worktree (.+)", listed, re.MULTILINE))]
+def _part_from_the_launcher(connection: Connection, inlet: int) -> None:
+    os.setsid()
+    os.dup2(inlet, sys.stdout.fileno())
+    os.dup2(inlet, sys.stderr.fileno())
+    os.close(inlet)
+    connection.send_bytes(str(os.getpid()).encode())
+    connection.close()
 
 
-def package_without_secrets(folder: Path) -> str:
-    """Copies the package into the folder, and returns the PYTHONPATH that prefers that copy."""
-    package, hidden = FROZEN.parent, _packed_secrets()
-    shutil.copytree(
-        package,
-        folder / "packages" / package.name,
-        ignore=lambda parent, names: [name for name in names if Path(parent, name) in hidden],
-    )
-    return os.pathsep.join(filter(None, [str(folder / "packages"), os.environ.get("PYTHONPATH")]))
+def _watch(job: int, output: int, connection: Connection) -> None:
+    """Sends back how the job ended, and the end of what it printed."""
+    log, sources = bytearray(), [connection.fileno(), output]
+    while not (ended := os.waitpid(job, os.WNOHANG))[0]:
+        ready = wait(sources, POLL_SECONDS)
+        if connection.fileno() in ready:  # it has closed
+            os.kill(job, signal.SIGKILL)
+        if output in ready and not _keep_tail(output, log):
+            sources.remove(output)
+    with suppress(OSError):
+        os.killpg(job, signal.SIGKILL)
+    if wait([output], 0):  # once: a child that left the process group may go on printing
+        _keep_tail(output, log)
+    os.close(output)
+    reply = [os.waitstatus_to_exitcode(ended[1]), log.decode(errors="replace")]
+    connection.send_bytes(json.dumps(reply).encode())
 
 
-def can_forbid_reading() -> bool:
-    return sys.platform == "linux" and _call(CREATE_RULESET, None, 0, GET_VERSION) > 0
+def _keep_tail(output: int, log: bytearray) -> bool:
+    log += (block := os.read(output, LOG_BYTES))
+    del log[:-LOG_BYTES]
+    return bool(block)
 
 
-def forbid_reading(paths: Sequence[str], scratch: Path) -> None:
-    """For this process and its children, even by a full path, if the system has Landlock.
-
-    Landlock only lists what is allowed: everything beside the ways down to these paths.
-    """
-    if not can_forbid_reading():
-        return
-    hidden = {Path(path).resolve() for path in paths if Path(path).exists()}
-    ways = {
-        parent
-        for path in hidden
-        for parent in path.parents
-        if not hidden & {parent, *parent.parents}
-    }
-    beside = {child for way in ways for child in way.glob("*")} - ways - hidden
-    _make_room(ways, beside, scratch / "stand-ins")
-    # Any rule forbids moving files, unless it says otherwise; version 1 cannot.
-    can_move = _call(CREATE_RULESET, None, 0, GET_VERSION) > 1
-    in_folders = READ_FILE | MOVE_BETWEEN_FOLDERS if can_move else READ_FILE
-    rules = _call(CREATE_RULESET, struct.pack("=Q", in_folders), 8, 0)
-    for allowed in beside:
-        try:
-            opened = os.open(allowed, os.O_PATH | os.O_NOFOLLOW)
-        except OSError:  # gone meanwhile, or closed to us anyway
-            continue
-        rights = in_folders if stat.S_ISDIR(os.fstat(opened).st_mode) else READ_FILE
-        _call(ADD_RULE, rules, PATH_BENEATH, struct.pack("=Qi", rights, opened), 0)
-        os.close(opened)
-    ctypes.CDLL(None).prctl(NO_NEW_PRIVILEGES, *map(ctypes.c_long, (1, 0, 0, 0)))
-    if _call(RESTRICT_SELF, rules, 0):
-        raise OSError(ctypes.get_errno(), "The frozen files could not be hidden.")
+def _start_job(folder: str, cwd: str, environment: dict[str, str], afresh: bool) -> None:
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(environment)
+    tempfile.tempdir = None  # so that TMPDIR is read again
+    if afresh:
+        os.execv(sys.executable, [sys.executable, "-P", "-m", worker.__name__, folder])
+    worker.carry_out(Path(folder))
 
 
-def _make_room(ways: set[Path], beside: set[Path], root: Path) -> None:
-    """Nothing new can be read in a folder on the way, such as ~/.cache.
-
-    So each gets a stand-in with links to what it holds, and the job is pointed to those.
-    """
-
-    def stand_in(path: Path) -> Path:
-        return root / path.relative_to(path.anchor)
-
-    for way in ways:
-        stand_in(way).mkdir(parents=True, exist_ok=True)
-    for path in beside:
-        stand_in(path).symlink_to(path)
-    for name, value in ({"HOME": str(Path.home())} | dict(os.environ)).items():
-        if value.startswith("/") and os.pathsep not in value:
-            path = Path(os.path.realpath(value))
-            nearest_folder = next(filter(os.path.exists, [path, *path.parents]))
-            if nearest_folder in ways:
-                os.environ[name] = str(stand_in(path))
-
-
-def _call(*arguments: int | bytes | None) -> int:
-    wide = [ctypes.c_long(each) if isinstance(each, int) else each for each in arguments]
-    return int(ctypes.CDLL(None, use_errno=True).syscall(*wide))
+if __name__ == "__main__" and (start := _serve(Connection(int(sys.argv[1])), Path(sys.argv[2]))):
+    _start_job(**start)

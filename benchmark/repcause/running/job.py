@@ -5,15 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from repcause.plugins.finding import Plugin
+from repcause.running.blindfold import CHECKOUT
 from repcause.running.exams import Exam
-from repcause.running.exchange import Fit, JobFiles, Outcome, pack_job
-from repcause.running.isolation import CHECKOUT
-from repcause.running.sealing import sealed_readings
+from repcause.running.exchange import Fit, Order, Outcome, Purpose
+from repcause.running.readings import sealed_readings
 from repcause.storing.folder import OutputFolder
 from repcause.storing.results import Provenance, Result
 
@@ -24,9 +23,7 @@ class Job:
     fit: Fit
     exams: Sequence[Exam] = ()
     quick: bool = False
-    # In place of answering, it may test the method's contract, only try its settings, or look up
-    # the state of `subjects`.
-    purpose: Literal["answers", "contract", "settings", "readings"] = "answers"
+    purpose: Purpose = "answers"
     subjects: Sequence[str] = ()
     out: OutputFolder | None = None  # where its results go
 
@@ -37,19 +34,19 @@ class Job:
         name = self.fit.name + ("-quick" if self.quick else "")
         return self.out.log_file(self.plugin.label, name).with_suffix("")
 
-    def files(self, device: str, hidden: Sequence[Path] = ()) -> JobFiles:
-        return pack_job(
-            self.plugin.code,
-            self.fit,
-            [exam.inputs(batch) for exam in self.exams for batch in exam.batches(self.fit)],
-            settings=self.plugin.settings,
-            offered={"device": device, "quick": self.quick},
-            unquoted=list(self.plugin.unquoted),
+    def order(self, device: str, timeout: float, hidden: Sequence[Path] = ()) -> Order:
+        return Order(
             purpose=self.purpose,
+            code=self.plugin.code,
+            settings=self.plugin.settings | self.plugin.unquoted,
+            offered={"device": device, "quick": self.quick},
+            fit=self.fit,
+            inputs=[exam.inputs(batch) for exam in self.exams for batch in exam.batches(self.fit)],
             subjects=self.subjects,
             out=str(self.out.root.resolve()) if self.out else "",
             keep=str(self.kept_folder.resolve()) if self.out else "",
-            hidden=list(map(str, hidden)),
+            hidden=hidden,
+            timeout=timeout,
         )
 
     def results(self, outcome: Outcome, planned_seeds: int = 1) -> Iterator[Result]:

@@ -16,7 +16,6 @@ from repcause.protocol import MethodSpec
 from repcause.running.completing import complete, raise_for_failures
 from repcause.running.exams import Exam, choose_exams
 from repcause.running.exchange import TRIAL_FIT
-from repcause.running.isolation import require_posix
 from repcause.running.job import Job
 from repcause.running.runner import Runner
 from repcause.storing.folder import OutputFolder
@@ -86,7 +85,6 @@ class Report:
 
 def execute(request: Request, plugins: Sequence[Plugin] = (), exams: Sequence[Exam] = ()) -> Report:
     """`plugins` and `exams` stand in for the request's methods and datasets."""
-    require_posix()
     plugins, out = plugins or find_plugins(request), request.folder
     if request.settings or request.sweep:
         _refuse_unknown_settings(plugins, request.runner)

@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from repcause.running.exchange import JobFiles, Outcome
+from repcause.running.exchange import Order, Outcome
 from repcause.running.isolation import Launchers
 from repcause.running.job import Job
 from repcause.tracks.track import TIMEOUT_SECONDS
@@ -28,8 +28,8 @@ CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 60
 RESUME = "Finished jobs are kept; the same command runs the rest."
 POLL_SECONDS, POLLS_A_COUNT = 0.1, 20
-# Takes a job's files, its timeout, and whether it is cancelled. It blocks, in several threads.
-RunJob = Callable[[JobFiles, float, Callable[[], bool]], Outcome]
+# Takes a job's order, and whether it is cancelled. It blocks, in several threads.
+RunJob = Callable[[Order, Callable[[], bool]], Outcome]
 
 
 @dataclass(frozen=True)
@@ -41,16 +41,16 @@ class Runner:
     hidden: Sequence[Path] = ()  # in an audit: what its jobs must not read
 
     def __post_init__(self) -> None:
+        if os.name != "posix":
+            raise RepcauseError("Methods run on Linux and macOS only. On Windows, use WSL.")
         if (self.at_a_time is not None and self.at_a_time < 1) or not self.timeout > 0:
             raise InvalidInput("jobs and timeout must be positive.")
 
     def outcomes(self, jobs: Sequence[Job]) -> list[Outcome]:
         """Of a few jobs, one by one and in silence."""
+        orders = (job.order(self.device, self.timeout, self.hidden) for job in jobs)
         with self._machines() as (run_job, _):
-            return [
-                run_job(job.files(self.device, self.hidden), self.timeout, lambda: False)
-                for job in jobs
-            ]
+            return [run_job(order, lambda: False) for order in orders]
 
     def run(self, jobs: Sequence[Job], keep: Callable[[Job, Outcome], str]) -> list[str]:
         """Returns the method's label for each job that failed.
@@ -67,7 +67,7 @@ class Runner:
             """No outcome if the job is skipped or cancelled, or its failure is no news."""
             if job.plugin.label in hopeless:
                 return None, ""
-            outcome = run_job(job.files(self.device, self.hidden), self.timeout, stop.is_set)
+            outcome = run_job(job.order(self.device, self.timeout, self.hidden), stop.is_set)
             if outcome.failure and stop.is_set():
                 return None, ""
             is_said = job.plugin.label in hopeless  # by a job beside it
@@ -160,7 +160,7 @@ def _duration(seconds: float) -> str:
 
 
 @contextmanager
-def dask_cluster(address: str, device: str = "cpu") -> Iterator[tuple[RunJob, int]]:
+def dask_cluster(address: str, device: str) -> Iterator[tuple[RunJob, int]]:
     """What runs a job there, and for how many at a time there is room."""
     try:
         from distributed import Client
@@ -192,11 +192,11 @@ def _in_turns(client: Any, workers: list[str]) -> RunJob:
     """Each job goes to the least busy of these workers, which have a GPU each."""
     load, lock = dict.fromkeys(workers, 0), threading.Lock()
 
-    def run(files: JobFiles, timeout: float, cancelled: Callable[[], bool]) -> Outcome:
+    def run(order: Order, cancelled: Callable[[], bool]) -> Outcome:
         with lock:
             load[worker := min(load, key=load.__getitem__)] += 1
         try:
-            return _run_on_cluster(client, files, timeout, cancelled, [worker])
+            return _run_on_cluster(client, order, cancelled, [worker])
         finally:
             with lock:
                 load[worker] -= 1
@@ -205,21 +205,12 @@ def _in_turns(client: Any, workers: list[str]) -> RunJob:
 
 
 def _run_on_cluster(
-    client: Any,
-    files: JobFiles,
-    timeout: float,
-    cancelled: Callable[[], bool],
-    workers: list[str] | None = None,
+    client: Any, order: Order, cancelled: Callable[[], bool], workers: list[str] | None = None
 ) -> Outcome:
     """Waits by polling: a timeout on `result` would cancel a fetch that is merely slow."""
     try:
         future = client.submit(
-            _run_on_worker,
-            files,
-            timeout,
-            pure=False,
-            workers=workers,
-            allow_other_workers=bool(workers),
+            _run_on_worker, order, pure=False, workers=workers, allow_other_workers=bool(workers)
         )
         staffed_at = time.monotonic()
         for poll in itertools.count(1):
@@ -230,7 +221,7 @@ def _run_on_cluster(
             if poll % POLLS_A_COUNT == 0:
                 if client.nthreads():
                     staffed_at = time.monotonic()
-                elif time.monotonic() > staffed_at + min(timeout, PATIENCE_SECONDS):
+                elif time.monotonic() > staffed_at + min(order.timeout, PATIENCE_SECONDS):
                     raise RepcauseError(f"The Dask cluster has no worker left. {RESUME}")
             time.sleep(POLL_SECONDS)
     except RepcauseError:
@@ -242,10 +233,10 @@ def _run_on_cluster(
     return Outcome("cancelled")
 
 
-def _run_on_worker(files: JobFiles, timeout: float) -> Outcome:
+def _run_on_worker(order: Order) -> Outcome:
     from distributed import get_worker
 
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
     with closing(Launchers(is_blindfolded=False)) as launchers:
-        return launchers.run(files, timeout, lambda: task.state == "cancelled")
+        return launchers.run(order, lambda: task.state == "cancelled")

@@ -12,7 +12,7 @@ from repcause.board.build import rebuild
 from repcause.board.collect import Board, Sheet, collect
 from repcause.board.status import mark_reproduced
 from repcause.plugins.finding import find
-from repcause.running import isolation
+from repcause.running import blindfold
 from repcause.running.exams import Exam
 from repcause.running.exchange import FAIL, NOTE, PASS, Finding, verdict
 from repcause.running.runner import Runner
@@ -37,7 +37,7 @@ class Audit:
     ) -> None:
         self.plugin, self.out, self.timeout = find(spec, settings), out, timeout
         self.reruns = Reruns(
-            self.plugin, Runner(timeout=timeout, hidden=isolation.secrets(out.root))
+            self.plugin, Runner(timeout=timeout, hidden=blindfold.secrets(out.root))
         )
 
     def findings(self, reproduce: bool, dataset: str = "") -> Iterator[Finding]:
@@ -77,7 +77,7 @@ class Audit:
                 )
                 outcome = FAIL if reproduce or is_behind_overall else NOTE
                 yield Finding(outcome, f"{sheet.label} is unchecked", f"{stake}{error}")
-        if not isolation.can_forbid_reading():
+        if not blindfold.can_forbid_reading():
             gap = "On this system, a method can still open the frozen files by their full path."
             yield Finding(NOTE, "hidden files", gap)
         rng = stream("audit", secrets.randbits(64))
