@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from repcause.plugins.finding import find
-from repcause.running.completing import plan
 from repcause.running.exams import choose_exams
 from repcause.running.exchange import Outcome
+from repcause.running.job import plan
 from repcause.storing.folder import OutputFolder
 from repcause.storing.recording import Recorder
 from repcause.storing.result_files import read_results

@@ -4,8 +4,8 @@ import pytest
 import repcause
 from plugins import CONSTANT, claim, submission
 from repcause.plugins.finding import find
-from repcause.running.completing import plan
 from repcause.running.exams import choose_exams
+from repcause.running.job import plan
 from repcause.running.run import Request
 from repcause.storing.folder import OutputFolder
 from repcause.storing.recording import Recorder

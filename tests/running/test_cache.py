@@ -19,7 +19,7 @@ from plugins import (
 )
 from repcause.plugins import code
 from repcause.plugins.finding import find
-from repcause.running.completing import plan
+from repcause.running.job import plan
 from repcause.storing.folder import OutputFolder
 from repcause.storing.migrate import have_the_same_answers
 from repcause.storing.recording import Recorder

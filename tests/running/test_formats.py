@@ -12,7 +12,7 @@ from plugins import claim, exams_on, results_in, submission
 from repcause.board.collect import collect
 from repcause.board.document import read_document
 from repcause.plugins.finding import find
-from repcause.running.completing import plan
+from repcause.running.job import plan
 from repcause.storing.folder import OutputFolder
 from repcause.storing.recording import Recorder
 from repcause.storing.result_files import read_results, write_results

@@ -15,9 +15,9 @@ import repcause
 from plugins import ONE_JOB, results_in, submission
 from repcause.plugins.finding import find
 from repcause.running import isolation, runner, workplace
-from repcause.running.completing import complete
 from repcause.running.exams import choose_exams
 from repcause.running.readings import seal, unseal
+from repcause.running.run import complete
 from repcause.storing.folder import OutputFolder
 from repcause.storing.recording import Recorder
 from repcause_datasets.files import home

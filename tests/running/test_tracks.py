@@ -5,9 +5,9 @@ import pytest
 import repcause
 from plugins import submission
 from repcause.plugins.finding import find
-from repcause.running.completing import plan
 from repcause.running.exams import choose_exams
 from repcause.running.exchange import Outcome
+from repcause.running.job import plan
 from repcause.storing.folder import OutputFolder
 from repcause.storing.recording import Recorder
 from repcause_datasets.tasks import standardise

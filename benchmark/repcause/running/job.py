@@ -1,8 +1,8 @@
-"""A job is one fit of a method, and its answers to every exam that asks that fit."""
+"""Jobs, and which of them a record lacks. A job is one fit, with every exam that asks for it."""
 
 import subprocess
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -14,7 +14,9 @@ from repcause.running.exams import Exam
 from repcause.running.exchange import Fit, Order, Outcome, Purpose
 from repcause.running.readings import sealed_readings
 from repcause.storing.folder import OutputFolder
+from repcause.storing.recording import Recorder
 from repcause.storing.results import Provenance, Result
+from repcause_datasets.terminal import say
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +97,80 @@ def jobs_for(plugin: Plugin, wanted: Sequence[tuple[Exam, Fit]]) -> list[Job]:
     for exam, fit in dict.fromkeys(wanted):
         by_fit.setdefault(fit, []).append(exam)
     return [Job(plugin, fit, exams, exams[0].quick) for fit, exams in by_fit.items()]
+
+
+def plan(recorder: Recorder, exams: Sequence[Exam], seeds: int) -> tuple[list[Job], list[Result]]:
+    """The jobs still to do, and the superseded results that make others needless."""
+    plugin = recorder.plugin
+    wanted = _wanted(plugin, exams, seeds)
+    missing = _missing(recorder, wanted)
+    recalled: dict[tuple[Exam, Fit], Result] = {}
+    for exam in dict.fromkeys(exam for exam, _ in missing):
+        fits = [fit for each, fit in missing if each is exam]
+        keys = [exam.cache_key(fit, plugin.code.hash, plugin.settings) for fit in fits]
+        for result in recorder.superseded(exam.id, exam.dataset.hash, keys):
+            if recorder.still_holds(result.provenance):
+                recalled |= {
+                    (exam, fit): result for fit in fits if _answers(result.provenance, exam, fit)
+                }
+    jobs = jobs_for(plugin, [each for each in missing if each not in recalled])
+    return [replace(job, out=recorder.out) for job in jobs], list(recalled.values())
+
+
+def lost_some(recorder: Recorder, exams: Sequence[Exam], seeds: int) -> bool:
+    """Whether a change outside has cost it any of the results that were asked for."""
+    if not recorder.changes:
+        return False
+    usable = {of.place for of in recorder.usable()}
+    return any(
+        exam.place(fit) not in usable for exam, fit in _wanted(recorder.plugin, exams, seeds)
+    )
+
+
+def _wanted(plugin: Plugin, exams: Sequence[Exam], seeds: int) -> list[tuple[Exam, Fit]]:
+    own = _exams_for(plugin, exams)
+    return [(exam, fit) for seed in range(seeds) for exam in own for fit in exam.fits(seed)]
+
+
+def _exams_for(plugin: Plugin, exams: Sequence[Exam]) -> list[Exam]:
+    """A control may make sense on only some of them."""
+    own = [twin for exam in exams if (twin := exam.disclosing(plugin.about.given))]
+    if not own:
+        say(f"Skipping {plugin.label}: it reads classes, which none of these datasets holds.")
+    if not plugin.about.needs_held_out:
+        return own
+    skipped = [exam for exam in own if not any(fit.held_out for fit in exam.fits(0))]
+    if names := ", ".join(exam.dataset.label for exam in skipped):
+        say(f"Skipping {plugin.label} on {names}: it needs a held-out family, and there is none.")
+    return [exam for exam in own if exam not in skipped]
+
+
+def _answers(of: Provenance, exam: Exam, fit: Fit) -> bool:
+    """The key alone would not tell two datasets with the same content apart."""
+    is_there = of.place == exam.place(fit)
+    return is_there and of.cache_key == exam.cache_key(fit, of.source_hash, of.settings)
+
+
+def _missing(recorder: Recorder, wanted: list[tuple[Exam, Fit]]) -> list[tuple[Exam, Fit]]:
+    label, stored = recorder.plugin.label, recorder.record.provenances
+    usable = {of.place: of for of in recorder.usable()}
+    missing = [
+        (exam, fit)
+        for exam, fit in wanted
+        if exam.place(fit) not in usable or not _answers(usable[exam.place(fit)], exam, fit)
+    ]
+    places = {exam.place(fit) for exam, fit in missing}
+    outdated = sum(of.place not in usable or of.place in places for of in stored)
+    for damage in recorder.damage():
+        say(damage)
+    if outdated and recorder.is_protected:
+        say(f"{label}: {outdated} recorded results are outdated; --refresh replaces them.")
+        return []
+    if recorder.is_protected and recorder.damage():
+        return []
+    if outdated and missing:
+        say(f"{label}: {outdated} results are outdated, and make way for new ones.")
+    return missing
 
 
 @cache

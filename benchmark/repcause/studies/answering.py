@@ -11,9 +11,8 @@ from typer import Option
 
 from repcause.intervals import wilson_interval
 from repcause.plugins.finding import Plugin, refuse_reference
-from repcause.running.completing import complete, raise_for_failures
 from repcause.running.exams import Exam
-from repcause.running.run import Request, find_plugins
+from repcause.running.run import Request, complete, find_plugins, raise_for_failures
 from repcause.storing.recording import Recorder
 from repcause.tracks.track import Slice, Track
 from repcause_datasets.errors import InvalidInput

@@ -10,10 +10,9 @@ import pandas as pd
 from repcause.board.pages.parts import Grid
 from repcause.plugins.about import About
 from repcause.plugins.finding import build_method, find
-from repcause.running.completing import keep_log, raise_for_failures
 from repcause.running.exchange import Fit
 from repcause.running.job import Job
-from repcause.running.run import Request, execute
+from repcause.running.run import Request, execute, keep_log, raise_for_failures
 from repcause.studies.answering import Values, tried
 from repcause.studies.report import Findings, line_figure
 from repcause.tracks.lofo import family_title
