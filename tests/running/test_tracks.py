@@ -54,7 +54,7 @@ def test_shuffled_inputs_come_back_to_their_own_ids(tmp_path):
 )
 def test_a_question_is_its_rows_standardised_again(dataset, suffix, window, count):
     (exam,) = choose_exams([], [dataset], quick=False, dev=False)
-    task = repcause.load(dataset)[7]
+    task = repcause.load(dataset)[[7]]
     x, y = exam.inputs(exam.questions[exam.questions["id"] == task.meta["id"][0] + suffix])
     np.testing.assert_array_equal(x, standardise(task.x[:, window]))
     np.testing.assert_array_equal(y, standardise(task.y[:, window]))
