@@ -11,7 +11,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 import repcause
-from repcause.inference.evidence import examine
+from repcause.inference.evidence import MOST_CLUSTERS, examine
 from repcause.inference.judging import verdict_of
 from repcause.verdict import ASSUMPTION, in_words
 
@@ -232,17 +232,30 @@ def test_noisy_clusters_of_even_topics_are_no_decided_effect(second_offer, width
     assert ["mirror image" in doubt for doubt in verdict.doubts].count(True) == 1
 
 
-@pytest.mark.parametrize(("topics", "parts", "width", "noise"), [(4, 3, 8, 0.5), (3, 2, 2, 0.1)])
+@pytest.mark.parametrize(
+    ("topics", "parts", "width", "noise"),
+    [(4, 3, 8, 0.5), (3, 2, 2, 0.1), (16, 2, 10, 0.2), (40, 2, 10, 0.2)],
+)
 def test_finer_classes_are_never_decided_to_cause_their_groups(topics, parts, width, noise):
     rng = np.random.RandomState(0)
-    topic = rng.geometric(0.3, 1000) % topics
+    topic = rng.geometric(min(0.3, 2 / topics), 1000) % topics
     part = parts * topic + rng.randint(parts, size=1000)
-    x, y = (rng.randn(12, width)[each] + noise * rng.randn(1000, width) for each in (topic, part))
+    centres = max(12, topics * parts), width
+    x, y = (rng.randn(*centres)[each] + noise * rng.randn(1000, width) for each in (topic, part))
     backward, forward = (
         verdict_of(Weighing(answer), "sure", examine(x, y)) for answer in np.eye(3)[[2, 1]]
     )
-    assert ("finer classes" in str(backward.doubts), forward.doubts) == (True, ())
-    assert (backward.direction, forward.direction) == (0.5, pytest.approx(1))
+    assert ("finer classes" in str(backward.doubts), backward.direction) == (True, 0.5)
+    if topics < MOST_CLUSTERS:
+        assert (forward.doubts, forward.direction) == ((), pytest.approx(1))
+
+
+def test_a_rounded_effect_is_no_coarse_copy_of_a_cause_that_repeats():
+    rng = np.random.RandomState(0)
+    family = rng.randn(140, 2)[rng.randint(140, size=900)]
+    found = examine(family, (7 * (family[:, :1] + rng.randn(900, 1) / 2)).round().clip(-12, 12))
+    assert [len(sizes) for sizes in found.classes.values()] == [140, 25]
+    assert verdict_of(Weighing([0, 1, 0]), "sure", found).direction == pytest.approx(1)
 
 
 def test_an_experiment_keeps_its_lean_though_its_outcomes_fall_into_even_clusters():

@@ -98,9 +98,10 @@ class Evidence:
         return found[0] if len(found) == 1 and not self.labelled else ""
 
     def is_coarser(self, side: str) -> bool:
-        """Whether it falls into a few classes, and the other side into more."""
-        counts = {each: len(sizes) for each, sizes in self.classes.items()}
-        return bool(counts) and counts[side] < min(max(counts.values()), MOST_CLUSTERS // 2)
+        """Whether the other side has more classes, or both have too many clusters to count."""
+        counts, own = set(map(len, self.classes.values())), len(self.classes.get(side, []))
+        is_rounded_number = self.sides[side].shape[1] == 1 and own >= MOST_CLUSTERS // 2
+        return not is_rounded_number and (own < max(counts, default=0) or counts == {MOST_CLUSTERS})
 
 
 def examine(

@@ -36,8 +36,8 @@ MIRROR_IMAGE = (
     "its mirror image"
 )
 FINER_CLASSES = (
-    "one side has finer classes than the other, and fine classes can arise from coarse ones as "
-    "easily as they can be grouped into them"
+    "one side may have finer classes than the other, and fine classes can arise from coarse ones "
+    "as easily as they can be grouped into them"
 )
 TRY_LABELS = (
     "Raw vectors often show too little. If the items have classes, give them with --x-labels and "
