@@ -195,3 +195,11 @@ def test_the_leading_components_are_those_of_a_full_decomposition():
 def test_fewer_rows_than_components_still_get_a_verdict():
     x, y = np.random.RandomState(0).randn(2, 20, 200)
     assert repcause.infer(x, y).undecided
+
+
+def test_a_dependence_is_found_in_a_short_table_of_repeated_measures():
+    rng = np.random.RandomState(0)
+    day = np.tile(np.arange(10), 9)
+    delay = day + np.repeat(rng.randn(9), 10) + 0.3 * rng.randn(90)
+    found = repcause.infer(day, delay)
+    assert ("series in time" in str(found.doubts), found.dependent) == (True, True)

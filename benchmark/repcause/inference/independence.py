@@ -16,6 +16,7 @@ from repcause_datasets.tasks import Array, standardise
 COMPONENTS = 48
 LANDMARKS = 48
 PERMUTATIONS = 199
+STRETCHES = 4  # shifted as a whole, a series that runs in cycles would often match itself
 SIGNIFICANCE = 0.01
 # Relative to the strongest direction: much weaker ones would only add noise to the statistic.
 RIDGE = 0.003
@@ -47,14 +48,14 @@ def independence_p_value(sides: Sequence[Array], sketches: Sequence[Array]) -> f
 
 
 def series_p_value(x: Array, y: Array) -> float:
-    """For two series: do they turn together more than at any shift in time?
+    """For two series: do they turn together more than when stretches are shifted in time?
 
     Second differences remove the drift that makes any two random walks look related.
     """
-    steps = len(x) - 2
-    shifts = np.unique(np.linspace(0, steps, PERMUTATIONS + 2).astype(int))[1:-1]
+    rng, stretches = stream("shifts"), np.array_split(np.arange(len(x) - 2), STRETCHES)
+    shifted = ([np.roll(s, rng.randint(len(s))) for s in stretches] for _ in range(PERMUTATIONS))
     turns = [sketch(np.diff(values, 2, axis=0)) for values in (x, y)]
-    return _p_value(turns, turns, (np.roll(np.arange(steps), shift) for shift in shifts))
+    return _p_value(turns, turns, map(np.concatenate, shifted))
 
 
 def _p_value(sides: Sequence[Array], sketches: Sequence[Array], orders: Iterable[Array]) -> float:
