@@ -110,6 +110,8 @@ def test_no_combination_of_doubts_contradicts_itself_or_the_figures():
         assert ("no lean" in lean) == (0.4 < verdict.direction < 0.6)
         assert ("leans to y → x" in lean) == (verdict.direction <= 0.4)
         assert verdict.dependent or "no lean" in lean
+        assert ("a common cause" in lean) == ("leans" in lean and not np.argmax(answer))
+        assert ("If only sorted" in prediction) == (pair == "series")
         assert decision.startswith("Undecided" if verdict.doubts else "Decided")
         assert (ASSUMPTION in text) == bool(verdict.relation)
         for relation, arrow, finding in ((1, "x → y", "x causes y"), (2, "y → x", "y causes x")):

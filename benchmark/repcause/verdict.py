@@ -16,6 +16,8 @@ CAVEAT = (
     "Observational data cannot prove a direction: a hidden common cause or the way the rows were "
     "selected can look the same. Only an intervention settles it."
 )
+SERIES = "the rows look like a series in time, not like independent items"
+IF_SORTED = "Neighbouring rows are alike, which can lower these. If only sorted, shuffle them."
 # Some lines, and the items of a list below them.
 Paragraph = tuple[Sequence[str], Sequence[str]]
 
@@ -136,9 +138,10 @@ def _dependence(verdict: Verdict) -> str:
 def _prediction(verdict: Verdict) -> str:
     x, y = verdict.names
     of_x, of_y = (f"{max(share, 0):.0%}" for share in verdict.explained)
+    warning = f" {IF_SORTED}" if SERIES in verdict.doubts else ""
     return (
         f"On held-out rows, {x} explains {of_y} of the variance of {y}, "
-        f"and {y} explains {of_x} of that of {x}."
+        f"and {y} explains {of_x} of that of {x}.{warning}"
     )
 
 
@@ -147,7 +150,9 @@ def _lean(verdict: Verdict) -> str:
     if arrow := leaning(verdict.direction, verdict.names):
         chance = max(verdict.direction, 1 - verdict.direction)
         figure = "over 0.99" if chance > 0.99 else f"of {chance:.2f}"
-        return f"{start} leans to {arrow}, with a probability {figure}."
+        is_none = verdict.probabilities.argmax() == Relation.NONE
+        but = " But its likeliest answer is no arrow: a common cause." if is_none else ""
+        return f"{start} leans to {arrow}, with a probability {figure}.{but}"
     chance_of = f"{' → '.join(verdict.names)} has a probability of {verdict.direction:.2f}"
     return f"{start} cannot tell its direction. There is no lean: {chance_of}."
 

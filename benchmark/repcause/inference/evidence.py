@@ -16,6 +16,7 @@ from repcause.inference.independence import (
     sketch,
 )
 from repcause.inference.preparing import chosen_rows, cleaned
+from repcause.verdict import SERIES
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.reduction import reduce
 from repcause_datasets.representations.probes import item_numbers
@@ -127,8 +128,7 @@ def examine(
     sketches = [sketch(values) for values in tested]
     in_order = [values[np.argsort(rows[:TESTED_ROWS])] for values in sketches]
     if are_series := look_like_series(*in_order):
-        doubts.append("the rows look like a series in time, not like independent items")
-        notes.append("Neighbouring rows are alike on both sides. If only sorted, shuffle them.")
+        doubts.append(SERIES)
     # A sorted column takes no steps of its own to compare.
     are_series = are_series and not any(map(is_sorted, in_order))
     p_value = series_p_value(*in_order) if are_series else independence_p_value(tested, sketches)
