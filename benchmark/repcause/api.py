@@ -221,9 +221,10 @@ def compare(
         >>> bool(table.query("slice == 'average'")["low"].min() > 0)
         True
     """
-    from repcause.board.answers import as_frame, compare_methods
+    from repcause.board.answers import compare_methods
 
-    return as_frame(compare_methods(a, b, folder, _listed(dataset)))
+    comparisons = compare_methods(a, b, folder, _listed(dataset))
+    return pd.DataFrame(line for each in comparisons for _, line in each.lines)
 
 
 def _is_several(given: Any) -> bool:

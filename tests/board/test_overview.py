@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 
 from repcause.board.collect import collect
-from repcause.board.document import Document, Overview, standings_of
+from repcause.board.document import Document
 from repcause.board.pages.findings import findings, verdict
 from repcause.board.pages.grids import by_study
-from repcause.board.pages.summaries import by_dataset, summary
+from repcause.board.pages.summaries import agreement, by_dataset, summary
 from repcause.board.scores import Score, Scorer, bounds_of, contests
-from repcause.board.standings import Standings, combine
+from repcause.board.standings import Standings, combine, standings_of
 from repcause.intervals import Estimate
 from repcause.plugins.about import About
 from repcause.storing.folder import OutputFolder
@@ -47,7 +47,7 @@ def scored(label, accuracies, directions=None, seen_by=()):
 
 def overview(*views):
     records = {m: SimpleNamespace(about=About(division=of)) for m, of in DIVISIONS.items()}
-    return Overview(Document([*views], records, dict.fromkeys(records, ""), {}, [*combine(views)]))
+    return Document([*views], records, dict.fromkeys(records, ""), {}, [*combine(views)])
 
 
 def suite(**changed):
@@ -74,7 +74,7 @@ def test_overall_is_the_mean_of_the_worlds_and_no_other_dataset_counts():
 def test_a_method_that_lacks_a_dataset_keeps_its_ranks_in_the_other_worlds():
     partial = SKILLS | {"partial": 1.0}
     views = [scored(label, SKILLS if "tuebingen" in label else partial) for label in SUITE.datasets]
-    lines = overview(*views).document.scores.query("track == 'overall' and method == 'partial'")
+    lines = overview(*views).scores.query("track == 'overall' and method == 'partial'")
     ranks = lines.query("metric == 'rank'").set_index("slice")["value"]
     assert ranks.to_dict() == {"simulated": 1, "learned": 1}
 
@@ -165,7 +165,7 @@ def test_a_dataset_is_an_open_problem_until_one_method_beats_a_coin_on_direction
         scored("tuebingen@1", SKILLS | coins, coins | {"e": 0.55}),
         scored("paper@1", {"a": 0.4}),
     )
-    assert [view.name for view in seen.open_problems] == ["bayes-nets"]
+    assert "on direction in bayes-nets: " in dict(findings(seen))["Still unsolved"]
 
 
 def test_agreement_is_the_rank_correlation_where_there_are_enough_methods():
@@ -175,10 +175,9 @@ def test_agreement_is_the_rank_correlation_where_there_are_enough_methods():
         scored("tuebingen@1", {method: 1 - skill for method, skill in SKILLS.items()}),
         scored("paper@1", {"a": 0.1, "b": 0.2}),
     )
-    found = {(a.dataset, b.dataset): value for (a, b), value in seen.agreement.items()}
-    assert found["synthetic", "probes"] == pytest.approx(0.9)
-    assert found["synthetic", "tuebingen"] == pytest.approx(-1)
-    assert ("synthetic", "paper") not in found
+    (_, *names), *rows = texts(agreement(seen))
+    found = pd.DataFrame([row[1:] for row in rows], names, names)["synthetic"]
+    assert list(found[["probes@1", "tuebingen", "paper"]]) == ["0.90", "-1.00", "–"]
 
 
 @pytest.mark.parametrize(

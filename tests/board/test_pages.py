@@ -15,7 +15,7 @@ import repcause
 from plugins import claim, submission
 from repcause.board.build import rebuild
 from repcause.board.collect import collect
-from repcause.board.document import Overview, read_document
+from repcause.board.document import read_document
 from repcause.board.pages import charts
 from repcause.board.pages.panels import Panel
 from repcause.board.pages.writing import TEMPLATES, render_files
@@ -122,7 +122,7 @@ def test_a_folder_of_an_earlier_release_gets_the_site(command, fixture):
 def test_a_folder_without_a_score_still_gets_its_pages(board):
     document = replace(read_document(OutputFolder(board)), standings=[])
     for each in (document, replace(document, records={})):
-        assert "No method has a score yet" in render_files(Overview(each))["index.html"]
+        assert "No method has a score yet" in render_files(each)["index.html"]
 
 
 def test_a_users_dataset_gets_a_page_with_every_slice_and_none_of_its_data(tmp_path):

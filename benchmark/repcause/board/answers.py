@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from repcause.board.collect import Sheet, collect, label_among
 from repcause.board.development import with_baselines
-from repcause.board.document import PLACE, Document, standings_of
+from repcause.board.document import PLACE, Document
 from repcause.board.scores import ACCURACY, DIRECTION, Scorer, difference, rounded
-from repcause.board.standings import Combined, Standings, combine
+from repcause.board.standings import Combined, Standings, View, combine, standings_of
 from repcause.intervals import Estimate
 from repcause.storing.folder import OutputFolder
 from repcause.storing.result_files import exam_of, read_provenances
@@ -27,6 +28,8 @@ from repcause_datasets.tasks import Array, Relation
 INTERNAL = ["task", "start", "unit", "stratum"]
 # Zero in these columns means that the task is not cut, or that all tasks are alike.
 SIZES = ["rows", "dx", "dy"]
+
+Line = dict[str, Any]  # of the table that `repcause.compare` returns
 
 
 def _sheets_of(folder: str | Path, *names: str | Path) -> tuple[list[Sheet], list[str]]:
@@ -53,7 +56,7 @@ def _sheets_of(folder: str | Path, *names: str | Path) -> tuple[list[Sheet], lis
 
 def read_predictions(method: str | Path, folder: str | Path) -> pd.DataFrame:
     sheets, (label,) = _sheets_of(folder, method)
-    frames = [answers_on(_with_metadata(sheet), label) for sheet in sheets]
+    frames = [frame for sheet in sheets for frame in _answers(_with_metadata(sheet), label)]
     return pd.concat(frames, ignore_index=True)
 
 
@@ -66,12 +69,8 @@ def _with_metadata(sheet: Sheet) -> Sheet:
     return replace(sheet, questions=sheet.track.questions(key.to_pandas(), is_quick))
 
 
-def answers_on(sheet: Sheet, label: str) -> pd.DataFrame:
-    """One line for each question and seed."""
-    return pd.concat(_by_result(sheet, label), ignore_index=True)
-
-
-def _by_result(sheet: Sheet, label: str) -> Iterator[pd.DataFrame]:
+def _answers(sheet: Sheet, label: str) -> Iterator[pd.DataFrame]:
+    """A table for each of the method's jobs, with one line a question."""
     questions, correct = sheet.questions, sheet.marks(label).correct
     unused = [name for name in SIZES if not questions[name].any()]
     known = questions.drop(columns=[*INTERNAL, *unused])
@@ -94,36 +93,13 @@ def _by_result(sheet: Sheet, label: str) -> Iterator[pd.DataFrame]:
         yield answers.join(asked.rename(columns=notes))
 
 
-@dataclass(frozen=True)
-class Difference:
-    slice: str
-    metric: str
-    title: str
-    first: Estimate
-    second: Estimate
-
-    @property
-    def figures(self) -> dict[str, float]:
-        """The bounds are NaN where independent tasks are too few."""
-        gap = difference(self.first, self.second)
-        return {
-            "a": rounded(self.first.value),
-            "b": rounded(self.second.value),
-            "difference": gap.pop("value"),
-            **gap,
-            "seeds_a": len(self.first.by_seed),
-            "seeds_b": len(self.second.by_seed),
-        }
-
-
 @dataclass(frozen=True, eq=False)
 class Comparison:
     """On one dataset, or on one suite."""
 
-    place: tuple[str, str, str]
     title: str
     labels: list[str]
-    differences: list[Difference]
+    lines: list[tuple[str, Line]]  # each with its title
     sheet: Sheet | None = None
 
 
@@ -151,41 +127,38 @@ def compare_methods(
     return on_datasets + [_on_suite(parts, labels) for parts in by_suite if parts]
 
 
-def as_frame(comparisons: Sequence[Comparison]) -> pd.DataFrame:
-    return pd.DataFrame(
-        dict(zip(PLACE, comparison.place, strict=True))
-        | {"slice": each.slice, "metric": each.metric}
-        | each.figures
-        for comparison in comparisons
-        for each in comparison.differences
-    )
-
-
 def _on_dataset(view: Standings, scorer: Scorer, labels: list[str]) -> Comparison:
     first, second = (scorer.estimates[label] for label in labels)
-    differences = [
-        Difference(part.name, scorer.metric_of(part), part.title, first[part], second[part])
+    lines = [
+        (part.title, _line(view, part.name, scorer.metric_of(part), first[part], second[part]))
         for part in first
         if part in second and part.title
     ]
-    title = f"{view.track.title}, on {view.name}"
-    return Comparison(view.place, title, labels, differences, scorer.sheet)
+    return Comparison(f"{view.track.title}, on {view.name}", labels, lines, scorer.sheet)
 
 
 def _on_suite(parts: list[Combined], labels: list[str]) -> Comparison:
-    differences = [
-        Difference(view.part, metric, title, *(view.averages[metric][label] for label in labels))
+    lines = [
+        (title, _line(view, view.part, metric, *(view.averages[metric][m] for m in labels)))
         for view in parts
         for metric, title in ((ACCURACY, view.title), (DIRECTION, f"{view.title}, direction alone"))
     ]
-    return Comparison(
-        parts[0].place, f"Version {parts[0].version} of the suite", labels, differences
+    return Comparison(f"Version {parts[0].version} of the suite", labels, lines)
+
+
+def _line(view: View, part: str, metric: str, a: Estimate, b: Estimate) -> Line:
+    gap = difference(a, b)
+    return (
+        dict(zip(PLACE, view.place, strict=True))
+        | {"slice": part, "metric": metric, "a": rounded(a.value), "b": rounded(b.value)}
+        | {"difference": gap["value"], "low": gap["low"], "high": gap["high"]}
+        | {"seeds_a": len(a.by_seed), "seeds_b": len(b.by_seed)}
     )
 
 
 def confusion(sheet: Sheet, label: str) -> Array:
     """For each true relation, the shares of a method's answers."""
-    answers = answers_on(sheet, label)
+    answers = pd.concat(_answers(sheet, label), ignore_index=True)
     is_whole = answers.groupby("seed")["id"].transform("size") == len(sheet.questions)
     answers = answers[is_whole]
     weights = np.zeros((len(Relation), len(Relation)))

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from repcause.board.document import Document, Overview, read_document
+from repcause.board.document import Document, read_document
 from repcause.board.pages.writing import render_files
 from repcause.storing.folder import OutputFolder, is_generated, refuse_to_replace
 from repcause.tracks import TRACKS
@@ -17,8 +17,8 @@ def rebuild(out: OutputFolder, repository: str = "") -> Document:
     """With a repository's address, the links to code and docs lead there."""
     out.require_ours()
     with out.locked():
-        document = read_document(out)
-        files = render_files(Overview(document, repository))
+        document = read_document(out, repository)
+        files = render_files(document)
         out.require_ours()  # again, as scoring takes a while
         refuse_to_replace(out.root / name for name in files if not is_generated(out.root / name))
         for name, text in files.items():
@@ -29,7 +29,7 @@ def rebuild(out: OutputFolder, repository: str = "") -> Document:
 
 
 def require_up_to_date(out: OutputFolder, repository: str = "") -> None:
-    files = render_files(Overview(read_document(out), repository))
+    files = render_files(read_document(out, repository))
     wrong = [out.root / name for name, text in files.items() if _read(out.root / name) != text]
     wrong += _left_over(out, files)
     if out.holds_records:  # all of its pages are published as ours

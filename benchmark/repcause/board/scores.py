@@ -31,7 +31,6 @@ BLIND_CONTROLS = ("constant", "marginals", "dependence", "one-side")
 DIGITS = 6
 # They share one pass over the resamples. More would only take memory.
 METHODS_AT_ONCE, ANSWERS_AT_ONCE = 16, 200_000
-MOST_SHOWN_UNITS = 50
 
 # For accuracy and for direction, the average of each method that lacks no result.
 Averages = dict[str, dict[str, Estimate]]
@@ -55,98 +54,70 @@ class Scorer:
         self.slices = sheet.track.slices(questions) + sheet.track.quoted_slices(questions)
         has_arrow = questions["relation"] != Relation.NONE
         self.arrows = Slice(AVERAGE, "Direction alone", (questions["weight"] * has_arrow).values)
-        self.right: dict[str, Array] = {}  # by question, as the mean of a method's seeds
-        self.estimates: dict[str, dict[Slice, Estimate]] = {}  # of the methods that it has scored
+        self.scores: list[Score] = []
+        self.averages: Averages = {ACCURACY: {}, DIRECTION: {}}
+        # For every slice that one of a method's seeds answered whole.
+        self.estimates: dict[str, dict[Slice, Estimate]] = {}
+
+        units, strata = (questions[name].to_numpy() for name in ("unit", "stratum"))
+        bootstrap = TaskBootstrap(units, strata, stream("bootstrap", sheet.dataset))
+        labels = list(sheet.records)
+        step = min(METHODS_AT_ONCE, max(1, ANSWERS_AT_ONCE // len(questions)))
+        for start in range(0, len(labels), step):
+            batch = {label: sheet.marks(label) for label in labels[start : start + step]}
+            answered = {label: self._answered(marks) for label, marks in batch.items()}
+            asked = [(right, s.weights) for own in answered.values() for s, right in own.items()]
+            estimates = iter(bootstrap.estimates(asked))
+            for label, marks in batch.items():
+                self._add(label, marks, {part: next(estimates) for part in answered[label]})
 
     def metric_of(self, part: Slice) -> str:
         return DIRECTION if part is self.arrows else ACCURACY
-
-    def _measured(self) -> Iterator[tuple[str, Marks, dict[Slice, Estimate]]]:
-        """Each method, with an estimate for every slice that one of its seeds answered whole."""
-        labels, questions = list(self.sheet.records), self.sheet.questions
-        units, strata = (questions[name].to_numpy() for name in ("unit", "stratum"))
-        bootstrap = TaskBootstrap(units, strata, stream("bootstrap", self.sheet.dataset))
-        step = min(METHODS_AT_ONCE, max(1, ANSWERS_AT_ONCE // len(questions)))
-        for start in range(0, len(labels), step):
-            batch = {label: self.sheet.marks(label) for label in labels[start : start + step]}
-            answered = {label: self._answered(marks) for label, marks in batch.items()}
-            estimates = iter(
-                bootstrap.estimates(
-                    [(right, s.weights) for own in answered.values() for s, right in own.items()]
-                )
-            )
-            for label, marks in batch.items():
-                own = self._with_seeds(label, {part: next(estimates) for part in answered[label]})
-                yield label, marks, own
-
-    def scores_and_averages(self) -> tuple[list[Score], Averages]:
-        scores: list[Score] = []
-        averages: Averages = {ACCURACY: {}, DIRECTION: {}}
-        for label, marks, own in self._measured():
-            self.estimates[label] = own
-            if marks.is_complete and self.sheet.questions["unit"].nunique() <= MOST_SHOWN_UNITS:
-                self.right[label] = whole_seeds(marks.correct).mean(axis=0)
-            for part, estimate in own.items():
-                scores += self._of_slice(label, marks, part, estimate)
-                if part.name == AVERAGE and marks.is_complete:
-                    averages[self.metric_of(part)][label] = estimate
-            scores += self._others(label, marks)
-        return scores, averages
-
-    def by_unit(self) -> pd.DataFrame:
-        """The score of each method, as a column, on each unit, if those are few."""
-        weights, units = self.sheet.questions["weight"], self.sheet.questions["unit"]
-        sums = pd.DataFrame(self.right, weights.index).mul(weights, axis=0).groupby(units).sum()
-        return sums.div(weights.groupby(units).sum(), axis=0).dropna()
 
     def _answered(self, marks: Marks) -> dict[Slice, Array]:
         found = {s: whole_seeds(marks.correct.compress(s.weights > 0, 1)) for s in self.slices}
         found[self.arrows] = whole_seeds(marks.direction).compress(self.arrows.weights > 0, 1)
         return {part: right for part, right in found.items() if right.size}
 
-    def _with_seeds(self, label: str, estimates: dict[Slice, Estimate]) -> dict[Slice, Estimate]:
-        """A method's resamples do not depend on who else is on the sheet."""
-        dataset = self.sheet.dataset
+    def _add(self, label: str, marks: Marks, estimates: dict[Slice, Estimate]) -> None:
+        """The resamples of a method's seeds do not depend on who else is on the sheet."""
         rngs = {
-            ACCURACY: stream("bootstrap", dataset, label),
-            DIRECTION: stream("direction", dataset, label),
+            ACCURACY: stream("bootstrap", self.sheet.dataset, label),
+            DIRECTION: stream("direction", self.sheet.dataset, label),
         }
-        return {s: each.with_seeds(rngs[self.metric_of(s)]) for s, each in estimates.items()}
+        own = {s: each.with_seeds(rngs[self.metric_of(s)]) for s, each in estimates.items()}
+        self.estimates[label] = own
+        for part, estimate in own.items():
+            self.scores += self._of_slice(label, marks, part, estimate)
+            if part.name == AVERAGE and marks.is_complete:
+                self.averages[self.metric_of(part)][label] = estimate
+        self.scores += self._others(label, marks)
 
     def _of_slice(
         self, label: str, marks: Marks, part: Slice, estimate: Estimate
     ) -> Iterator[Score]:
-        track, seeds, bounds = self.sheet.track, len(estimate.by_seed), self._interval(estimate)
+        track, seeds = self.sheet.track, len(estimate.by_seed)
+        bounds = bounds_of(estimate, track.has_few_units)
         if part is self.arrows:
             yield Score(label, AVERAGE, DIRECTION, rounded(estimate.value), seeds, *bounds)
             return
         yield (score := Score(label, part.name, track.metric, estimate.value, seeds, *bounds))
-        for over, means in self._means(marks, part, estimate).items():
-            if len(means) > 1:
-                yield Score(label, part.name, f"{over}_std", rounded(means.std(ddof=1)), seeds)
-        if part.name == AVERAGE and track.metric != ACCURACY:
-            yield score._replace(metric=ACCURACY)
-
-    def _means(self, marks: Marks, part: Slice, estimate: Estimate) -> dict[str, Array]:
-        """The scores of the seeds and, if the track's spread is over those, of its groups."""
-        means, over = {"seed": estimate.by_seed}, self.sheet.track.spread_over
-        if over not in means:
+        means = {"seed": estimate.by_seed}
+        if track.spread_over not in means:
             groups = self._groups_in[part]
             correct = whole_seeds(marks.correct.compress(part.weights > 0, 1)).mean(axis=0)
-            means[over] = np.bincount(groups, correct) / np.bincount(groups)
-        return means
+            means[track.spread_over] = np.bincount(groups, correct) / np.bincount(groups)
+        for over, values in means.items():
+            if len(values) > 1:
+                yield Score(label, part.name, f"{over}_std", rounded(values.std(ddof=1)), seeds)
+        if part.name == AVERAGE and track.metric != ACCURACY:
+            yield score._replace(metric=ACCURACY)
 
     @cached_property
     def _groups_in(self) -> dict[Slice, Array]:
         """For each slice's questions, the number of the group that the track's spread is over."""
         groups = self.sheet.questions[self.sheet.track.spread_over].to_numpy()
         return {part: pd.factorize(groups[part.weights > 0])[0] for part in self.slices}
-
-    def _interval(self, estimate: Estimate) -> tuple[float, float]:
-        if not self.sheet.track.has_few_units:
-            return bounds_of(estimate)
-        low, high = few_units_interval(estimate.value, estimate.draws, estimate.units)
-        return rounded(low), rounded(high)
 
     def _others(self, label: str, marks: Marks) -> Iterator[Score]:
         """The figures without an interval."""
@@ -199,8 +170,11 @@ def whole_seeds(values: Array) -> Array:
     return values[~np.isnan(values).any(axis=1)]
 
 
-def bounds_of(estimate: Estimate) -> tuple[float, float]:
-    low, high = interval(estimate.draws.clip(0, 1))
+def bounds_of(estimate: Estimate, has_few_units: bool = False) -> tuple[float, float]:
+    if has_few_units:
+        low, high = few_units_interval(estimate.value, estimate.draws, estimate.units)
+    else:
+        low, high = interval(estimate.draws.clip(0, 1))
     return rounded(low), rounded(high)
 
 

@@ -8,8 +8,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from repcause.board.scores import ACCURACY, PREFIXES, Averages, Score, bounds_of, contests, rounded
-from repcause.intervals import Estimate, mean_of
+from repcause.board.collect import Sheet
+from repcause.board.scores import (
+    ACCURACY,
+    PREFIXES,
+    Averages,
+    Score,
+    Scorer,
+    bounds_of,
+    contests,
+    rounded,
+)
+from repcause.intervals import mean_of
+from repcause.storing.records import Record
 from repcause.tracks.suites import OVERALL, SUITE, SUITES, Suite
 from repcause.tracks.track import AVERAGE, Fact, Slice, Track
 from repcause_datasets.seeds import stream
@@ -17,6 +28,7 @@ from repcause_datasets.store import catalog
 from repcause_datasets.store.catalog import Entry
 
 DIVISIONS = ("standard", "open", "control")
+MOST_SHOWN_STUDIES = 50
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -96,7 +108,7 @@ class Standings(Ranking):
     track: Track
     slicings: Sequence[list[Slice]] = ()
     facts: Sequence[Fact] = ()
-    by_study: pd.DataFrame | None = None  # of real data: each method's score, in a column
+    by_study: pd.DataFrame | None = None
 
     @property
     def label(self) -> str:
@@ -118,6 +130,14 @@ class Standings(Ranking):
     def caveat(self) -> str:
         return self.entry.caveat if self.entry else ""
 
+    @property
+    def world(self) -> str:
+        return self.entry.world if self.entry else "other"
+
+    @property
+    def is_in_suite(self) -> bool:
+        return self.label in SUITE.datasets
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Combined(Ranking):
@@ -137,6 +157,45 @@ class Combined(Ranking):
         return (OVERALL if self.part == AVERAGE else self.part).capitalize()
 
 
+View = Standings | Combined
+
+
+def standings_of(scorer: Scorer, records: Mapping[str, Record]) -> Standings:
+    sheet, track = scorer.sheet, scorer.sheet.track
+    division = {label: str(record.about.division) for label, record in records.items()}
+    reduced = (label for label, record in sheet.records.items() if record.is_reduced_on(sheet.exam))
+    return Standings(
+        place=(track.name, sheet.dataset, sheet.version),
+        division=division,
+        scores=[*scorer.scores, *contests(scorer.averages, division)],
+        averages=scorer.averages,
+        chance=1 / 2 if sheet.marker.asks_for_direction else 1 / 3,
+        seen_by=frozenset(label for label, record in records.items() if _has_seen(record, sheet)),
+        reduced=frozenset(reduced),
+        track=track,
+        slicings=track.slicings(sheet.questions),
+        facts=track.facts(sheet.questions),
+        by_study=_by_study(sheet, list(scorer.averages[ACCURACY])),
+    )
+
+
+def _has_seen(record: Record, sheet: Sheet) -> bool:
+    """A method that does not say counts as having seen every dataset of the catalog."""
+    entry = catalog.find_behind(sheet.dataset, sheet.version)
+    return entry is not None and (record.about.seen is None or entry.label in record.about.seen)
+
+
+def _by_study(sheet: Sheet, methods: list[str]) -> pd.DataFrame | None:
+    """Each method's score, as a column, on each study of real data, if those are few."""
+    entry = catalog.find(sheet.dataset, sheet.version)
+    weights, studies = sheet.questions["weight"], sheet.questions["unit"]
+    if not (methods and entry and entry.world == "real") or studies.nunique() > MOST_SHOWN_STUDIES:
+        return None
+    right = pd.DataFrame({method: sheet.marks(method).correct.mean(axis=0) for method in methods})
+    sums = right.mul(weights, axis=0).groupby(studies).sum()
+    return sums.div(weights.groupby(studies).sum(), axis=0).dropna()
+
+
 def combine(standings: Sequence[Standings]) -> Iterator[Combined]:
     """Every part of a suite whose datasets are all there, for the methods that have them all."""
     by_name = {view.label: view for view in standings}
@@ -154,14 +213,14 @@ def _combined(suite: Suite, part: str, standings: list[Standings]) -> Combined:
     for metric in PREFIXES:
         by_dataset = [view.averages[metric] for view in standings]
         complete = [m for m in division if all(m in estimates for estimates in by_dataset)]
-        averages[metric] = {m: _mean(m, by_dataset, weights) for m in complete}
+        means = {m: mean_of([each[m] for each in by_dataset], weights) for m in complete}
+        averages[metric] = {m: mean.with_seeds(stream("combined", m)) for m, mean in means.items()}
         for method, mean in averages[metric].items():
             seeds, bounds = len(mean.by_seed), bounds_of(mean)
             scores.append(Score(method, AVERAGE, metric, rounded(mean.value), seeds, *bounds))
     for method, mean in averages[ACCURACY].items():
-        cost = np.average(
-            [view.value(method, "cpu_seconds") for view in standings], weights=weights
-        )
+        costs = [view.value(method, "cpu_seconds") for view in standings]
+        cost = np.average(costs, weights=weights)
         scores.append(Score(method, AVERAGE, "cpu_seconds", rounded(cost), len(mean.by_seed)))
     return Combined(
         place=(OVERALL, "suite", str(suite.version)),
@@ -174,8 +233,3 @@ def _combined(suite: Suite, part: str, standings: list[Standings]) -> Combined:
         part=part,
         standings=standings,
     )
-
-
-def _mean(method: str, by_dataset: list[dict[str, Estimate]], weights: list[float]) -> Estimate:
-    mean = mean_of([estimates[method] for estimates in by_dataset], weights)
-    return mean.with_seeds(stream("combined", method))

@@ -15,7 +15,7 @@ from repcause_datasets.tasks import RELATION_TITLES
 from repcause_datasets.terminal import printable
 
 if TYPE_CHECKING:
-    from repcause.board.answers import Comparison, Difference
+    from repcause.board.answers import Comparison, Line
 
 DATASET_HELP = "Such as probes@2, a world, or overall; repeatable."
 TO_CHOOSE = "With --latex or --figure."
@@ -99,9 +99,9 @@ def _blocks(comparison: "Comparison") -> Iterator[str]:
     from repcause.board.answers import confusion
     from repcause.board.pages.parts import Grid
 
-    seeds = "{seeds_a} and {seeds_b}".format_map(comparison.differences[-1].figures)
+    seeds = "{seeds_a} and {seeds_b}".format_map(comparison.lines[-1][1])
     yield f"{comparison.title}: scores in percent; seeds: {seeds}"
-    rows = [_cells(difference) for difference in comparison.differences]
+    rows = [[title, *_cells(line)] for title, line in comparison.lines]
     yield Grid(["Slice", *comparison.labels, "Difference (95%)"], rows).plain()
     if not (sheet := comparison.sheet):
         return
@@ -118,13 +118,12 @@ def _blocks(comparison: "Comparison") -> Iterator[str]:
     yield Grid(["Method", "Truth", *(f"says {answer}" for answer in answers)], rows).plain()
 
 
-def _cells(difference: "Difference") -> list[str]:
-    figures = difference.figures
-    a, b, gap, low, high = (100 * figures[key] for key in ("a", "b", "difference", "low", "high"))
+def _cells(line: "Line") -> list[str]:
+    a, b, gap, low, high = (100 * line[key] for key in ("a", "b", "difference", "low", "high"))
     if math.isnan(low):
         detail = "(too few independent tasks)"
     elif low == high:
         detail = "(alike on every task)"
     else:
         detail = f"({low:+.1f} to {high:+.1f})" + (" *" if low > 0 or high < 0 else "")
-    return [difference.title, f"{a:.1f}", f"{b:.1f}", f"{gap:+.1f} {detail}"]
+    return [f"{a:.1f}", f"{b:.1f}", f"{gap:+.1f} {detail}"]

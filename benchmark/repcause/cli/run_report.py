@@ -9,11 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from repcause.board.collect import Sheet, collect
 from repcause.board.development import with_baselines
-from repcause.board.document import standings_of
 from repcause.board.pages.grids import by_slice, composition, rank, ranking, seeds, with_bounds
 from repcause.board.pages.parts import Grid, Line
 from repcause.board.scores import ACCURACY, DIRECTION, Score, Scorer, difference
-from repcause.board.standings import Combined, Ranking, Standings
+from repcause.board.standings import Combined, Ranking, Standings, standings_of
 from repcause.plugins.finding import own_modules
 from repcause.running.run import Report
 from repcause.tracks.suites import OVERALL

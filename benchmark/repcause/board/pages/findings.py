@@ -2,14 +2,15 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from repcause.board.document import Overview
+from repcause.board.document import Document
 from repcause.board.pages.grids import figure, listed
 from repcause.board.scores import ACCURACY, DIRECTION, best_control
-from repcause.board.standings import Combined, Ranking, Standings
+from repcause.board.standings import Combined, Ranking, Standings, View
 from repcause.intervals import shared_ranks
 
 CHEAP_SECONDS = 10
 MOST_RIVALS = 3
+LEAST_METHODS = 5  # to call a dataset an open problem, or for a correlation between two
 
 
 def leaders(view: Ranking) -> list[str]:
@@ -18,15 +19,13 @@ def leaders(view: Ranking) -> list[str]:
     return [*best, *filter(None, [best_control(view.averages[ACCURACY])])]
 
 
-def verdict(overview: Overview, view: Standings | Combined) -> str:
+def verdict(document: Document, view: View) -> str:
     """Which standard method leads, what speaks against that, and where it is furthest behind."""
     if not (methods := view.ranked("standard")):
         return ""
     text, best = _choice(view, methods), methods[0]
     if isinstance(view, Combined):
-        parts: Sequence[Standings | Combined] = view.standings
-        if view is overview.overall:
-            parts = overview.worlds
+        parts: Sequence[View] = document.worlds if view is document.overall else view.standings
         worst = max(parts, key=lambda part: part.value(best, "gap"))
         if worst.value(best, "gap"):
             gap, leader = _score(worst, best, "gap"), worst.ranked("standard")[0]
@@ -34,15 +33,15 @@ def verdict(overview: Overview, view: Standings | Combined) -> str:
     return text
 
 
-def findings(overview: Overview) -> Iterator[tuple[str, str]]:
+def findings(document: Document) -> Iterator[tuple[str, str]]:
     """Each has a title."""
-    for view in overview.frozen_columns:
+    for view in document.frozen_columns:
         if text := _unbeaten(view):
             yield f"A shortcut holds its own on {view.name}", text
-    if names := [view.name for view in overview.open_problems]:
+    if names := [view.name for view in document.frozen_columns if _is_unsolved(view)]:
         text = f"No method beats chance on direction in {listed(names)}"
         yield "Still unsolved", f"{text}: every 95% interval there reaches down to 50."
-    if (overall := overview.overall) and (methods := overall.ranked("standard")):
+    if (overall := document.overall) and (methods := overall.ranked("standard")):
         text = _choice(overall, overall.ranks, DIRECTION)
         yield "If you know that one causes the other", f"On direction alone, {text}"
         cheap = [m for m in overall.ranks if overall.value(m, "cpu_seconds") < CHEAP_SECONDS]
@@ -52,6 +51,12 @@ def findings(overview: Overview) -> Iterator[tuple[str, str]]:
 
 def _score(view: Ranking, method: str, metric: str = ACCURACY) -> str:
     return figure(view.cell(method, metric)).text
+
+
+def _is_unsolved(view: Standings) -> bool:
+    """Whether every method's interval for direction reaches down to a coin's."""
+    cells = [view.cell(method, DIRECTION) for method in view.ranks]
+    return len(cells) >= LEAST_METHODS and all(cell and cell.low <= 0.5 for cell in cells)
 
 
 def _unbeaten(view: Standings) -> str:

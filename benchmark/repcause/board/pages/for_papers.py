@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from repcause.board.collect import label_among
-from repcause.board.document import Document, Overview
+from repcause.board.document import Document
 from repcause.board.pages import grids
 from repcause.board.pages.grids import (
     PROVISIONAL,
@@ -23,14 +23,12 @@ from repcause.board.pages.parts import Cell, Grid, anchor
 from repcause.board.pages.summaries import ordered
 from repcause.board.pages.writing import LATEX
 from repcause.board.scores import ACCURACY, DIRECTION
-from repcause.board.standings import Combined, Standings
+from repcause.board.standings import Combined, Standings, View
 from repcause_datasets.errors import InvalidInput, unknown
 
 PREAMBLE = "% \\usepackage{booktabs,graphicx}\n"
 TABLE = LATEX.get_template("table.tex")
 HOW_TO_CHOOSE = "% For one table of your choice, add --dataset, --method or --metric.\n"
-
-View = Standings | Combined
 
 
 @dataclass(frozen=True)
@@ -54,22 +52,21 @@ class Choice:
 
 def render_latex(document: Document, choice: Choice) -> str:
     """One table of what was chosen or, with no choice, the summary and every dataset's slices."""
-    overview = Overview(document)
-    usual = overview.headline if overview.overall else overview.columns
-    chosen = _chosen(overview, choice.views or usual, choice.methods, choice.metrics or [ACCURACY])
+    usual = document.headline if document.overall else document.columns
+    chosen = _chosen(document, choice.views or usual, choice.methods, choice.metrics or [ACCURACY])
     if choice.views or choice.methods or choice.metrics:
         return PREAMBLE + chosen
     tables = [chosen]
-    if overview.overall:
-        tables.append(_chosen(overview, overview.columns, [], [ACCURACY]))
+    if document.overall:
+        tables.append(_chosen(document, document.columns, [], [ACCURACY]))
     tables += [table for view in document.standings for table in _slices(document, view)]
     return PREAMBLE + HOW_TO_CHOOSE + "\n" + "\n".join(tables)
 
 
 def write_figure(document: Document, choice: Choice, path: Path) -> str:
     """One panel for each dataset and metric. It returns what a caption should say."""
-    overview, metrics = Overview(document), choice.metrics or [ACCURACY]
-    views = choice.views or ([overview.overall] if overview.overall else [*overview.columns])
+    metrics = choice.metrics or [ACCURACY]
+    views = choice.views or ([document.overall] if document.overall else [*document.columns])
     columns = _columns(views, choice.methods, metrics)
     panels = [Panel.of(view, metric, choice.methods) for view, metric in columns]
     save_panels(panels, path)
@@ -82,10 +79,10 @@ def write_figure(document: Document, choice: Choice, path: Path) -> str:
 
 
 def _chosen(
-    overview: Overview, views: Sequence[View], labels: list[str], metrics: list[str]
+    document: Document, views: Sequence[View], labels: list[str], metrics: list[str]
 ) -> str:
     columns = _columns(views, labels, metrics)
-    methods = labels or [m for m in ordered(overview) if any(m in v.methods for v in views)]
+    methods = labels or [m for m in ordered(document) if any(m in v.methods for v in views)]
     if len(views) == 1 and not labels:
         methods = views[0].methods
 
@@ -108,7 +105,7 @@ def _chosen(
     where = f" ({views[0].title})" if len(views) == 1 else ""
     caption = f"{measures} on the repcause benchmark{where}. Shares of tasks are in percent."
     label = anchor(" ".join(["repcause", *(view.name for view in views), *metrics, *labels]))
-    notes = _notes(overview.document, grid, views, metrics)
+    notes = _notes(document, grid, views, metrics)
     grid = with_chance(grid, chances) if chances else grid
     return TABLE.render(grid=grid, caption=caption, label=label, notes=notes)
 

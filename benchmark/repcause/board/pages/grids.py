@@ -7,7 +7,7 @@ from pathlib import Path
 
 from repcause.board.pages.parts import Cell, Grid
 from repcause.board.scores import ACCURACY, DIRECTION, PREFIXES, Score
-from repcause.board.standings import Combined, Ranking, Standings
+from repcause.board.standings import Combined, Ranking, Standings, View
 from repcause.intervals import LEAST_UNITS
 from repcause.storing.folder import OutputFolder
 from repcause.tracks.track import AVERAGE, SEEDS, Quote, Slice
@@ -59,7 +59,7 @@ def method_page(method: str) -> str:
     return f"pages/method-{OutputFolder(Path()).folder_of(method).name}.html"
 
 
-def page_of(view: Standings | Combined) -> str:
+def page_of(view: View) -> str:
     if isinstance(view, Standings):
         return f"pages/dataset-{view.label}.html"
     return f"pages/mean-{view.name}.html"

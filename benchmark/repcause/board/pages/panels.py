@@ -11,7 +11,7 @@ from repcause.board.pages.charts import usual_curves
 from repcause.board.pages.figures import canvas
 from repcause.board.pages.grids import FORMATS, TITLES, figure, judged, name, rank
 from repcause.board.scores import ACCURACY, DIRECTION, Score
-from repcause.board.standings import Combined, Standings
+from repcause.board.standings import Standings, View
 from repcause.storing.folder import refuse_to_replace
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.files import atomic
@@ -28,13 +28,13 @@ FILLS = {"standard": "0.65", "open": "0.85", "control": "white"}
 
 @dataclass(frozen=True)
 class Panel:
-    view: Standings | Combined
+    view: View
     metric: str
     methods: list[str]
     has_curves: bool
 
     @classmethod
-    def of(cls, view: Standings | Combined, metric: str, methods: list[str]) -> "Panel":
+    def of(cls, view: View, metric: str, methods: list[str]) -> "Panel":
         """Unless methods are chosen, it has every bar, or the best curves and the best control."""
         is_by_rows = isinstance(view, Standings) and bool(view.track.curve_axis)
         has_curves = is_by_rows and metric == ACCURACY

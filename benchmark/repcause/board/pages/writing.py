@@ -21,7 +21,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from repcause.board.document import Overview, world_of
+from repcause.board.document import Document
 from repcause.board.pages import charts, findings, grids, summaries
 from repcause.board.pages.grids import method_page, page_of
 from repcause.board.pages.latex_text import as_latex
@@ -53,7 +53,7 @@ def _language(escaped: Callable[[str], str], **delimiters: Any) -> Environment:
     )
     language.filters["prose"] = lambda text: Markup(PROSE.renderInline(text))
     language.globals.update(charts=charts, findings=findings, grids=grids, summaries=summaries)
-    language.globals.update(generated=Markup(GENERATED), world_of=world_of)
+    language.globals.update(generated=Markup(GENERATED))
     return language
 
 
@@ -70,11 +70,10 @@ LATEX = _language(
 )
 
 
-def render_files(overview: Overview) -> dict[str, str]:
+def render_files(document: Document) -> dict[str, str]:
     """Every file that a rebuild writes, by its path."""
-    document, script = overview.document, _read("site.js")
+    script = _read("site.js")
     shared = {
-        "overview": overview,
         "document": document,
         "release": version("repcause"),
         "pictures": json.loads(_read("pictures.json")),
@@ -101,13 +100,13 @@ def render_files(overview: Overview) -> dict[str, str]:
     write("pages/datasets.html")
     write("pages/methods.html")
     write("pages/methods.md")
-    if overview.quotes:
+    if document.quotes:
         write("pages/paper.html")
-    if overview.overall:
-        write("figures/cost.svg", view=overview.overall)
+    if document.overall:
+        write("figures/cost.svg", view=document.overall)
     for method in document.records:
         write(method_page(method), "method.html", method=method)
-    for view in (*overview.means, *overview.columns, *overview.earlier):
+    for view in (*document.means, *document.columns, *document.earlier):
         template = "mean.html" if view in document.combined else "dataset.html"
         write(page_of(view), template, view=view)
     for track in {view.track for view in document.standings}:
