@@ -9,9 +9,8 @@ import pytest
 
 from repcause.board.collect import collect
 from repcause.board.document import Document
-from repcause.board.pages.findings import findings, verdict
-from repcause.board.pages.grids import by_study
-from repcause.board.pages.summaries import agreement, by_dataset, summary
+from repcause.board.pages.grids import agreement, by_dataset, by_study, summary
+from repcause.board.pages.sentences import findings, verdict
 from repcause.board.scores import Score, Scorer, bounds_of, contests
 from repcause.board.standings import Standings, combine, standings_of
 from repcause.intervals import Estimate

@@ -17,7 +17,7 @@ from repcause.board.build import rebuild
 from repcause.board.collect import collect
 from repcause.board.document import read_document
 from repcause.board.pages import charts
-from repcause.board.pages.panels import Panel
+from repcause.board.pages.for_papers import Panel
 from repcause.board.pages.writing import TEMPLATES, render_files
 from repcause.storing.folder import OutputFolder
 from repcause_datasets.readers.outside.real_pairs.sources import all_sources

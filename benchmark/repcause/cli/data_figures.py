@@ -6,12 +6,10 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from repcause.board.pages.figures import canvas
-from repcause.board.pages.panels import CREATOR, check_figure_path
+from repcause.board.pages.figures import check_figure_path, figure_file
 from repcause.running.exams import Exam
 from repcause.tracks import track_for
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.files import atomic
 from repcause_datasets.managing import loading
 from repcause_datasets.managing.split_images import SplitImages
 from repcause_datasets.store import catalog, parquet
@@ -32,7 +30,7 @@ def draw(name: str, task: str, path: Path, images: Path | None, white: float | N
     """Returns the figure's title."""
     check_figure_path(path)
     dataset = loading.fetch(name.removesuffix("-quick") if "@" in name else name)
-    with canvas(INCHES, INCHES + 1, font_size=8) as figure, atomic(path) as scratch:
+    with figure_file(path, INCHES, INCHES + 1, font_size=8) as figure:
         head, body = figure.subfigures(2, height_ratios=[1, INCHES], squeeze=False).flat
         if dataset.kind == "splits":
             if not (named := SPLIT.fullmatch(task)):
@@ -45,7 +43,6 @@ def draw(name: str, task: str, path: Path, images: Path | None, white: float | N
             graph, relation, detail = known.get("graph"), known["relation"], _sides(body, x, y)
         title = printable(f"{task} of {dataset.label}")
         _heading(head, f"{title}\n{detail}", graph, relation)
-        figure.savefig(scratch, format=path.suffix[1:], dpi=150, metadata={"Creator": CREATOR})
     return title
 
 
@@ -106,9 +103,8 @@ def _heading(head: "Figure | SubFigure", text: str, graph: object, relation: int
     """Without a graph, only the relation is known, and not whether there is a common cause."""
     words, axes = head.subplots(1, 2, width_ratios=[5, 1])
     structure = GRAPHS[str(graph)].structure if graph in GRAPHS else ""
-    truth = f"True relation: {RELATION_TITLES[relation]}" + (
-        structure and f", in the graph {graph}"
-    )
+    within = f", in the graph {graph}" if structure else ""
+    truth = f"True relation: {RELATION_TITLES[relation]}{within}"
     words.text(0, 0.5, f"{text}\n{truth}", va="center", size=9, linespacing=1.5)
     arrows = ["ZX", "ZY"] if "Z" in structure else []
     arrows += [RELATION_TITLES[relation].replace("→", "")] if relation else []

@@ -48,8 +48,8 @@ def leaderboard(
     """Rebuild DIR's pages, scores.csv and figures from DIR/results."""
     from repcause.board.build import rebuild, require_up_to_date
     from repcause.board.document import read_document
+    from repcause.board.pages.figures import check_figure_path
     from repcause.board.pages.for_papers import Choice, render_latex, write_figure
-    from repcause.board.pages.panels import check_figure_path
 
     if check + latex + bool(figure) > 1:
         raise InvalidInput("Give only one of --check, --latex and --figure.")

@@ -9,8 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from repcause.board.collect import Sheet, collect
 from repcause.board.development import with_baselines
-from repcause.board.pages.grids import by_slice, composition, rank, ranking, seeds, with_bounds
+from repcause.board.pages.grids import by_slice, rank, ranking, seeds, with_bounds
 from repcause.board.pages.parts import Grid, Line
+from repcause.board.pages.sentences import composition
 from repcause.board.scores import ACCURACY, DIRECTION, Score, Scorer, difference
 from repcause.board.standings import Combined, Ranking, Standings, standings_of
 from repcause.plugins.finding import own_modules

@@ -1,5 +1,6 @@
 """What a study leaves behind: study.md, study.csv and study.svg."""
 
+import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from repcause.board.pages.figures import draw
+from repcause.board.pages.figures import canvas
 from repcause.board.pages.parts import Grid
 from repcause.board.pages.writing import MARKDOWN, escape
 from repcause.storing.folder import GENERATED, is_generated, refuse_to_replace
@@ -16,8 +17,9 @@ from repcause_datasets.files import write_text
 from repcause_datasets.seeds import digest
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
+INCHES = 8.5, 4.4
 FIGURE_LINK = "![](study.svg)"
 TABLE_MARK = "<!-- The header of study.csv has the hash"  # pages of earlier releases lack it
 
@@ -66,28 +68,29 @@ def _mark_of(table: str) -> str:
 
 def bar_figure(shares: pd.DataFrame, title: str, measure: str) -> str:
     """One bar a row, stacked from its columns."""
-
-    def plot(axes: "Axes") -> None:
-        starts = shares.cumsum(axis=1) - shares
-        for name, share in shares.items():
-            axes.barh(list(shares.index), share, left=starts[name], label=name)
+    with canvas(*INCHES) as figure:
+        axes = shares.plot.barh(ax=figure.subplots(), stacked=True, legend=False, xlabel=measure)
         axes.invert_yaxis()
-        axes.set(xlabel=measure)
-
-    return draw(plot, title)
+        return _as_svg(figure, title)
 
 
 def line_figure(curves: Mapping[str, pd.Series], title: str, axis: str, measure: str) -> str:
     """A curve named "name, detail" is dashed, in the colour of the one named "name"."""
-
-    def plot(axes: "Axes") -> None:
-        stems = list(dict.fromkeys(name.partition(", ")[0] for name in curves))
+    stems = list(dict.fromkeys(name.partition(", ")[0] for name in curves))
+    with canvas(*INCHES) as figure:
+        axes = figure.add_subplot(xlabel=axis, ylabel=measure)
         for name, curve in curves.items():
             stem, _, detail = name.partition(", ")
             style = f"C{stems.index(stem) % 10}o{'--' if detail else '-'}"
             axes.plot(list(curve.index), curve.to_numpy(), style, label=name, markersize=4)
         if sum(len(str(value)) + 2 for value in curve.index) > 70:
             axes.tick_params(axis="x", labelrotation=60)
-        axes.set(xlabel=axis, ylabel=measure)
+        return _as_svg(figure, title)
 
-    return draw(plot, title)
+
+def _as_svg(figure: "Figure", title: str) -> str:
+    figure.gca().set_title(title, loc="left")
+    figure.legend(loc="outside right upper", frameon=False)
+    text = io.StringIO()
+    figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
+    return text.getvalue()

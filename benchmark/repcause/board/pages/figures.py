@@ -1,15 +1,19 @@
-"""Matplotlib, set up to draw the same bytes every time: for studies and for papers."""
+"""Matplotlib, set up to draw the same bytes every time: for studies, papers and tasks."""
 
-import io
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from repcause.storing.folder import refuse_to_replace
+from repcause_datasets.errors import InvalidInput
+from repcause_datasets.files import atomic
+
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-WIDTH, HEIGHT = 8.5, 4.4
+CREATOR = "repcause leaderboard --figure"  # in its metadata, which tells it from a user's file
+UNDATED: dict[str, Any] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}
 STYLE: Any = {
     "svg.hashsalt": "repcause",
     "svg.fonttype": "none",
@@ -31,13 +35,18 @@ def canvas(width: float, height: float, font_size: int = 9) -> Iterator["Figure"
         yield Figure(figsize=(width, height), layout="constrained")
 
 
-def draw(plot: Callable[["Axes"], None], title: str, height: float = HEIGHT) -> str:
-    """As SVG."""
-    with canvas(WIDTH, height) as figure:
-        plot(axes := figure.subplots())
-        axes.set_title(title, loc="left")
-        if axes.get_legend_handles_labels()[0]:
-            figure.legend(loc="outside right upper", frameon=False)
-        text = io.StringIO()
-        figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
-    return text.getvalue()
+def check_figure_path(path: Path) -> None:
+    if path.suffix.lower() not in UNDATED:
+        raise InvalidInput(f"--figure takes a .pdf, .svg or .png file, not {path}.")
+    if not (path.is_file() and CREATOR.encode() in path.read_bytes()):
+        refuse_to_replace([path])
+
+
+@contextmanager
+def figure_file(path: Path, width: float, height: float, font_size: int) -> Iterator["Figure"]:
+    """A canvas that is saved, if the block completes, to a path that has been checked."""
+    suffix = path.suffix.lower()
+    with canvas(width, height, font_size) as figure, atomic(path) as scratch:
+        yield figure
+        metadata = {"Creator": CREATOR} | UNDATED[suffix]
+        figure.savefig(scratch, format=suffix[1:], dpi=300, metadata=metadata)

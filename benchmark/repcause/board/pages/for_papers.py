@@ -2,30 +2,40 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from repcause.board.collect import label_among
 from repcause.board.document import Document
-from repcause.board.pages import grids
+from repcause.board.pages.charts import usual_curves
+from repcause.board.pages.figures import figure_file
 from repcause.board.pages.grids import (
-    PROVISIONAL,
-    SEEN,
+    FORMATS,
     TITLES,
     by_slice,
+    figure,
     judged,
-    listed,
     name,
+    ordered,
     rank,
     with_chance,
 )
-from repcause.board.pages.panels import Panel, save_panels
 from repcause.board.pages.parts import Cell, Grid, anchor
-from repcause.board.pages.summaries import ordered
+from repcause.board.pages.sentences import caption_notes, listed
 from repcause.board.pages.writing import LATEX
-from repcause.board.scores import ACCURACY, DIRECTION
-from repcause.board.standings import Combined, Standings, View
+from repcause.board.scores import ACCURACY, DIRECTION, Score
+from repcause.board.standings import Standings, View
 from repcause_datasets.errors import InvalidInput, unknown
+from repcause_datasets.terminal import printable
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+COLUMN_INCHES, CURVES_INCHES, BAR_INCHES = 3.3, 2.3, 0.16
+FILLS = {"standard": "0.65", "open": "0.85", "control": "white"}
 PREAMBLE = "% \\usepackage{booktabs,graphicx}\n"
 TABLE = LATEX.get_template("table.tex")
 HOW_TO_CHOOSE = "% For one table of your choice, add --dataset, --method or --metric.\n"
@@ -63,21 +73,6 @@ def render_latex(document: Document, choice: Choice) -> str:
     return PREAMBLE + HOW_TO_CHOOSE + "\n" + "\n".join(tables)
 
 
-def write_figure(document: Document, choice: Choice, path: Path) -> str:
-    """One panel for each dataset and metric. It returns what a caption should say."""
-    metrics = choice.metrics or [ACCURACY]
-    views = choice.views or ([document.overall] if document.overall else [*document.columns])
-    columns = _columns(views, choice.methods, metrics)
-    panels = [Panel.of(view, metric, choice.methods) for view, metric in columns]
-    save_panels(panels, path)
-    rows = [
-        [name(method, views), replace(judged(panel.view, method, panel.metric), is_bold=False)]
-        for panel in panels
-        for method in panel.methods
-    ]
-    return _notes(document, Grid([], rows), views, metrics)
-
-
 def _chosen(
     document: Document, views: Sequence[View], labels: list[str], metrics: list[str]
 ) -> str:
@@ -105,7 +100,7 @@ def _chosen(
     where = f" ({views[0].title})" if len(views) == 1 else ""
     caption = f"{measures} on the repcause benchmark{where}. Shares of tasks are in percent."
     label = anchor(" ".join(["repcause", *(view.name for view in views), *metrics, *labels]))
-    notes = _notes(document, grid, views, metrics)
+    notes = caption_notes(document, grid.lines[1:], views, metrics)
     grid = with_chance(grid, chances) if chances else grid
     return TABLE.render(grid=grid, caption=caption, label=label, notes=notes)
 
@@ -136,48 +131,99 @@ def _slices(document: Document, view: Standings) -> Iterator[str]:
             f"percent, ± the standard deviation over {spread}s."
         )
         label = anchor(f"repcause {view.track.name} {view.name} {number}")
-        yield TABLE.render(
-            grid=grid, caption=caption, label=label, notes=_notes(document, grid, [view])
-        )
+        notes = caption_notes(document, grid.lines[1:], [view])
+        yield TABLE.render(grid=grid, caption=caption, label=label, notes=notes)
 
 
-def _notes(
-    document: Document, grid: Grid, views: Sequence[View], metrics: Sequence[str] = ()
-) -> str:
-    """The meaning of each sign that the table has, and the caveats of its rows and columns."""
-    shown = [cell for line in grid.lines[1:] for cell in line]
-    names, marks = [cell for cell in shown if cell.division], {cell.mark for cell in shown}
-    meanings = {
-        grids.INTERVALS: any(cell.aside and not cell.division for cell in shown),
-        grids.RANKS: any(cell.text.endswith("=") for cell in shown),
-        grids.AUDRC: "audrc" in metrics,
-        grids.BOLD: any(cell.is_bold for cell in shown),
-        grids.DIRECTION_ALONE: DIRECTION in metrics,
-        grids.COST: "cpu_seconds" in metrics,
-        grids.SEEN_DATA: SEEN in marks,
-        grids.FEW_SEEDS: PROVISIONAL in marks,
-        grids.DIVISIONS: any(cell.division != "standard" for cell in names),
-    }
-    notes = [meaning for meaning, is_needed in meanings.items() if is_needed]
-    for cell in dict.fromkeys(names):
-        caveats = [document.records[cell.text].about.caveat, document.warning(cell.text)]
-        if caveat := "; ".join(filter(None, caveats)):
-            notes.append(f"{cell.text}: {caveat.rstrip('.')}.")
-    for view in views:
-        if reduced := sorted(view.reduced.intersection(cell.text for cell in names)):
-            who = listed(reduced)
-            notes.append(
-                f"On {view.name}, wide sides were reduced to principal components for {who}."
-            )
-    return " ".join([*notes, *_dataset_notes(views)])
+@dataclass(frozen=True)
+class Panel:
+    """A part of the figure, for one dataset and metric."""
+
+    view: View
+    metric: str
+    methods: list[str]
+    has_curves: bool
+
+    @classmethod
+    def of(cls, view: View, metric: str, methods: list[str]) -> "Panel":
+        """Unless methods are chosen, it has every bar, or the best curves and the best control."""
+        is_by_rows = isinstance(view, Standings) and bool(view.track.curve_axis)
+        has_curves = is_by_rows and metric == ACCURACY
+        usual = usual_curves(view) if has_curves else view.methods
+        scored = [method for method in methods or usual if view.cell(method, metric)]
+        if not scored:
+            raise InvalidInput(f"None of these methods has a {metric} on {view.name}.")
+        return cls(view, metric, scored, has_curves)
+
+    @property
+    def inches(self) -> float:
+        bars = BAR_INCHES * len(self.methods)
+        return CURVES_INCHES + bars / 2 if self.has_curves else 0.75 + bars
+
+    def label(self, method: str) -> str:
+        cell = name(method, [self.view])
+        marks = judged(self.view, method).mark + cell.mark
+        is_incomplete = rank(self.view, method).text == "incomplete"
+        aside = "incomplete" if is_incomplete else cell.aside
+        shown = method if len(method) < 30 else f"{method[:14]}…{method[-14:]}"
+        return printable(shown) + marks + (f" ({aside})" if aside else "")
 
 
-def _dataset_notes(views: Sequence[View]) -> Iterator[str]:
-    with_caveat: dict[str, list[str]] = {}
-    for view in views:
-        if isinstance(view, Combined):
-            yield f"{view.title} is {grids.composition(view)}."
-        elif view.caveat:
-            with_caveat.setdefault(view.caveat, []).append(view.name)
-    yield from (f"{listed(names)}: {caveat}" for caveat, names in with_caveat.items())
-    yield from grids.kinds_of_run(views)
+def write_figure(document: Document, choice: Choice, path: Path) -> str:
+    """As wide as a column, and with nothing told by colour. Returns what a caption should say."""
+    views = choice.views or ([document.overall] if document.overall else [*document.columns])
+    metrics = choice.metrics or [ACCURACY]
+    columns = _columns(views, choice.methods, metrics)
+    panels = [Panel.of(view, metric, choice.methods) for view, metric in columns]
+    heights = [panel.inches for panel in panels]
+    with figure_file(path, COLUMN_INCHES, sum(heights), font_size=7) as sheet:
+        parts = sheet.subfigures(len(panels), height_ratios=heights, squeeze=False)
+        for part, panel in zip(parts.flat, panels, strict=True):
+            part.suptitle(panel.view.title, weight="bold")
+            (_curves if panel.has_curves else _bars)(part.subplots(), panel)
+    rows = [
+        [name(method, views), replace(judged(panel.view, method, panel.metric), is_bold=False)]
+        for panel in panels
+        for method in panel.methods
+    ]
+    return caption_notes(document, rows, views, metrics)
+
+
+def _spans(scores: list[Score], unit: int = 100) -> tuple[Any, Any]:
+    """The values, and how far their intervals reach below and above them."""
+    low, value, high = unit * np.array([(s.low, s.value, s.high) for s in scores]).T
+    return value, np.maximum([value - low, high - value], 0)
+
+
+def _bars(axes: "Axes", panel: Panel) -> None:
+    view, metric, methods = panel.view, panel.metric, panel.methods
+    scores = [score for method in methods if (score := view.cell(method, metric))]
+    is_share = metric not in (*FORMATS, "rank")
+    values, reaches = _spans(scores, 100 if is_share else 1)
+    fills = [FILLS[view.division[method]] for method in methods]
+    rows = range(len(methods))
+    axes.barh(rows, values, 0.7, xerr=reaches, color=fills, edgecolor="0.2", linewidth=0.5)
+    axes.set_yticks(rows, map(panel.label, methods))
+    axes.set(ylim=(len(methods) - 0.4, -0.6), xlabel=TITLES[metric] + " (%)" * is_share)
+    texts = [rank(view, s.method).text if metric == "rank" else figure(s).text for s in scores]
+    axes.secondary_yaxis("right").set_yticks(rows, texts)
+    if metric in (ACCURACY, DIRECTION):
+        axes.axvline(100 * (view.chance if metric == ACCURACY else 1 / 2), c="k", ls=":")
+        axes.set(xlim=(0, 100), xlabel=f"{axes.get_xlabel()}; dotted: chance")
+
+
+def _curves(axes: "Axes", panel: Panel) -> None:
+    view = panel.view
+    assert isinstance(view, Standings)
+    names = [part.name for part in view.slicings[0]]
+    rows = [int(each) for each in names]
+    styles = zip(cycle("osD^vPX<>"), cycle(["-", "--", "-."]), cycle(["0", "0.5"]))
+    for method, (marker, dashes, grey) in zip(panel.methods, styles, strict=False):
+        values, reaches = _spans([s for of in names if (s := view.cell(method, ACCURACY, of))])
+        label = panel.label(method)
+        axes.errorbar(rows, values, reaches, marker=marker, ls=dashes, c=grey, ms=3.5, label=label)
+    axes.axhline(100 * view.chance, c="k", ls=":", label="chance")
+    axes.set(xscale="log", xlabel=view.track.curve_axis, ylabel="Accuracy (%)")
+    axes.set_xticks(rows, names)
+    axes.minorticks_off()
+    axes.figure.legend(loc="outside lower center", ncols=2, frameon=False, handlelength=3)

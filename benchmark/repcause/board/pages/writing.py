@@ -22,7 +22,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from repcause.board.document import Document
-from repcause.board.pages import charts, findings, grids, summaries
+from repcause.board.pages import charts, grids, sentences
 from repcause.board.pages.grids import method_page, page_of
 from repcause.board.pages.latex_text import as_latex
 from repcause.board.pages.parts import anchor
@@ -52,7 +52,7 @@ def _language(escaped: Callable[[str], str], **delimiters: Any) -> Environment:
         **delimiters,
     )
     language.filters["prose"] = lambda text: Markup(PROSE.renderInline(text))
-    language.globals.update(charts=charts, findings=findings, grids=grids, summaries=summaries)
+    language.globals.update(charts=charts, grids=grids, sentences=sentences)
     language.globals.update(generated=Markup(GENERATED))
     return language
 

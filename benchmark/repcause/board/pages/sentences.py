@@ -1,16 +1,42 @@
-"""What the results show, in sentences that are computed from them."""
+"""What the results show, in sentences that are computed from them, and how to read the tables."""
 
 from collections.abc import Collection, Iterator, Sequence
 
 from repcause.board.document import Document
-from repcause.board.pages.grids import figure, listed
+from repcause.board.pages.grids import LEAST_METHODS, PROVISIONAL, SEEN, figure, rank
+from repcause.board.pages.parts import Cell
 from repcause.board.scores import ACCURACY, DIRECTION, best_control
 from repcause.board.standings import Combined, Ranking, Standings, View
-from repcause.intervals import shared_ranks
+from repcause.intervals import LEAST_UNITS, shared_ranks
+from repcause.tracks.track import AVERAGE, SEEDS
 
 CHEAP_SECONDS = 10
 MOST_RIVALS = 3
-LEAST_METHODS = 5  # to call a dataset an open problem, or for a correlation between two
+
+INTERVALS = "Ranges are 95% intervals over tasks and seeds, which are repeats of a whole run."
+RANKS = (
+    "A method shares the rank above it (=) until a paired test separates it from that rank's "
+    "leader."
+)
+UNTESTED = f"A rank is untested where fewer than {LEAST_UNITS} groups of tasks are independent."
+BOLD = (
+    "Bold marks a column's first rank, but only where it beats the best of the controls constant, "
+    "marginals, dependence and one-side in a paired test."
+)
+DIVISIONS = (
+    "An open method brings its own training data, and is ranked apart from the standard ones. A "
+    "control is not ranked: it shows how far one gets by a shortcut, or with unfair help."
+)
+SEEN_DATA = (
+    f"{SEEN} marks a score on data that the method's makers trained on or looked at, as in its own "
+    "paper, and all scores if they did not say. A mean is marked if one of its datasets is."
+)
+FEW_SEEDS = f"{PROVISIONAL} marks a provisional score, of fewer than {SEEDS} seeds."
+DIRECTION_ALONE = (
+    "Direction alone is how often the likelier arrow is right, on the tasks that have one."
+)
+COST = "CPU seconds are for one fit and its answers, on whichever machine ran it."
+AUDRC = "AUDRC is the area under the curve of accuracy against the share of tasks decided."
 
 
 def leaders(view: Ranking) -> list[str]:
@@ -106,3 +132,71 @@ def _choice(view: Ranking, methods: Collection[str], metric: str = ACCURACY) -> 
         outsider = max(outsiders, key=lambda method: estimates[method].value)
         text += f". With its own training data, {outsider} has {_score(view, outsider, metric)}"
     return f"{text}."
+
+
+def legend(views: Sequence[Ranking]) -> list[str]:
+    notes = [INTERVALS, RANKS, BOLD, DIVISIONS, SEEN_DATA, FEW_SEEDS, DIRECTION_ALONE, COST]
+    if any(rank(view, method).text == "untested" for view in views for method in view.ranks):
+        notes.append(UNTESTED)
+    return [*notes, *_kinds_of_run(views)]
+
+
+def caption_notes(
+    document: Document, rows: list[list[Cell]], views: Sequence[View], metrics: Sequence[str] = ()
+) -> str:
+    """The meaning of each sign that these rows have, and the caveats of methods and datasets."""
+    shown = [cell for row in rows for cell in row]
+    names, marks = [cell for cell in shown if cell.division], {cell.mark for cell in shown}
+    meanings = {
+        INTERVALS: any(cell.aside and not cell.division for cell in shown),
+        RANKS: any(cell.text.endswith("=") for cell in shown),
+        AUDRC: "audrc" in metrics,
+        BOLD: any(cell.is_bold for cell in shown),
+        DIRECTION_ALONE: DIRECTION in metrics,
+        COST: "cpu_seconds" in metrics,
+        SEEN_DATA: SEEN in marks,
+        FEW_SEEDS: PROVISIONAL in marks,
+        DIVISIONS: any(cell.division != "standard" for cell in names),
+    }
+    notes = [meaning for meaning, is_needed in meanings.items() if is_needed]
+    for cell in dict.fromkeys(names):
+        caveats = [document.records[cell.text].about.caveat, document.warning(cell.text)]
+        if caveat := "; ".join(filter(None, caveats)):
+            notes.append(f"{cell.text}: {caveat.rstrip('.')}.")
+    for view in views:
+        if reduced := sorted(view.reduced.intersection(cell.text for cell in names)):
+            who = listed(reduced)
+            notes.append(
+                f"On {view.name}, wide sides were reduced to principal components for {who}."
+            )
+    return " ".join([*notes, *_dataset_notes(views)])
+
+
+def _dataset_notes(views: Sequence[View]) -> Iterator[str]:
+    with_caveat: dict[str, list[str]] = {}
+    for view in views:
+        if isinstance(view, Combined):
+            yield f"{view.title} is {composition(view)}."
+        elif view.caveat:
+            with_caveat.setdefault(view.caveat, []).append(view.name)
+    yield from (f"{listed(names)}: {caveat}" for caveat, names in with_caveat.items())
+    yield from _kinds_of_run(views)
+
+
+def _kinds_of_run(views: Sequence[Ranking]) -> Iterator[str]:
+    if any(view.version.endswith("quick") for view in views):
+        yield "A quick column is short training, on a part of the tasks."
+    if any(view.is_dev for view in views):
+        yield "A dev column is on development draws, not on the frozen tasks."
+
+
+def composition(view: Combined) -> str:
+    if view.part != AVERAGE:
+        return f"the mean of {listed([part.name for part in view.standings])}"
+    worlds = listed(list(view.suite.worlds))
+    return f"the mean of the scores on {worlds} data, in version {view.version} of the suite"
+
+
+def listed(words: list[str]) -> str:
+    *first, last = words
+    return f"{', '.join(first)} and {last}" if first else last
