@@ -38,7 +38,7 @@ class Document:
     @property
     def scores(self) -> pd.DataFrame:
         """The lines of scores.csv."""
-        lines = [(view, score) for view in self.standings for score in view.scores]
+        lines: list[tuple[View, Score]] = [(v, score) for v in self.standings for score in v.scores]
         lines += [(v, score._replace(slice=v.part)) for v in self.combined for score in v.scores]
         rows = [(*score, view.division[score.method], *view.place) for view, score in lines]
         return pd.DataFrame(rows, columns=[*Score._fields, "division", *PLACE])[COLUMNS]

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -24,9 +24,6 @@ from repcause.tracks.track import TIMEOUT_SECONDS
 from repcause_datasets.errors import InvalidInput, RepcauseError
 from repcause_datasets.files import writing
 from repcause_datasets.terminal import say
-
-if TYPE_CHECKING:
-    from repcause.running.run import Report, Request
 
 TEMPLATE = Path(__file__).parents[1] / "submitting" / "template"
 MethodArgument = Annotated[str, Argument(help="A name, a submission folder or file.py:Class.")]
@@ -81,20 +78,8 @@ def run(
     except KeyboardInterrupt:
         say("Interrupted. Finished jobs are kept; the same command runs the rest.")
         raise
-    print_report(report)
-    if not dev and (report.out.holds_records or report.out.root.name == "leaderboard"):
-        _mention_what_overall_lacks(request, report)
+    print_report(request, report)
     report.raise_for_failures()
-
-
-def _mention_what_overall_lacks(request: "Request", report: "Report") -> None:
-    from repcause.submitting.checking import lacks_for_overall
-
-    for spec in request.methods or installed_names():
-        plugin = find(spec, request.settings)
-        record = report.document.records.get(plugin.label)
-        if record and (lack := lacks_for_overall(plugin, record, report.out)):
-            say(f"{plugin.label}: {lack}")
 
 
 def methods() -> None:

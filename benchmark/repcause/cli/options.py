@@ -19,9 +19,6 @@ DeviceOption = Annotated[str, Option(help="Where neural networks run, such as cu
 JobsOption = Annotated[
     int | None, Option(help="Jobs at a time. Default: one a core, or one on a GPU.")
 ]
-MapOption = Annotated[
-    list[str] | None, Option("--map", help="NAME=COLUMN, or NAME:CODE=CLASS. May be repeated.")
-]
 LITERALS = {"true": True, "false": False, "null": None, "none": None}
 # A text in quotes, or one character.
 PIECES = re.compile(r""""(?:\\.|[^"])*"|'(?:\\.|[^'])*'|.""", re.DOTALL)
@@ -88,5 +85,4 @@ def _value(key: str, text: str) -> object:
 
 def split_commas(values: list[str] | None) -> list[str]:
     """But not those in brackets, where a method's label holds its settings."""
-    parts = (part for value in values or [] for part in re.split(r",(?![^(]*\))", value))
-    return [part.strip() for part in parts if part.strip()]
+    return [part for value in values or [] for part in _listed(value)]

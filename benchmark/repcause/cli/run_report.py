@@ -14,15 +14,17 @@ from repcause.board.pages.parts import Grid, Line
 from repcause.board.pages.sentences import composition
 from repcause.board.scores import ACCURACY, DIRECTION, Score, Scorer, difference
 from repcause.board.standings import Combined, Ranking, Standings, standings_of
-from repcause.plugins.finding import own_modules
-from repcause.running.run import Report
+from repcause.plugins.finding import find, installed_names, own_modules
+from repcause.running.run import Report, Request
+from repcause.submitting.checking import lacks_for_overall
 from repcause.tracks.suites import OVERALL
 from repcause.tracks.track import AVERAGE
+from repcause_datasets.terminal import say
 
 SCORES_FILE = Path(__file__).parents[1] / "board" / "published.csv"
 
 
-def print_report(report: Report) -> None:
+def print_report(request: Request, report: Report) -> None:
     views = [view for view in report.document.standings if _own(report, view)]
     sheets = collect(report.out).sheets if any(view.is_dev for view in views) else []
     draws = {sheet.label: sheet for sheet in with_baselines(sheets)}
@@ -33,12 +35,17 @@ def print_report(report: Report) -> None:
     for combined in report.document.combined:
         if combined.name == OVERALL and _own(report, combined):
             _print_overall(report, combined)
+    root = report.out.root
     if views and report.out.holds_records:
-        print(
-            f"The pages stay as they were. `repcause leaderboard {report.out.root}` rebuilds them."
-        )
+        print(f"The pages stay as they were. `repcause leaderboard {root}` rebuilds them.")
     elif views:
-        print(f"Leaderboard: {report.out.root / 'README.md'}")
+        print(f"Leaderboard: {root / 'README.md'}")
+    if not request.dev and (report.out.holds_records or root.name == "leaderboard"):
+        for spec in request.methods or installed_names():
+            plugin = find(spec, request.settings)
+            record = report.document.records.get(plugin.label)
+            if record and (lack := lacks_for_overall(plugin, record, report.out)):
+                say(f"{plugin.label}: {lack}")
 
 
 def _own(report: Report, view: Ranking) -> list[str]:

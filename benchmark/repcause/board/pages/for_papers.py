@@ -10,7 +10,7 @@ import numpy as np
 
 from repcause.board.collect import label_among
 from repcause.board.document import Document
-from repcause.board.pages.charts import usual_curves
+from repcause.board.pages.charts import curves, usual_curves
 from repcause.board.pages.figures import figure_file
 from repcause.board.pages.grids import (
     FORMATS,
@@ -215,15 +215,14 @@ def _bars(axes: "Axes", panel: Panel) -> None:
 def _curves(axes: "Axes", panel: Panel) -> None:
     view = panel.view
     assert isinstance(view, Standings)
-    names = [part.name for part in view.slicings[0]]
-    rows = [int(each) for each in names]
+    _, rows, scores = curves(view)
     styles = zip(cycle("osD^vPX<>"), cycle(["-", "--", "-."]), cycle(["0", "0.5"]))
     for method, (marker, dashes, grey) in zip(panel.methods, styles, strict=False):
-        values, reaches = _spans([s for of in names if (s := view.cell(method, ACCURACY, of))])
+        values, reaches = _spans(scores[method])
         label = panel.label(method)
         axes.errorbar(rows, values, reaches, marker=marker, ls=dashes, c=grey, ms=3.5, label=label)
     axes.axhline(100 * view.chance, c="k", ls=":", label="chance")
     axes.set(xscale="log", xlabel=view.track.curve_axis, ylabel="Accuracy (%)")
-    axes.set_xticks(rows, names)
+    axes.set_xticks(rows, map(str, rows))
     axes.minorticks_off()
     axes.figure.legend(loc="outside lower center", ncols=2, frameon=False, handlelength=3)
