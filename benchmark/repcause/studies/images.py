@@ -1,8 +1,9 @@
 """The studies that train encoders on images, and ask as the consistency track does."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,9 +14,8 @@ import pyarrow.compute as pc
 from typer import Option
 
 from repcause.board.pages.parts import Grid
-from repcause.plugins.finding import Plugin
 from repcause.running.exams import Exam
-from repcause.running.run import Request, execute, find_plugins
+from repcause.running.run import Request, find_plugins
 from repcause.studies.answering import (
     Methods,
     Values,
@@ -29,10 +29,9 @@ from repcause.tracks.consistency import LAST_EPOCHS, SUBSET_ROWS, Consistency
 from repcause.tracks.track import AVERAGE, GRAPH_TITLES
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.managing.builds import open_source
-from repcause_datasets.representations.items.images import ImageSource
 from repcause_datasets.representations.learning import learn
-from repcause_datasets.representations.settings import ARCHITECTURES, NATURAL, BuildSettings
-from repcause_datasets.tasks import GRAPHS, RELATION_TITLES, Relation
+from repcause_datasets.representations.settings import ARCHITECTURES, NATURAL
+from repcause_datasets.tasks import RELATION_TITLES, Relation
 from repcause_datasets.terminal import say
 
 METHODS = ["ncinet", "ncc", "reci", "janus-pretrained"]
@@ -57,7 +56,7 @@ SHOWN = {
 
 @dataclass(frozen=True)
 class Build:
-    """The options of `data build`."""
+    """The options of `data build`, and the methods to ask."""
 
     source: Annotated[str, Option(help="shapes, outfits, 3dshapes, casia, or yours.")] = "shapes"
     images: Annotated[Path | None, AS_BUILD] = None
@@ -74,77 +73,117 @@ class Build:
     tables: Annotated[int | None, Option(help="Label distributions a graph. Default: 1.")] = None
     strength: Annotated[float | None, AS_BUILD] = None
     seed: Count = None
+    method: Methods = None
 
-    def opened(
-        self, request: Request, *varied: str, **usual: int
-    ) -> tuple[ImageSource, BuildSettings]:
-        given = {name: v for name in ("pair", *SHOWN) if (v := getattr(self, name)) is not None}
+
+class Experiment:
+    """It opens and checks everything before anything is trained. No option may set `varied`."""
+
+    def __init__(self, request: Request, build: Build, *varied: str, **usual: int) -> None:
+        given = {name: v for name in ("pair", *SHOWN) if (v := getattr(build, name)) is not None}
         if taken := given.keys() & set(varied):
             raise InvalidInput(f"This study takes no --{min(taken)}.")
-        source = open_source(self.source, self.images, self.attributes, self.map or [], self.white)
+        files = build.images, build.attributes
+        self.source = open_source(build.source, *files, build.map or [], build.white)
         changes: dict[str, Any] = {"tables": 1, "device": request.runner.device, **usual, **given}
-        settings = replace(source.settings, **changes)
-        if settings.test < SUBSET_ROWS:
+        self.settings = replace(self.source.settings, **changes)
+        if self.settings.test < SUBSET_ROWS:
             raise InvalidInput(f"--test must be at least {SUBSET_ROWS}, the rows of one subset.")
-        return source, settings
+        self.plugins = find_plugins(Request(build.method or METHODS))
+        self.request, self.varied = request, varied
+
+    @property
+    def about(self) -> str:
+        fixed = (name for name in SHOWN if name not in self.varied)
+        shown = ", ".join(SHOWN[name].format(getattr(self.settings, name)) for name in fixed)
+        several = f"its last {LAST_EPOCHS} epochs, or all if fewer"
+        kept = "its last epoch" if self.request.quick else several
+        return f"Percentages on {self.source.name}, with {shown}. Each is scored on {kept}."
+
+    def exam(self, representations: pa.Table) -> Exam:
+        dataset = own_dataset(f"{self.source.name}-representations", representations)
+        return Exam(Consistency(), dataset, self.request.quick)
+
+    def over_epochs(self) -> Findings:
+        """In consecutive runs of epochs, as the paper averages them."""
+        count, exams = self.settings.epochs, {}
+        learned = learn(self.source, replace(self.settings, kept_epochs=count))
+        parts = [(HELD_OUT, learned.test)]
+        if self.settings.with_train:
+            parts.append(("training", learned.train))
+        width = min(math.ceil(count / WINDOWS), LAST_EPOCHS)
+        for (part, table), first in product(parts, range(1, count + 1, width)):
+            last = min(first + width - 1, count)
+            chosen = table.filter((pc.field("epoch") >= first) & (pc.field("epoch") <= last))
+            exams[f"{first}–{last}" if last > first else str(first), part] = self.exam(chosen)
+        return self._curves("Epochs", exams)
+
+    def over_values(self, axis: str, values: Sequence[Any]) -> Findings:
+        (setting,), exams = self.varied, {}
+        # All are checked before the first is trained.
+        builds = {value: replace(self.settings, **{setting: value}) for value in values}
+        for value, settings in builds.items():
+            say(f"{axis}: {value}")
+            exams[str(value), HELD_OUT] = self.exam(learn(self.source, settings).test)
+        return self._curves(axis, exams)
+
+    def _curves(self, axis: str, exams: dict[tuple[str, str], Exam]) -> Findings:
+        """`exams` has one for each value on the axis and part of the images."""
+        said, lines, rows = answers(self.plugins, list(exams.values()), self.request), [], []
+        for number, (point, exam) in enumerate(exams.items()):
+            asked = exam.questions
+            marks = {label: own[number] == asked["relation"] for label, own in said.items()}
+            marks[ENCODERS] = (asked["accuracy_x"] + asked["accuracy_y"]) / 2
+            for label, right in marks.items():
+                shares = {s.name: right[s.weights > 0].mean() for s in exam.track.slices(asked)}
+                lines += [(*point, label, *share) for share in shares.items()]
+                rows.append([*point, label, *(f"{100 * share:.0f}" for share in shares.values())])
+        table = pd.DataFrame(lines, columns=["value", "part", "method", "slice", "share"])
+        averages, curves = table[table["slice"] == AVERAGE].set_index("value"), {}
+        for (part, method), own in averages.groupby(["part", "method"], sort=False):
+            curves[method if part == HELD_OUT else f"{method}, {part} images"] = 100 * own["share"]
+        grid = Grid([axis, "Images", "Method", *GRAPH_TITLES.values(), "Average"], rows)
+        figure = line_figure(curves, self.source.name, axis, "Causal consistency or accuracy (%)")
+        return Findings(self.about, table, [grid], figure)
 
 
-@dataclass(frozen=True, eq=False)
-class Point:
-    value: object
-    representations: pa.Table
-    part: str = HELD_OUT
-
-
-def epochs(request: Request, build: Build, method: Methods = None) -> Findings:
+def epochs(request: Request, build: Build) -> Findings:
     """Does consistency rise as the encoders learn?"""
-    (source, settings), plugins = build.opened(request), find_plugins(Request(method or METHODS))
-    learned = learn(source, replace(settings, kept_epochs=settings.epochs))
-    points = list(_windows(learned.test, settings.epochs, HELD_OUT))
-    return _curves(request, plugins, source, points, "Epochs", _about(source, settings, request))
+    return Experiment(request, build).over_epochs()
 
 
-def overfitting(request: Request, build: Build, method: Methods = None) -> Findings:
+def overfitting(request: Request, build: Build) -> Findings:
     """Does consistency fall when the encoders overfit?"""
-    source, settings = build.opened(request, train=300, epochs=100)
-    plugins = find_plugins(Request(method or METHODS))
-    if settings.train < SUBSET_ROWS:
+    experiment = Experiment(request, build, train=300, epochs=100, with_train=True)
+    if experiment.settings.train < SUBSET_ROWS:
         raise InvalidInput(f"--train must be at least {SUBSET_ROWS}, the rows of one subset.")
-    learned = learn(source, replace(settings, kept_epochs=settings.epochs, with_train=True))
-    points = list(_windows(learned.test, settings.epochs, HELD_OUT))
-    points += _windows(learned.train, settings.epochs, "training")
-    return _curves(request, plugins, source, points, "Epochs", _about(source, settings, request))
+    return experiment.over_epochs()
 
 
-def dimension(
-    request: Request, build: Build, method: Methods = None, values: Values = None
-) -> Findings:
+def dimension(request: Request, build: Build, values: Values = None) -> Findings:
     """How does consistency change with the size of a representation?"""
-    return _varying(request, build, method, "dim", "Dimension", tried(values, (2, 4, 8, 16, 32)))
+    sizes = tried(values, (2, 4, 8, 16, 32))
+    return Experiment(request, build, "dim").over_values("Dimension", sizes)
 
 
-def architecture(
-    request: Request, build: Build, method: Methods = None, values: Values = None
-) -> Findings:
+def architecture(request: Request, build: Build, values: Values = None) -> Findings:
     """How does consistency change with the encoders' architecture?"""
     names = tried(values, ARCHITECTURES)
-    return _varying(request, build, method, "architecture", "Architecture", names)
+    return Experiment(request, build, "architecture").over_values("Architecture", names)
 
 
-def strength(
-    request: Request, build: Build, method: Methods = None, values: Values = None
-) -> Findings:
+def strength(request: Request, build: Build, values: Values = None) -> Findings:
     """How does consistency change with how often an effect follows its cause?"""
     strengths = tried(values, (0.0, 0.2, 0.4, 0.6, 0.8, 1.0))
-    return _varying(request, build, method, "strength", "Causal strength", strengths)
+    return Experiment(request, build, "strength").over_values("Causal strength", strengths)
 
 
-def natural(request: Request, build: Build, method: Methods = None) -> Findings:
+def natural(request: Request, build: Build) -> Findings:
     """What do methods answer where the attributes are as they come, with no planted graph?"""
-    source, settings = build.opened(request, "tables", "strength")
-    plugins = readers_of_vectors(method or METHODS)
-    learned = learn(source, replace(settings, graphs=(NATURAL,), tables=1))
-    exam = _exam(source, learned.test, request.quick)
+    experiment = Experiment(request, build, "tables", "strength")
+    plugins = readers_of_vectors(build.method or METHODS)
+    learned = learn(experiment.source, replace(experiment.settings, graphs=(NATURAL,)))
+    exam = experiment.exam(learned.test)
     said = {"labels": exam.questions["relation"].to_numpy()}
     said |= {label: own for label, (own,) in answers(plugins, [exam], request).items()}
     shares = pd.DataFrame(
@@ -154,10 +193,10 @@ def natural(request: Request, build: Build, method: Methods = None) -> Findings:
     )
     rows = [[str(name), *(f"{100 * s:.0f}" for s in row)] for name, row in shares.iterrows()]
     first, second = (learned.splits[f"attribute_{side}"][0] for side in "xy")
-    title = f"{source.name} (X: {first}, Y: {second})"
+    title = f"{experiment.source.name} (X: {first}, Y: {second})"
     gap, x, y = exam.questions[["entropic_gap", "accuracy_x", "accuracy_y"]].mean()
     return Findings(
-        _about(source, settings, request, "tables", "strength"),
+        experiment.about,
         shares.reset_index(names="method"),
         [Grid(["Share of subsets", *RELATION_TITLES], rows)],
         bar_figure(100 * shares, title, "Share of subsets (%)"),
@@ -165,86 +204,3 @@ def natural(request: Request, build: Build, method: Methods = None) -> Findings:
         f"entropic gap is {gap:.2f} bits. The first row gives its direction, or none if the "
         "gap is small or shuffled labels reach it too.",
     )
-
-
-def _varying(
-    request: Request, build: Build, method: Methods, setting: str, axis: str, values: Sequence[Any]
-) -> Findings:
-    source, settings = build.opened(request, setting)
-    plugins, points = find_plugins(Request(method or METHODS)), []
-    # All are checked before the first is trained.
-    builds = {value: replace(settings, **{setting: value}) for value in values}
-    for value, changed in builds.items():
-        say(f"{axis}: {value}")
-        points.append(Point(value, learn(source, changed).test))
-    return _curves(
-        request, plugins, source, points, axis, _about(source, settings, request, setting)
-    )
-
-
-def _curves(
-    request: Request,
-    plugins: list[Plugin],
-    source: ImageSource,
-    points: list[Point],
-    axis: str,
-    about: str,
-) -> Findings:
-    exams = [_exam(source, p.representations, request.quick) for p in points]
-    report = execute(request, plugins, exams)
-    report.raise_for_failures()
-    scores = report.scores.query("metric == 'consistency'")
-    lines = [line for pair in zip(points, exams, strict=True) for line in _lines(*pair, scores)]
-    table = pd.DataFrame(lines, columns=["value", "part", "method", "slice", "share"])
-    curves = {}
-    for (part, method), own in table.groupby(["part", "method"], sort=False):
-        name = method if part == HELD_OUT else f"{method}, {part} images"
-        curves[name] = 100 * own[own["slice"] == AVERAGE].set_index("value")["share"]
-    return Findings(
-        about,
-        table,
-        [_by_graph(axis, table)],
-        line_figure(curves, source.name, axis, "Causal consistency or accuracy (%)"),
-    )
-
-
-def _about(source: ImageSource, settings: BuildSettings, request: Request, *varied: str) -> str:
-    fixed = [SHOWN[name].format(getattr(settings, name)) for name in SHOWN if name not in varied]
-    kept = "its last epoch" if request.quick else f"its last {LAST_EPOCHS} epochs, or all if fewer"
-    return f"Percentages on {source.name}, with {', '.join(fixed)}. Each is scored on {kept}."
-
-
-def _exam(source: ImageSource, representations: pa.Table, quick: bool) -> Exam:
-    return Exam(
-        Consistency(), own_dataset(f"{source.name}-representations", representations), quick
-    )
-
-
-def _windows(table: pa.Table, count: int, part: str) -> Iterator[Point]:
-    """Consecutive runs of epochs, as the paper averages them."""
-    width = min(math.ceil(count / WINDOWS), LAST_EPOCHS)
-    for first in range(1, count + 1, width):
-        last = min(first + width - 1, count)
-        chosen = table.filter((pc.field("epoch") >= first) & (pc.field("epoch") <= last))
-        yield Point(f"{first}–{last}" if last > first else first, chosen, part)
-
-
-def _lines(point: Point, exam: Exam, scores: pd.DataFrame) -> Iterator[tuple[object, ...]]:
-    value = str(point.value)
-    for score in scores[scores["version"].str.startswith(exam.dataset.version)].itertuples():
-        yield value, point.part, score.method, score.slice, score.value
-    accuracy = (exam.questions["accuracy_x"] + exam.questions["accuracy_y"]) / 2
-    for part in exam.track.slices(exam.questions):
-        yield value, point.part, ENCODERS, part.name, accuracy[part.weights > 0].mean()
-
-
-def _by_graph(axis: str, table: pd.DataFrame) -> Grid:
-    names = [*GRAPHS, AVERAGE]
-    rows = [
-        [
-            *map(str, key),
-            *(f"{100 * share:.0f}" for share in part.set_index("slice")["share"][names]),
-        ]
-        for key, part in table.groupby(["value", "part", "method"], sort=False)
-    ]
-    return Grid([axis, "Images", "Method", *GRAPH_TITLES.values(), "Average"], rows)
