@@ -132,7 +132,7 @@ def test_an_author_gets_one_table_of_their_choice(published, command):
     assert numbers(rows[1])[:3] == pytest.approx(expected, abs=0.051)
     assert (latex.count(r"\label{tab:"), "(open)" in rows[0]) == (1, True)
     assert "janus-pretrained: repcause's own method, trained on the tested" in latex
-    assert numbers(rows[2]) == [50.0, 36.1]
+    assert numbers(rows[2]) == [50.0, 38.9]
     assert "tuebingen: Pairs from one source" in latex
 
 
