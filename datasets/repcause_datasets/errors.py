@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 
 class RepcauseError(Exception):
@@ -38,3 +39,15 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InvalidInput:
     close = difflib.get_close_matches(str(name).lower(), choices, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return InvalidInput(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")
+
+
+def require_extra(extra: str, *libraries: str) -> None:
+    if missing := [name for name in libraries if not find_spec(name)]:
+        raise DatasetUnavailable(
+            f"This needs {', '.join(missing)}. Run: pip install 'repcause[{extra}]'"
+        )
+
+
+def cause_of(error: Exception) -> str:
+    """The first line of a library's error."""
+    return str(error).strip().partition("\n")[0] or type(error).__name__

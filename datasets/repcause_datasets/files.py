@@ -1,5 +1,6 @@
 """Where repcause keeps things, and how it writes them."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -19,6 +20,12 @@ def home() -> Path:
 def typed_path(path: str | Path) -> Path:
     """With ~ expanded as a shell would: `Path.expanduser` fails on a file named ~draft.npz."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def file_hash(path: Path) -> str:
+    """The SHA-256 of its bytes. Names, sizes and times can be the same for other content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

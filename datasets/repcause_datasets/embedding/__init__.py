@@ -12,16 +12,16 @@ from numpy.linalg import norm
 from PIL import ImageOps
 
 from repcause_datasets.embedding.layer_files import LayerWriter
-from repcause_datasets.embedding.listed_items import MEND, ListedItems, content_hash
-from repcause_datasets.errors import InvalidInput
-from repcause_datasets.files import typed_path
+from repcause_datasets.embedding.listed_items import MEND, ListedItems
+from repcause_datasets.errors import InvalidInput, cause_of
+from repcause_datasets.files import file_hash, typed_path
 from repcause_datasets.readers.item_tables import (
     column_named,
     item_column,
     kind_of,
     read_item_table,
 )
-from repcause_datasets.representations.encoders.modalities import Encoder, cause_of, joined_layers
+from repcause_datasets.representations.encoders.modalities import Encoder, joined_layers
 from repcause_datasets.representations.encoders.pretrained import files_of, open_encoder
 from repcause_datasets.representations.items.media import Sound
 from repcause_datasets.seeds import digest
@@ -77,7 +77,7 @@ def embed_table(
     # The Hub's cache names a model's folder for its commit.
     commit = encoder.folder.name if encoder.folder.parent.name == "snapshots" else ""
     is_local = typed_path(model).is_dir()
-    weights = [content_hash(file) for file in files_of(encoder.folder)] if is_local else commit
+    weights = [file_hash(file) for file in files_of(encoder.folder)] if is_local else commit
     digests = [digest(EDITION, weights, chosen, batch) for batch in items.digests(batches)]
     made_of = {"model": model, "revision": commit, "edition": EDITION, "digest": digest(digests)}
     writer = LayerWriter(out, widths, made_of | {"white": str(white or "")})

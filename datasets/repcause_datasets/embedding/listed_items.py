@@ -1,6 +1,5 @@
 """The items that a column lists: texts, or the names of image or sound files."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from repcause_datasets.errors import DamagedData, InvalidInput
-from repcause_datasets.files import typed_path
+from repcause_datasets.files import file_hash, typed_path
 from repcause_datasets.readers.item_tables import kind_of
 from repcause_datasets.representations.items.media import (
     check_white,
@@ -83,13 +82,7 @@ class ListedItems:
 
     def _content(self, row: int) -> str:
         with _at_row(row):
-            return self._cells[row] if self.kind == "text" else content_hash(self._files[row])
-
-
-def content_hash(path: Path) -> str:
-    """Names, sizes and times can be the same for other content."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+            return self._cells[row] if self.kind == "text" else file_hash(self._files[row])
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """A dataset in other people's formats: Parquet and .npz."""
 
-import hashlib
 import os
 import zipfile
 from contextlib import suppress
@@ -11,7 +10,7 @@ import pyarrow as pa
 
 from repcause_datasets.arrow import Array, column_array, is_ragged
 from repcause_datasets.errors import CannotWrite, InvalidInput
-from repcause_datasets.files import atomic, home, write_text
+from repcause_datasets.files import atomic, file_hash, home, write_text
 from repcause_datasets.store import parquet
 
 
@@ -44,8 +43,7 @@ def export(table: pa.Table, path: Path) -> None:
 
 def _receipt(path: Path) -> Path:
     """The empty file that says that an export wrote exactly these bytes."""
-    with path.open("rb") as file:
-        return home() / "exports" / hashlib.file_digest(file, "sha256").hexdigest()
+    return home() / "exports" / file_hash(path)
 
 
 def _write_npz(table: pa.Table, path: Path) -> None:

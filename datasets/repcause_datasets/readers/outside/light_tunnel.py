@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from repcause_datasets.errors import InvalidInput
+from repcause_datasets.readers.matrices import numbers_of
 from repcause_datasets.readers.outside import downloads
 from repcause_datasets.readers.own_tasks import checked_tasks
 from repcause_datasets.readers.tables import read_table
@@ -94,12 +95,9 @@ def _parents(group: Group, edges: set[tuple[str, str]]) -> set[str]:
 
 
 def _tasks(graph_file: Path, measurements_file: Path) -> pa.Table:
-    edges = set(_named_columns(graph_file, ["source", "target"]).itertuples(False, None))
-    cells = _named_columns(measurements_file, VARIABLES)
-    try:
-        measured = cells.map(float)  # exact, which pandas' own parser is only in some versions
-    except ValueError as error:
-        raise InvalidInput(f"{measurements_file}: {error}.") from error
+    edges = set(read_table(graph_file).pick(["source", "target"]).cells.itertuples(False, None))
+    table = read_table(measurements_file)
+    measured = pd.DataFrame(numbers_of(table, list(map(table.find, VARIABLES))), columns=VARIABLES)
     rng, tasks = stream("light tunnel"), list[dict[str, object]]()
     for structure, pairs in pairs_by_structure(edges).items():
         for chosen in rng.permutation(len(pairs))[:PAIRS_A_STRUCTURE]:
@@ -118,10 +116,3 @@ def _tasks(graph_file: Path, measurements_file: Path) -> pa.Table:
                     }
                 )
     return checked_tasks(pd.DataFrame(tasks).to_dict("list"), str(measurements_file))
-
-
-def _named_columns(file: Path, names: list[str]) -> pd.DataFrame:
-    cells = read_table(file).cells.astype(object).rename(columns=str.lower)
-    if missing := [name for name in names if name not in cells]:
-        raise InvalidInput(f"{file} has no column {missing[0]!r}.")
-    return cells[names]

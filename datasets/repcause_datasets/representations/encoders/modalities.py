@@ -145,8 +145,3 @@ def by_shape(prepared: Sequence[Inputs], pool: Callable[[Inputs], list[Tensor]])
         return pool({name: torch.cat([inputs[name] for inputs in group]) for name in group[0]})
 
     return in_groups(prepared, shapes, joined)
-
-
-def cause_of(error: Exception) -> str:
-    """The first line of a library's error."""
-    return str(error).strip().partition("\n")[0] or type(error).__name__

@@ -7,7 +7,6 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from importlib.util import find_spec
 from inspect import signature
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,13 +14,17 @@ from typing import Any
 
 import torch
 
-from repcause_datasets.errors import DatasetUnavailable, InvalidInput, RepcauseError
+from repcause_datasets.errors import (
+    DatasetUnavailable,
+    InvalidInput,
+    cause_of,
+    require_extra,
+)
 from repcause_datasets.files import typed_path, writing
 from repcause_datasets.representations.encoders.modalities import (
     TOWERS,
     Encoder,
     Usage,
-    cause_of,
     has_towers,
 )
 from repcause_datasets.representations.encoders.models import (
@@ -33,7 +36,6 @@ from repcause_datasets.representations.encoders.models import (
 )
 from repcause_datasets.representations.encoders.training import check_device
 
-EXTRA = ("transformers", "timm", "soundfile")
 KINDS = {
     "pixel_values": "image",
     "input_ids": "text",
@@ -62,7 +64,7 @@ def open_encoder(
     output: bool = False,
 ) -> Encoder:
     """`size` replaces the model's own image size; `tower` picks a half of a model like CLIP."""
-    _require(*EXTRA)
+    require_extra("pretrained", "transformers", "timm", "soundfile")
     check_device(device)
     folder = folder_of(model, revision, with_modules=output)
     usage = Usage(device, layers, output)
@@ -77,20 +79,12 @@ def open_encoder(
     return encoder
 
 
-def _require(*libraries: str) -> None:
-    if missing := [name for name in libraries if not find_spec(name)]:
-        raise RepcauseError(
-            f"Pretrained models need {', '.join(missing)}. In a clone of repcause, run: "
-            "pip install '.[pretrained]'"
-        )
-
-
 def _encoder(folder: Path, usage: Usage, size: int | None, tower: str) -> Encoder:
     modules = modules_of(folder)
     first = folder / modules[0] if modules else folder
     if not (modules and usage.output):
         return _plain_encoder(first, usage, size, tower)
-    _require("sentence_transformers")
+    require_extra("pretrained", "sentence_transformers")
     inner = _plain_encoder(first, replace(usage, layers=True, output=False), size, tower)
     return Sentences(folder, inner, usage)
 

@@ -13,9 +13,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from repcause_datasets.errors import InvalidInput
+from repcause_datasets.errors import InvalidInput, cause_of
 from repcause_datasets.files import atomic, home
-from repcause_datasets.representations.encoders.modalities import cause_of
 from repcause_datasets.representations.settings import BuildSettings
 from repcause_datasets.seeds import digest, stream
 from repcause_datasets.tasks import Array

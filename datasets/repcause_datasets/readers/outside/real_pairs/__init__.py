@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from repcause_datasets.errors import DamagedData, DatasetUnavailable
+from repcause_datasets.errors import DamagedData, DatasetUnavailable, require_extra
 from repcause_datasets.readers.outside import downloads
 from repcause_datasets.readers.outside.real_pairs import sources, views
 from repcause_datasets.readers.outside.real_pairs.sources import Source
@@ -24,7 +24,7 @@ VIEW_WEIGHT = 6  # in each study; it gives every task a whole number
 
 def make(folder: Path | None) -> pa.Table:
     """From a folder that holds each file as OWNER/REPOSITORY/path."""
-    sources.require_libraries()
+    require_extra(NAME, "rdata", "openpyxl")  # for the files of R and Excel
     listed = sources.all_sources()
     files = [_copies(source, folder) if folder else _downloads(source) for source in listed]
     say(f"Reading the {len(listed)} sources of {NAME}, which takes a few minutes.")

@@ -3,7 +3,6 @@
 import tomllib
 import warnings
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,13 +11,12 @@ import pandas as pd
 from packaging.version import Version
 from pydantic import BaseModel, ConfigDict
 
-from repcause_datasets.errors import DamagedData, DatasetUnavailable
+from repcause_datasets.errors import DamagedData
 from repcause_datasets.readers.outside.real_pairs import arithmetic, preparing
 from repcause_datasets.readers.outside.real_pairs.preparing import DAY, HOUR
 from repcause_datasets.readers.outside.real_pairs.views import varying
 from repcause_datasets.tasks import Array
 
-LIBRARIES = ("rdata", "openpyxl")
 # From 3.1 on, pandas parses floats exactly by default, and deprecates the option.
 EXACT_FLOATS = {"float_precision": "round_trip"} if Version(pd.__version__) < Version("3.1") else {}
 
@@ -59,17 +57,6 @@ class Source(BaseModel):
 def all_sources() -> list[Source]:
     entries = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
     return [Source(**{"name": name, "study": name} | entry) for name, entry in entries.items()]
-
-
-def require_libraries() -> None:
-    for library in LIBRARIES:
-        try:
-            import_module(library)
-        except ImportError as error:
-            raise DatasetUnavailable(
-                f"real-pairs is made from R and Excel files, which need {' and '.join(LIBRARIES)}. "
-                "Install them with: pip install 'repcause[real-pairs]'"
-            ) from error
 
 
 def sides(source: Source, files: list[Path]) -> tuple[Array, Array]:
