@@ -3,7 +3,6 @@
 import operator
 import sys
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -130,12 +129,6 @@ class TaskSource:
         narrower = TaskSource(self.recipe, chosen, self._dim, self._stream.rng.randint(2**31))
         narrower._stream.has_branched = self._stream.has_branched
         return narrower
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_recipe": self.recipe}  # its functions cannot be pickled
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _recipe=recipe_named(state["_recipe"]))
 
     def __repr__(self) -> str:
         return f"TaskSource({self.recipe!r}, families={list(self._families)}, dim={self._dim})"

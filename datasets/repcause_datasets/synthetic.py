@@ -6,6 +6,7 @@ the n tasks. The order of the draws is part of every frozen dataset's hash.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -28,12 +29,9 @@ def noise(rng: RandomState, shape: tuple[int, ...]) -> Array:
     return rng.uniform(0, MAX_NOISE, (shape[0], 1, 1)) * rng.standard_normal(shape)
 
 
-def with_noise(function: Mechanism) -> Mechanism:
-    def mechanism(rng: RandomState, parents: Sequence[Array]) -> Array:
-        effect = function(rng, parents)
-        return effect + noise(rng, effect.shape)
-
-    return mechanism
+def with_noise(function: Mechanism, rng: RandomState, parents: Sequence[Array]) -> Array:
+    effect = function(rng, parents)
+    return effect + noise(rng, effect.shape)
 
 
 def linear(rng: RandomState, parents: Sequence[Array]) -> Array:
@@ -209,11 +207,11 @@ SYNTHETIC = Simulation(
     name="synthetic",
     families=FAMILIES,
     mechanisms={
-        "linear": with_noise(linear),
-        "hadamard": with_noise(hadamard),
-        "bilinear": with_noise(bilinear),
-        "spline": with_noise(spline),
-        "nn": with_noise(network),
+        "linear": partial(with_noise, linear),
+        "hadamard": partial(with_noise, hadamard),
+        "bilinear": partial(with_noise, bilinear),
+        "spline": partial(with_noise, spline),
+        "nn": partial(with_noise, network),
     },
     rows_sorted_by_component=False,
 )
@@ -221,9 +219,9 @@ PAPER = Simulation(
     name="paper",
     families=FAMILIES,
     mechanisms={
-        "linear": with_noise(linear),
-        "hadamard": with_noise(paper_hadamard),
-        "bilinear": with_noise(paper_bilinear),
+        "linear": partial(with_noise, linear),
+        "hadamard": partial(with_noise, paper_hadamard),
+        "bilinear": partial(with_noise, paper_bilinear),
         "spline": paper_spline,
         "nn": paper_network,
     },

@@ -1,6 +1,6 @@
 """A task is m paired vectors and the causal relation between them, under one of six graphs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -117,15 +117,6 @@ class TaskSet:
             return f"TaskSet({len(self)} tasks of their own sizes)"
         tasks, rows, dx = self.x.shape
         return f"TaskSet({tasks} tasks, m={rows}, dx={dx}, dy={self.y.shape[2]})"
-
-
-def concatenate(parts: Sequence[TaskSet]) -> TaskSet:
-    return TaskSet(
-        np.concatenate([part.x for part in parts]),
-        np.concatenate([part.y for part in parts]),
-        np.concatenate([part.relation for part in parts]),
-        pd.concat([part.meta for part in parts], ignore_index=True),
-    )
 
 
 def standardise(values: Array) -> Array:

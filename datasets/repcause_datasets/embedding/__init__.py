@@ -21,7 +21,7 @@ from repcause_datasets.readers.item_tables import (
     kind_of,
     read_item_table,
 )
-from repcause_datasets.representations.encoders.modalities import Encoder, joined_layers
+from repcause_datasets.representations.encoders.models import Encoder, joined_layers
 from repcause_datasets.representations.encoders.pretrained import files_of, open_encoder
 from repcause_datasets.representations.items.media import Sound
 from repcause_datasets.seeds import digest

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from repcause_datasets.arrow import task_table
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.representations.encoders.training import Encoded, check_device, train_encoder
 from repcause_datasets.representations.items.images import ImageSource, readable_splits
 from repcause_datasets.representations.settings import BuildSettings
-from repcause_datasets.store.parquet import table_from_tasks
-from repcause_datasets.tasks import TaskSet, concatenate, originals, with_mirrors
+from repcause_datasets.tasks import originals, with_mirrors
 from repcause_datasets.terminal import say
 
 MAX_VALUES = 10**9
@@ -32,7 +32,7 @@ def learn(source: ImageSource, settings: BuildSettings) -> Learned:
     check_device(settings.device)
     splits = readable_splits(source, replace(settings, graphs=originals(settings.graphs)))
     groups = splits.to_pandas().groupby(["graph", "table"])
-    tasks: dict[str, list[TaskSet]] = {}
+    tasks: dict[str, list[dict[str, object]]] = {}
     for number, ((graph, joint), split) in enumerate(groups, start=1):
         pixels = source.pixels(split["image"].tolist(), settings.size)
         head = split.iloc[0]
@@ -59,9 +59,12 @@ def task_id(family: str, graph: str, joint: int, epoch: int) -> str:
     return f"{family}-{graph}-{joint}-{epoch:03d}"
 
 
-def _task(family: str, split: pd.Series, epoch: int, x: Encoded, y: Encoded) -> TaskSet:
-    meta = {
+def _task(family: str, split: pd.Series, epoch: int, x: Encoded, y: Encoded) -> dict[str, object]:
+    return {
         "id": task_id(family, split["graph"], split["table"], epoch),
+        "x": x.representations,
+        "y": y.representations,
+        "relation": split["relation"],
         "family": family,
         "graph": split["graph"],
         "table": split["table"],
@@ -71,15 +74,15 @@ def _task(family: str, split: pd.Series, epoch: int, x: Encoded, y: Encoded) -> 
         "accuracy_x": x.accuracy,
         "accuracy_y": y.accuracy,
     }
-    relation = np.array([split["relation"]])
-    return TaskSet(x.representations[None], y.representations[None], relation, pd.DataFrame([meta]))
 
 
-def _table(tasks: list[TaskSet], settings: BuildSettings) -> pa.Table:
-    joined = concatenate(tasks)
-    if not all((np.abs(side) <= np.finfo(np.float16).max).all() for side in (joined.x, joined.y)):
+def _table(tasks: list[dict[str, object]], settings: BuildSettings) -> pa.Table:
+    meta = pd.DataFrame(tasks)
+    x, y, relation = (np.stack(meta.pop(name)) for name in ("x", "y", "relation"))
+    if not all((np.abs(side) <= np.finfo(np.float16).max).all() for side in (x, y)):
         raise InvalidInput("Training diverged: its outputs do not fit float16. Try another --seed.")
-    return with_mirrors(table_from_tasks(joined, np.float16), settings.graphs)
+    table = task_table(x.astype(np.float16), y.astype(np.float16), relation, meta)
+    return with_mirrors(table, settings.graphs)
 
 
 def _check_size(settings: BuildSettings) -> None:

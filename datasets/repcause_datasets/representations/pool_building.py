@@ -9,8 +9,7 @@ from safetensors.numpy import load_file, save
 from repcause_datasets.errors import DatasetUnavailable
 from repcause_datasets.files import atomic, home
 from repcause_datasets.reduction import principal_axes
-from repcause_datasets.representations.encoders.modalities import joined_layers
-from repcause_datasets.representations.encoders.models import Sounds
+from repcause_datasets.representations.encoders.models import Sounds, joined_layers
 from repcause_datasets.representations.encoders.pretrained import open_encoder
 from repcause_datasets.representations.items.collection import (
     PER_CLASS,

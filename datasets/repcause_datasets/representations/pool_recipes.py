@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import RandomState
 
-from repcause_datasets.errors import DamagedData, InvalidInput
+from repcause_datasets.errors import InvalidInput
 from repcause_datasets.recipe import Recipe, task_ids
 from repcause_datasets.representations.labels.balanced import (
     CLASSES,
@@ -134,8 +134,9 @@ def rotations(rng: RandomState, dim: int) -> Array:
 def tasks_of_joints(rng: RandomState, recipe: Recipe, file: Path) -> TaskSet:
     """Two tasks for each joint in the file, one each way round. The pools take turns."""
     assert isinstance(recipe, Embedded)
-    pairs = [each for pair in _read_pairs(file) for each in (pair, _swapped(pair))]
-    meta = pd.DataFrame(pairs)
+    pairs = [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
+    pairs = [pair | {"table": np.divide(pair["table"], np.sum(pair["table"]))} for pair in pairs]
+    meta = pd.DataFrame([each for pair in pairs for each in (pair, _swapped(pair))])
     meta["pool"] = np.resize(recipe.families, len(meta))
     x, y = np.empty((2, len(meta), recipe.rows, recipe.dim), np.float32)
     for task, (joint, pool) in enumerate(zip(meta.pop("table"), meta["pool"], strict=True)):
@@ -145,14 +146,6 @@ def tasks_of_joints(rng: RandomState, recipe: Recipe, file: Path) -> TaskSet:
     sizes = {"rows": recipe.rows, "dx": recipe.dim, "dy": recipe.dim}
     meta = meta.assign(id=task_ids(meta["network"].tolist()), weight=1.0, group=meta["network"])
     return TaskSet(x, y, relation, meta.assign(**sizes))
-
-
-def _read_pairs(file: Path) -> list[dict[str, Any]]:
-    try:
-        pairs = [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
-    except (OSError, ValueError) as error:
-        raise DamagedData(f"{file} cannot be read: {error}. Reinstall repcause.") from error
-    return [pair | {"table": np.divide(pair["table"], np.sum(pair["table"]))} for pair in pairs]
 
 
 def _swapped(pair: dict[str, Any]) -> dict[str, Any]:

@@ -21,18 +21,16 @@ from repcause_datasets.errors import (
     require_extra,
 )
 from repcause_datasets.files import typed_path, writing
-from repcause_datasets.representations.encoders.modalities import (
+from repcause_datasets.representations.encoders.models import (
     TOWERS,
     Encoder,
-    Usage,
-    has_towers,
-)
-from repcause_datasets.representations.encoders.models import (
     Images,
     Sentences,
     Sounds,
     Texts,
     TimmImages,
+    Usage,
+    has_towers,
 )
 from repcause_datasets.representations.encoders.training import check_device
 

@@ -52,11 +52,6 @@ class Stock:
     def counts(self, cells: Array) -> Array:
         return np.bincount(cells, minlength=np.prod(self.shape)).reshape(self.shape)
 
-    def describe(self, cell: int) -> str:
-        codes = divmod(cell, self.shape[1])
-        named = zip(self.pair, self.classes, codes, strict=True)
-        return " and ".join(f"{name} = {classes[code]!r}" for name, classes, code in named)
-
     def deal(self, rng: RandomState, train_share: float) -> tuple[Array, Array]:
         """The usable images in random order, as two parts that share no identity.
 
@@ -101,15 +96,6 @@ def _numbered(labels: pd.Series) -> tuple[Array, Array]:
             f"a split needs from 2 to {MAX_CLASSES}."
         )
     return codes, np.array([str(name) for name in classes], dtype=object)
-
-
-@dataclass(frozen=True, eq=False)
-class Shortage:
-    """The cell of which a draw would use the greatest share."""
-
-    use: float
-    message: str
-    advice: str
 
 
 def draw_splits(
@@ -170,7 +156,7 @@ def _draw_labels(
     rng: RandomState, stock: Stock, supply: Array, graph: str, settings: BuildSettings
 ) -> tuple[LabelNetwork, list[Array]]:
     """The first network that shows its graph and fits the supply, and each part's cells."""
-    shortages = []
+    least_use, shortage = np.inf, ""
     rounds = (FOLLOWS_CAUSE, *FOLLOWS_CAUSE_IF_NEEDED) if graph == "G4" else (FOLLOWS_CAUSE,)
     for follows_cause in np.repeat(rounds, ATTEMPTS):
         network = draw_network(rng, graph, stock.shape, settings.strength, follows_cause)
@@ -181,30 +167,24 @@ def _draw_labels(
         demand = np.stack([stock.counts(part) for part in cells])
         if not _shows_graph(demand.sum(axis=0) / demand.sum(), graph, settings.strength):
             continue
-        shortages.append(_tightest(stock, demand, supply))
-        if shortages[-1].use <= MAX_CELL_USE:
+        use = demand / np.maximum(supply, 0.5)  # an empty cell is the tightest, yet finite
+        if use.max() <= MAX_CELL_USE:
             if follows_cause != FOLLOWS_CAUSE:
                 say(
                     f"In G4, {stock.pair[1]} follows {stock.pair[0]} with probability "
                     f"{follows_cause}, as the usual {FOLLOWS_CAUSE} hid the direction."
                 )
             return network, cells
-    raise _why_none(stock, graph, settings.strength, shortages)
-
-
-def _why_none(stock: Stock, graph: str, strength: float, shortages: list[Shortage]) -> InvalidInput:
-    if shortages:
-        nearest = min(shortages, key=lambda shortage: shortage.use)
-        return InvalidInput(
-            f"No label distribution for {graph} fits these images. In the nearest draw, "
-            f"{nearest.message}. {nearest.advice}, or choose another --pair."
-        )
+        if use.max() < least_use:
+            least_use, shortage = use.max(), _shortage(stock, demand, supply, use)
+    if shortage:
+        raise InvalidInput(f"No label distribution for {graph} fits these images. {shortage}")
     advice = "Raise --strength or --train."
-    if stock.shape[0] == 2 and strength >= DEFAULT_STRENGTH:
+    if stock.shape[0] == 2 and settings.strength >= DEFAULT_STRENGTH:
         advice = "An effect that always follows two classes only renames them: lower --strength."
-    return InvalidInput(
+    raise InvalidInput(
         f"No label distribution from {stock.pair[0]} to {stock.pair[1]} shows {graph} "
-        f"clearly enough at strength {strength}. {advice}"
+        f"clearly enough at strength {settings.strength}. {advice}"
     )
 
 
@@ -218,20 +198,17 @@ def _shows_graph(joint: Array, graph: str, strength: float) -> bool:
     return entropic.gap(joint) >= entropic.MIN_GAP * scale
 
 
-def _tightest(stock: Stock, demand: Array, supply: Array) -> Shortage:
-    demand, supply = demand.reshape(2, -1), supply.reshape(2, -1)
-    use = demand / np.maximum(supply, 0.5)  # an empty cell is the tightest, yet finite
-    part, cell = divmod(int(use.argmax()), use.shape[1])
-    advice = (
-        f"Lower --train and --test to about {MAX_CELL_USE / use[part, cell]:.0%} of their sizes"
-    )
-    if supply[part, cell] < 2:
+def _shortage(stock: Stock, demand: Array, supply: Array, use: Array) -> str:
+    """Names the cell of which a draw would use the greatest share."""
+    at = part, x, y = np.unravel_index(use.argmax(), use.shape)
+    advice = f"Lower --train and --test to about {MAX_CELL_USE / use[at]:.0%} of their sizes"
+    if supply[at] < 2:
         advice = "Leave a rare class out with --map ATTRIBUTE:CLASS= when you import the table"
-    return Shortage(
-        use[part, cell],
-        f"the cell {stock.describe(cell)} runs out: the {PARTS[part]} part needs "
-        f"{demand[part, cell]:,} images and may use {MAX_CELL_USE:.0%} of {supply[part, cell]:,}",
-        advice,
+    return (
+        f"In the nearest draw, the cell {stock.pair[0]} = {stock.classes[0][x]!r} and "
+        f"{stock.pair[1]} = {stock.classes[1][y]!r} runs out: the {PARTS[part]} part needs "
+        f"{demand[at]:,} images and may use {MAX_CELL_USE:.0%} of {supply[at]:,}. "
+        f"{advice}, or choose another --pair."
     )
 
 
