@@ -31,15 +31,6 @@ def column_array(table: pa.Table, name: str) -> Array:
     return np.asarray(values.to_numpy(zero_copy_only=False)).reshape(shape)
 
 
-def plain_values(table: pa.Table, name: str) -> list[Any]:
-    """A column as Python values, with the names that the `datasets` library gave its classes."""
-    values: list[Any] = table[name].to_pylist()
-    if names := class_names(table).get(name):
-        name_of = dict(enumerate(names))
-        return [name_of.get(code) for code in values]
-    return values
-
-
 def class_names(table: pa.Table) -> dict[str, list[str]]:
     """For each column that is a `ClassLabel`, and still holds its codes."""
     note = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))

@@ -25,7 +25,7 @@ FAULTS = {
     "revision": (lambda r: Reply(404, headers={"X-Error-Code": "RevisionNotFound"}), "no revision"),
     "429": (lambda reply: Reply(429, headers={"Retry-After": 600}), "rate limit"),
     "500": (lambda reply: Reply(500), "answered 500"),
-    "cut": (lambda reply: replace(reply, sent=10), "cut short"),
+    "cut": (lambda reply: replace(reply, sent=10), "without sending complete"),
     "page": (lambda reply: Reply(body=PAGE), "HTML page"),
 }
 
@@ -79,7 +79,7 @@ def test_a_fault_is_named_keeps_the_cache_and_passes(hub, published, data, monke
 
 def test_no_network(hub, published, data, point_hub_at, closed_port, monkeypatch):
     point_hub_at(closed_port)
-    with pytest.raises(DatasetUnavailable, match="No connection to the Hub"):
+    with pytest.raises(DatasetUnavailable, match=r"the Hub at 127.* refused.* Check the network"):
         loading.load("toy")
     point_hub_at(hub.url)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
@@ -138,7 +138,7 @@ def test_an_unreachable_pin_falls_back(data, list_in_catalog, monkeypatch, name,
     monkeypatch.setattr(f"{loading.OUTSIDE}.paper.make", lambda _: task_table())
     pins.record({f"{name}@1": pins.Pin(REPO, "0" * 40, "")})
     printed = data("pull", name)
-    assert "No connection" in printed
+    assert "Check the network" in printed
     assert f"from its {origin} instead" in printed
     assert f"{name}@1 is ready" in printed
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from repcause_datasets.errors import InvalidInput
-from repcause_datasets.readers.item_tables import item_column, read_item_table
+from repcause_datasets.readers.item_tables import item_column, read_items
 
 TEXTS = [
     *("2020-01-01", "", "text", "  padded ", "NA", "007", '"', ",", '"Open', 'a 12"', "# tag"),
@@ -24,7 +24,7 @@ WRITERS = {
 
 def read(name, content):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return item_column(read_item_table(Path(name)), "text", None).tolist()
+    return item_column(read_items(Path(name)).cells, "text", None).tolist()
 
 
 @pytest.mark.parametrize("file", WRITERS)
@@ -35,14 +35,14 @@ def test_every_text_comes_back_as_it_was(file, name, others):
     if file == "t.tsv" and not others:  # there, a cell of several lines is ambiguous
         texts = [text for text in texts if "\n" not in text]
     WRITERS[file](pd.DataFrame({name: texts, **others}), file)
-    assert read_item_table(Path(file))[name].tolist() == texts
+    assert read_items(Path(file)).cells[name].tolist() == texts
 
 
 @pytest.mark.parametrize("options", [{}, {"sep": "\t"}, {"sep": ";"}, {"index": False}])
 def test_texts_come_through_as_they_are(tmp_path, options):
     texts = ["a small dog", "# a puppy, very young", "the rate of income tax"]
     pd.DataFrame({"text": texts}).to_csv(tmp_path / "t.csv", **options)
-    assert read_item_table(tmp_path / "t.csv")["text"].tolist() == texts
+    assert read_items(tmp_path / "t.csv").cells["text"].tolist() == texts
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_texts_come_through_as_they_are(tmp_path, options):
 )
 def test_texts_that_were_joined_by_hand_are_neither_cut_nor_merged(tmp_path, header, end, texts):
     (tmp_path / "t.txt").write_text("\n".join([header, *(text + end for text in texts)]))
-    assert read_item_table(tmp_path / "t.txt").iloc[:, 0].tolist() == texts
+    assert read_items(tmp_path / "t.txt").cells.iloc[:, 0].tolist() == texts
 
 
 @pytest.mark.parametrize("file", ["t.csv", "t.tsv"])
@@ -64,12 +64,12 @@ def test_texts_that_were_joined_by_hand_are_neither_cut_nor_merged(tmp_path, hea
 @pytest.mark.parametrize("texts", [["a, b", "c, d"], ["a; b", "c; d"], ["a b"], ["# a", "text"]])
 def test_the_wanted_column_shows_the_header(file, name, texts):
     WRITERS[file](pd.DataFrame({name: texts}), file)
-    assert read_item_table(Path(file), name).to_dict("list") == {name: texts}
+    assert read_items(Path(file), name).cells.to_dict("list") == {name: texts}
 
 
 def test_the_header_of_a_joined_list_of_files_is_no_file(capsys):
     Path("t.csv").write_text("image,n\na.png,1\nimage,n\nb.png,2\n")
-    assert read_item_table(Path("t.csv"))["image"].tolist() == ["a.png", "b.png"]
+    assert read_items(Path("t.csv")).cells["image"].tolist() == ["a.png", "b.png"]
     assert "line 3 of t.csv, as it repeats the header" in capsys.readouterr().err
 
 
@@ -139,7 +139,7 @@ def test_a_row_that_is_unclear_is_refused_with_its_line(name, content, cause):
 
 def test_spaces_separate_columns_that_hold_no_texts():
     Path("t.txt").write_text("texture colour\nrough red\n")
-    assert read_item_table(Path("t.txt")).to_dict("list") == {
+    assert read_items(Path("t.txt")).cells.to_dict("list") == {
         "texture": ["rough"],
         "colour": ["red"],
     }
@@ -147,5 +147,5 @@ def test_spaces_separate_columns_that_hold_no_texts():
 
 def test_a_files_name_loses_its_padding():
     Path("t.csv").write_text("a\\1.png ,x\n b.png,y\n")
-    found = item_column(read_item_table(Path("t.csv")), "image", None)
+    found = item_column(read_items(Path("t.csv")).cells, "image", None)
     assert found.tolist() == ["a/1.png", "b.png"]

@@ -1,6 +1,7 @@
 """What `embed` cannot do right, it refuses in one message."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -99,7 +100,7 @@ def test_a_pickle_stays_shut_even_if_the_index_names_it(embed):
 
 
 def test_a_missing_extra_is_named(embed, monkeypatch):
-    monkeypatch.setattr("repcause_datasets.representations.encoders.pretrained.EXTRA", ["absent"])
+    monkeypatch.setitem(sys.modules, "timm", None)
     assert_refused(embed(TEXTS), "[pretrained]")
 
 

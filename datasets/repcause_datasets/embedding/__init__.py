@@ -15,12 +15,7 @@ from repcause_datasets.embedding.layer_files import LayerWriter
 from repcause_datasets.embedding.listed_items import MEND, ListedItems
 from repcause_datasets.errors import InvalidInput, cause_of
 from repcause_datasets.files import file_hash, typed_path
-from repcause_datasets.readers.item_tables import (
-    column_named,
-    item_column,
-    kind_of,
-    read_item_table,
-)
+from repcause_datasets.readers.item_tables import column_named, item_column, kind_of, read_items
 from repcause_datasets.representations.encoders.models import Encoder, joined_layers
 from repcause_datasets.representations.encoders.pretrained import files_of, open_encoder
 from repcause_datasets.representations.items.media import Sound
@@ -51,7 +46,7 @@ def embed_table(
     """Write `out`, and return its arrays' shapes. `layers` are numbers, "output" or "all"."""
     if out.suffix != ".safetensors":
         raise InvalidInput(f"--out must end in .safetensors, and {out} does not.")
-    cells, layers = read_item_table(table, column or ""), layers or ["all"]
+    cells, layers = read_items(table, column or "").cells, layers or ["all"]
     candidates = [column_named(cells, column)] if column else [cells[name] for name in cells]
     kinds = {kind_of(candidate) for candidate in candidates}
     encoder = open_encoder(

@@ -102,11 +102,9 @@ def fetch(spec: str) -> Dataset:
     if developed := _developed(spec):
         return development_draw(developed)
     entry = entry_of(spec)
-    if entry.origin == "bundle":
-        return cache.read_bundle(entry)
-    if entry.hash and cache.holds(entry):
+    if entry.origin != "bundle" and entry.hash and cache.holds(entry):
         return cache.read(entry.name, entry.version, entry.hash)
-    return from_origin(entry) if entry.origin == "recipe" else _from_pin_or_origin(entry)
+    return from_origin(entry) if entry.is_shipped else _from_pin_or_origin(entry)
 
 
 def pullable() -> list[Entry]:
@@ -240,7 +238,10 @@ def import_dataset(name: str, path: Path, mapping: Iterable[str] = ()) -> Datase
     listed = catalog.newest().get(name)
     if listed and not listed.maker:
         raise InvalidInput(f"{name} names a dataset of the catalog. Give yours another name.")
-    if _is_attribute_table(name, path, listed):
+    is_attribute_table = listed.kind == "attributes" if listed else name.endswith("-attributes")
+    if is_attribute_table:
+        if path.suffix.lower() == ".npz":
+            raise InvalidInput(f"{name} asks for a table of attributes. Give tasks another name.")
         read = maker_of(listed) if listed else read_attributes
         return cache.keep(name, read(path, parse_map(mapping)))
     if list(mapping):
@@ -248,13 +249,3 @@ def import_dataset(name: str, path: Path, mapping: Iterable[str] = ()) -> Datase
     if listed:
         return admit(listed, maker_of(listed)(path), str(path))
     return cache.keep(name, read_tasks(path))
-
-
-def _is_attribute_table(name: str, path: Path, listed: Entry | None) -> bool:
-    """The catalog says so or, of a user's own, the command: SOURCE-attributes is its syntax."""
-    if listed:
-        return listed.kind == "attributes"
-    is_asked_for = name.endswith("-attributes")
-    if is_asked_for and path.suffix.lower() == ".npz":
-        raise InvalidInput(f"{name} asks for a table of attributes. Give tasks another name.")
-    return is_asked_for

@@ -19,6 +19,7 @@ from repcause_datasets.representations.pools import POOLS
 from repcause_datasets.store import catalog, exporting, hub, parquet, pins
 from repcause_datasets.store.addresses import own_repository
 from repcause_datasets.store.cache import Dataset
+from repcause_datasets.store.catalog import BY_STUDY
 from repcause_datasets.store.hub import NotOnHub, Release, Repository, data_file, tag_of
 from repcause_datasets.store.pins import Pin
 from repcause_datasets.tasks import GRAPHS, RELATION_NAMES
@@ -69,8 +70,9 @@ def publish(wanted: Publication) -> tuple[dict[str, Pin], Path]:
             repository.tag(tag_of(label), head)
     pinned = {d.label: Pin(wanted.repo, tagged[d.label] or head, d.hash) for d in datasets}
     if is_private:
-        for dataset in filter(_is_shareable, datasets):
-            if (old := pins.everything().get(dataset.label)) and old.repo != wanted.repo:
+        for dataset in datasets:
+            old = pins.everything().get(dataset.label)
+            if dataset.entry.is_shareable and old and old.repo != wanted.repo:
                 say(f"{dataset.label} stays pinned to {old.repo}, as {wanted.repo} is private.")
                 pinned[dataset.label] = old
     return pinned, pins.record(pinned)
@@ -93,16 +95,17 @@ def _gather(names: Sequence[str]) -> list[Dataset]:
     if not own_repository():
         say(NO_ADDRESS)
     if not names:
-        listed = [entry.spec for entry in catalog.live() if entry.licence != catalog.BY_STUDY]
+        by_study = [entry.spec for entry in catalog.live() if entry.licence == BY_STUDY]
+        listed = [entry.spec for entry in catalog.live() if entry.spec not in by_study]
         names = [name for name in listed if loading.is_at_hand(name)]
         if absent := [name for name in listed if name not in names]:
             say(f"Not on this machine, and so not published: {', '.join(absent)}.")
-        for entry in catalog.live():
-            if entry.licence == catalog.BY_STUDY:
-                say(f"Left out, unless you name it: {entry.name}. {STUDIES_TERMS}.")
+        for name in by_study:
+            say(f"Left out, unless you name it: {name}. {STUDIES_TERMS}.")
     datasets = {dataset.label: dataset for dataset in map(loading.fetch, names)}
-    for dataset in filter(_has_terms_by_study, datasets.values()):
-        say(f"{dataset.name} belongs in a private repository. {STUDIES_TERMS}.")
+    for dataset in datasets.values():
+        if dataset.entry.licence == BY_STUDY:
+            say(f"{dataset.name} belongs in a private repository. {STUDIES_TERMS}.")
     return list(datasets.values())
 
 
@@ -111,10 +114,10 @@ def _allowed(wanted: Publication, datasets: list[Dataset], is_private: bool) -> 
         raise InvalidInput(
             f"{wanted.repo} exists and is public. Make it private on the Hub, or drop --private."
         )
-    closed = [d for d in datasets if not _is_shareable(d)]
+    closed = [d for d in datasets if not d.entry.is_shareable]
     if is_private or wanted.has_permission or not closed:
         return datasets
-    names = (f"parts of {d.name}" if _has_terms_by_study(d) else d.name for d in closed)
+    names = (f"parts of {d.name}" if d.entry.licence == BY_STUDY else d.name for d in closed)
     cause = (
         f"No licence is stated for {', '.join(names)}, and {wanted.repo} is "
         "public, or not visible as private. Use a private repository (--private, logged in), "
@@ -124,14 +127,6 @@ def _allowed(wanted: Publication, datasets: list[Dataset], is_private: bool) -> 
         raise InvalidInput(cause)
     say(f"Left out: {cause}")
     return [dataset for dataset in datasets if dataset not in closed]
-
-
-def _is_shareable(dataset: Dataset) -> bool:
-    return catalog.describe(dataset.name, dataset.version).is_shareable
-
-
-def _has_terms_by_study(dataset: Dataset) -> bool:
-    return catalog.describe(dataset.name, dataset.version).licence == catalog.BY_STUDY
 
 
 def _refuse_foreign_card(repository: Repository, commit: str) -> None:
@@ -174,16 +169,15 @@ def _tagged_commit(repository: Repository, dataset: Dataset) -> str | None:
 
 
 def _release(dataset: Dataset) -> Release:
-    entry = catalog.describe(dataset.name, dataset.version)
     return Release(
         name=dataset.name,
         version=dataset.version,
         hash=dataset.hash,
         rows=len(dataset.table),
         features=exporting.column_types(dataset.table),
-        summary=entry.summary,
-        licence=entry.licence,
-        credit=entry.credit,
+        summary=dataset.entry.summary,
+        licence=dataset.entry.licence,
+        credit=dataset.entry.credit,
     )
 
 

@@ -42,10 +42,6 @@ def read_items(path: Path, column: str = "", rows: int = 0) -> Table:
     return table.of_length(rows)
 
 
-def read_item_table(path: Path, column: str = "") -> pd.DataFrame:
-    return read_items(path, column).cells
-
-
 def column_named(cells: pd.DataFrame, name: str) -> pd.Series:
     """Each of its cells as a text."""
     column = cells[Table("the table", cells).find(name)].astype(object)

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.lib.npyio import NpzFile
 
-from repcause_datasets.arrow import plain_values, ragged, task_table
+from repcause_datasets.arrow import class_names, ragged, task_table
 from repcause_datasets.errors import InvalidInput
 from repcause_datasets.readers import matrices
 from repcause_datasets.readers.headers import as_text
@@ -36,6 +37,10 @@ PLAIN_SPELLING = str.maketrans({"→": "->", "←": "<-", " ": None, "_": None})
 NUMBERED = re.compile(r"([xy])_(\d+)", re.IGNORECASE)
 META_FILE = "pairmeta.txt"
 MAX_BYTES = 8 * MAX_VALUES
+PICKLED = (
+    "it holds Python objects, which would have to be unpickled. Save texts with .astype(str), "
+    "and tasks of different sizes as x_0, y_0, x_1, y_1 and so on."
+)
 
 
 def checked_task_set(tasks: TaskSet) -> pa.Table:
@@ -203,8 +208,13 @@ def read_tasks(path: Path) -> pa.Table:
 
 
 def read_folder(path: Path) -> dict[str, Any]:
-    """x is whichever of cause and effect comes first in a pair's file."""
-    files = _files(path)
+    """x is whichever of cause and effect comes first in a pair's file.
+
+    `path` is the folder or its pairmeta.txt.
+    """
+    folder = path if path.is_dir() else path.parent
+    if META_FILE not in (files := {file.name.lower(): file for file in folder.glob("*")}):
+        raise InvalidInput(f"{folder} holds no {META_FILE}.")
     pairs: dict[str, Any] = {name: [] for name in ("id", "x", "y", "relation", "weight")}
     for line in matrices.read_positions(files[META_FILE], list(range(6)), refuses_index=False):
         name = pair_name(int(line[0]))
@@ -221,14 +231,6 @@ def read_folder(path: Path) -> dict[str, Any]:
         pairs["relation"].append(int(relation))
         pairs["weight"].append(line[5])
     return pairs
-
-
-def _files(path: Path) -> dict[str, Path]:
-    """By lower-case name. `path` is the folder or its pairmeta.txt."""
-    folder = path if path.is_dir() else path.parent
-    if META_FILE not in (files := {file.name.lower(): file for file in folder.glob("*")}):
-        raise InvalidInput(f"{folder} holds no {META_FILE}.")
-    return files
 
 
 def _spans(bounds: Array, where: str) -> tuple[list[int], list[int]]:
@@ -249,16 +251,14 @@ def pair_name(number: int) -> str:
 
 def _npz_columns(path: Path) -> dict[str, Any]:
     """Tasks of different sizes are the arrays x_0, y_0, x_1, y_1 and so on."""
-    columns: dict[str, Any] = {}
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+        with NpzFile(path, allow_pickle=False) as archive:
+            if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
                 raise InvalidInput(f"it holds more than {MAX_BYTES / 1e9:.0f} GB.")
-            for member in archive.infolist():
-                name = member.filename.removesuffix(".npy")
-                columns[name] = _array(archive, member, name)
+            columns: dict[str, Any] = dict(archive)
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
-        raise InvalidInput(f"{path} cannot be read as .npz: {error}") from error
+        cause = PICKLED if "allow_pickle" in str(error) else error
+        raise InvalidInput(f"{path} cannot be read as .npz: {cause}") from error
     numbered = {(m[1].lower(), int(m[2])): m[0] for m in map(NUMBERED.fullmatch, columns) if m}
     numbers = sorted({number for _, number in numbered})
     if numbers and not {"x", "y"} & {name.lower() for name in columns}:
@@ -269,19 +269,6 @@ def _npz_columns(path: Path) -> dict[str, Any]:
         if "id" not in map(str.lower, columns):
             columns["id"] = [f"task-{number}" for number in numbers]
     return columns
-
-
-def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> Any:
-    try:
-        with archive.open(member) as file:
-            return np.lib.format.read_array(file, allow_pickle=False)
-    except ValueError as error:
-        if "allow_pickle" not in str(error):
-            raise
-        raise ValueError(
-            f"{name} holds Python objects, which would have to be unpickled. Save texts with "
-            ".astype(str), and tasks of different sizes as x_0, y_0, x_1, y_1 and so on."
-        ) from error
 
 
 def _parquet_columns(path: Path) -> dict[str, Any]:
@@ -296,4 +283,6 @@ def _column(table: pa.Table, name: str) -> Any:
     column = table[name]
     if isinstance(column.type, pa.FixedShapeTensorType):
         return column.combine_chunks().to_numpy_ndarray()
-    return column.to_numpy() if name.strip().lower() in ("x", "y") else plain_values(table, name)
+    if classes := dict(enumerate(class_names(table).get(name, ()))):
+        return [classes.get(code) for code in column.to_pylist()]
+    return column.to_numpy() if name.strip().lower() in ("x", "y") else column.to_pylist()

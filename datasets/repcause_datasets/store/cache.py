@@ -36,6 +36,10 @@ class Dataset:
         return f"{self.name}@{self.version}"
 
     @property
+    def entry(self) -> catalog.Entry:
+        return catalog.describe(self.name, self.version)
+
+    @property
     def kind(self) -> str:
         """What the catalog says or, for a user's own, what its columns do."""
         if entry := catalog.find(self.name, self.version):

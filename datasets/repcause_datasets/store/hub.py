@@ -115,7 +115,7 @@ class Repository:
                 url = hf_hub_url(self.name, path, **where)
                 found = self._api.get_hf_file_metadata(url=url, timeout=TIMEOUT_SECONDS)
                 if not found.commit_hash:
-                    raise DatasetUnavailable(self._web_page())
+                    raise self._web_page()
                 if (found.size or 0) > MAX_DOWNLOAD_BYTES:
                     raise DatasetUnavailable(f"{path} is over {MAX_DOWNLOAD_BYTES:,} bytes.")
                 file = self._api.hf_hub_download(
@@ -154,14 +154,7 @@ class Repository:
             yield
         except RepcauseError:
             raise
-        except (
-            errors.HTTPError,
-            OSError,
-            ValueError,
-            RuntimeError,
-            KeyError,
-            ImportError,
-        ) as error:
+        except Exception as error:  # the library and its HTTP client raise errors of many kinds
             found = self._explain(error, revision, path)
             # Not chained: the library's own text may quote a header.
             raise type(found)(_without_token(str(found))) from None
@@ -182,7 +175,16 @@ class Repository:
             return NotOnHub(f"{self.name} has no {path} at revision {revision}.")
         if isinstance(error, errors.HfHubHTTPError):
             return DatasetUnavailable(self._refusal(error))
-        return DatasetUnavailable(self._breakdown(error))
+        # By name, as the library has changed the HTTP client that these classes come from.
+        kind, host = type(error).__name__, urlsplit(self._api.endpoint).hostname
+        if kind in ("LocalProtocolError", "UnicodeEncodeError"):  # their texts spell the token out
+            return DatasetUnavailable(f"Your token holds characters that no token has. {LOG_IN}")
+        if kind == "JSONDecodeError":
+            return self._web_page()
+        return DatasetUnavailable(
+            f"No whole answer about {self.name} came from the Hub at {host} ({kind}: {error}). "
+            "Check the network, and try again."
+        )
 
     def _refusal(self, error: errors.HfHubHTTPError) -> str:
         status = error.response.status_code
@@ -195,29 +197,8 @@ class Repository:
         detail = error.server_message or error.response.reason_phrase
         return causes.get(status, f"The Hub answered {status} for {self.name}: {detail[:200]}")
 
-    def _breakdown(self, error: BaseException) -> str:
-        # By name, as the library has changed the HTTP client that these classes come from.
-        kind, host = type(error).__name__, urlsplit(self._api.endpoint).hostname
-        if isinstance(error, errors.OfflineModeIsEnabled):
-            return f"Cannot reach {self.name}: HF_HUB_OFFLINE is set."
-        if "socks" in str(error).lower():
-            return (
-                "The Hub's client cannot use your SOCKS proxy (ALL_PROXY). Run: pip install socksio"
-            )
-        if "Timeout" in kind:
-            return f"The Hub at {host} timed out without answering. Try again later."
-        if kind in ("RemoteProtocolError", "ReadError"):
-            return f"The transfer from {self.name} was cut short ({error}). Try again."
-        if kind in ("LocalProtocolError", "UnicodeEncodeError"):
-            return f"Your token holds characters that no token has. {LOG_IN}"
-        if kind == "JSONDecodeError":
-            return self._web_page()
-        if isinstance(error, errors.HTTPError):
-            return f"No connection to the Hub at {host} ({error}). Check the network."
-        return f"The exchange with {self.name} failed ({kind}: {error})."
-
-    def _web_page(self) -> str:
-        return (
+    def _web_page(self) -> DatasetUnavailable:
+        return DatasetUnavailable(
             f"An HTML page came in place of data from {self.name}. "
             "Is a proxy or a network's sign-in page in the way?"
         )

@@ -14,12 +14,7 @@ from typing import Any
 
 import torch
 
-from repcause_datasets.errors import (
-    DatasetUnavailable,
-    InvalidInput,
-    cause_of,
-    require_extra,
-)
+from repcause_datasets.errors import DatasetUnavailable, InvalidInput, cause_of, require_extra
 from repcause_datasets.files import typed_path, writing
 from repcause_datasets.representations.encoders.models import (
     TOWERS,
