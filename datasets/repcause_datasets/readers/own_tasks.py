@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.lib.npyio import NpzFile
 
 from repcause_datasets.arrow import class_names, ragged, task_table
 from repcause_datasets.errors import InvalidInput
@@ -252,10 +251,11 @@ def pair_name(number: int) -> str:
 def _npz_columns(path: Path) -> dict[str, Any]:
     """Tasks of different sizes are the arrays x_0, y_0, x_1, y_1 and so on."""
     try:
-        with NpzFile(path, allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise InvalidInput(f"it holds more than {MAX_BYTES / 1e9:.0f} GB.")
-            columns: dict[str, Any] = dict(archive)
+        with np.load(path, allow_pickle=False) as arrays:
+            columns: dict[str, Any] = dict(arrays)
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
         cause = PICKLED if "allow_pickle" in str(error) else error
         raise InvalidInput(f"{path} cannot be read as .npz: {cause}") from error
