@@ -1,6 +1,5 @@
 """What a method says about itself: submission.toml, or a .toml file named like its module."""
 
-import hashlib
 import re
 import tomllib
 from pathlib import Path, PurePosixPath
@@ -16,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from repcause.plugins.code import sha256
 from repcause.protocol import LOADS
 from repcause_datasets.errors import DamagedData, InvalidInput
 from repcause_datasets.files import atomic, home
@@ -131,12 +131,12 @@ def checked_name(name: str) -> str:
 def fetch_weights(weights: Weights) -> bytes:
     """From the Hub. They are kept by their hash."""
     cached = home() / "weights" / weights.sha256
-    if cached.exists() and _sha256(content := cached.read_bytes()) == weights.sha256:
+    if cached.exists() and sha256(content := cached.read_bytes()) == weights.sha256:
         return content
     from repcause_datasets.store.hub import Repository
 
     content = Repository(weights.repository, "model").download(weights.file, weights.commit)
-    if (found := _sha256(content)) != weights.sha256:
+    if (found := sha256(content)) != weights.sha256:
         raise DamagedData(
             f"{weights.file} in {weights.repository} has the SHA-256 {found}, "
             f"but the method's metadata says {weights.sha256}."
@@ -144,7 +144,3 @@ def fetch_weights(weights: Weights) -> bytes:
     with atomic(cached) as scratch:
         scratch.write_bytes(content)
     return content
-
-
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()

@@ -60,7 +60,7 @@ class Code:
     @cached_property
     def hash(self) -> str:
         """Of its exact bytes."""
-        hashes = {name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()}
+        hashes = {name: sha256(data) for name, data in self.files.items()}
         return digest(self.class_name, hashes, *self._calibration())
 
     @cached_property
@@ -76,6 +76,10 @@ class Code:
         if calibration != FIRST_CALIBRATION and any(b"ScoreMethod" in text for text in sources):
             return [calibration]
         return []
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def folder_files(folder: Path) -> dict[str, bytes]:
@@ -203,7 +207,7 @@ def logic_of(source: bytes) -> bytes:
 
 def logic_hash(name: str, content: bytes) -> str:
     """Of a file of any kind."""
-    return hashlib.sha256(logic_of(content) if name.endswith(".py") else content).hexdigest()
+    return sha256(logic_of(content) if name.endswith(".py") else content)
 
 
 def _words(tree: ast.AST) -> Iterator[str]:

@@ -2,11 +2,10 @@
 
 import json
 import shlex
-import sys
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 
@@ -69,16 +68,8 @@ class Plugin:
         return shlex.join([self.spec or self.name, *changes])
 
 
+@cache  # looking takes long
 def _entry_points() -> EntryPoints:
-    """Looking takes long, so it is done again only once a folder on the path has changed."""
-    stamps = [
-        (folder, Path(folder).stat().st_mtime_ns) for folder in sys.path if Path(folder).exists()
-    ]
-    return _look_for_entry_points(tuple(stamps))
-
-
-@lru_cache(maxsize=1)
-def _look_for_entry_points(_stamps: object) -> EntryPoints:
     return entry_points(group=GROUP)
 
 
@@ -106,7 +97,7 @@ def find(spec: MethodSpec, overrides: Mapping[str, object] | None = None) -> Plu
 
 def _live(method: object, overrides: Settings) -> Plugin:
     cls = class_of(method)
-    installed, parent = _installed_name(cls), _nearest_installed(cls)
+    installed = _installed_name(cls)
     if method is cls and installed:
         return find(installed, overrides)
     if method is not cls:
@@ -118,6 +109,7 @@ def _live(method: object, overrides: Settings) -> Plugin:
         name = f"{installed}-instance"
         return Plugin(name, packed(method), usual.about, usual.about_file, overrides)
     require_free_name(cls.__name__)
+    parent = next(filter(None, map(_installed_name, cls.__mro__)), None)
     about = About(division=find(parent).about.division) if parent else About()
     return Plugin(checked_name(cls.__name__), packed(method), about, None, overrides)
 
@@ -125,11 +117,6 @@ def _live(method: object, overrides: Settings) -> Plugin:
 def _installed_name(cls: type) -> str | None:
     names = {entry.value: entry.name for entry in _entry_points()}
     return names.get(f"{cls.__module__}:{cls.__qualname__}")
-
-
-def _nearest_installed(cls: type) -> str | None:
-    """The name of this class, or of the first one that it inherits from and that has one."""
-    return next(filter(None, map(_installed_name, cls.__mro__)), None)
 
 
 def refuse_reference(spec: MethodSpec) -> None:

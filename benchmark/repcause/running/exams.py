@@ -133,7 +133,8 @@ def choose_exams(
     for name in tracks:
         if name not in known:
             raise unknown("track", name, known)
-    in_memory = [_in_memory(tasks) for tasks in datasets if isinstance(tasks, TaskSet)]
+    own = [checked_task_set(tasks) for tasks in datasets if isinstance(tasks, TaskSet)]
+    in_memory = [cache.identified("tasks", table) for table in own]
     given = {(dataset.name, dataset.version): dataset for dataset in in_memory}
     typed = [spec for spec in datasets or [OVERALL] if not isinstance(spec, TaskSet)]
     named = [label for spec in typed for label in _datasets_behind(spec)]
@@ -172,10 +173,6 @@ def _datasets_behind(spec: str) -> list[str]:
     """Overall and each world stand for their datasets, unless a user's own has that name."""
     name, groups = spec.strip().lower(), {OVERALL: SUITE.datasets, **SUITE.worlds}
     return groups[name] if name in groups and name not in loading.names() else [spec]
-
-
-def _in_memory(tasks: TaskSet) -> Dataset:
-    return cache.identified("tasks", checked_task_set(tasks))
 
 
 def _misfit(name: str, track: Track | None) -> str:

@@ -163,12 +163,8 @@ def sealed_state(state: str) -> str:
     return state if state in (ABSENT, INSTALLED) else _tag(state)
 
 
-def plain_subject(stored: str) -> str | None:
-    return stored if stored.startswith("[") else unseal(stored)
-
-
 def in_words(subjects: set[str]) -> str:
-    plain = (json.loads(plain_subject(stored) or '["file"]') for stored in subjects)
+    plain = (json.loads(unseal(stored) or '["file"]') for stored in subjects)
     return ", ".join(sorted({"the " + " ".join(parts[:2]) for parts in plain})[:3])
 
 
@@ -182,9 +178,11 @@ def seal(text: str) -> str:
     return _tag(text) + _masked(text.encode(), _tag(text)).hex()
 
 
-def unseal(sealed: str) -> str | None:
-    """None if another key sealed it."""
-    claimed, body = sealed[: 2 * TAG_BYTES], sealed[2 * TAG_BYTES :]
+def unseal(stored: str) -> str | None:
+    """A subject, which may have been stored plain. None if another key sealed it."""
+    if stored.startswith("["):
+        return stored
+    claimed, body = stored[: 2 * TAG_BYTES], stored[2 * TAG_BYTES :]
     with suppress(ValueError):
         if _tag(text := _masked(bytes.fromhex(body), claimed).decode()) == claimed:
             return text

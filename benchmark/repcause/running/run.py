@@ -17,7 +17,7 @@ from repcause.protocol import MethodSpec
 from repcause.running.exams import Exam, choose_exams
 from repcause.running.exchange import TRIAL_FIT, Outcome
 from repcause.running.job import Job, lost_some, plan
-from repcause.running.readings import in_words, plain_subject, sealed_state
+from repcause.running.readings import in_words, sealed_state, unseal
 from repcause.running.runner import Runner
 from repcause.storing.folder import OutputFolder
 from repcause.storing.recording import Recorder
@@ -178,7 +178,7 @@ def _look_outside(recorder: Recorder, exams: Sequence[Exam], runner: Runner) -> 
     """A job does the looking, as only that sees the folders and variables that jobs see."""
     shelved = (r for exam in exams for r in recorder.superseded(exam.id, exam.dataset.hash, []))
     known = [*recorder.record.provenances, *(result.provenance for result in shelved)]
-    subjects = {stored: plain_subject(stored) for of in known for stored in of.readings}
+    subjects = {stored: unseal(stored) for of in known for stored in of.readings}
     states: dict[str, str] = {}
     if asked := list(filter(None, subjects.values())):
         job = Job(recorder.plugin, TRIAL_FIT, purpose="readings", subjects=asked)

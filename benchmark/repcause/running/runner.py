@@ -214,9 +214,7 @@ def _run_on_cluster(
         )
         staffed_at = time.monotonic()
         for poll in itertools.count(1):
-            if future.done():
-                return future.result()
-            if cancelled():
+            if future.done() or cancelled():
                 break
             if poll % POLLS_A_COUNT == 0:
                 if client.nthreads():
@@ -224,13 +222,13 @@ def _run_on_cluster(
                 elif time.monotonic() > staffed_at + min(order.timeout, PATIENCE_SECONDS):
                     raise RepcauseError(f"The Dask cluster has no worker left. {RESUME}")
             time.sleep(POLL_SECONDS)
+        return future.result() if future.done() else Outcome("cancelled")
     except RepcauseError:
         raise
     except Exception as error:
         if client.status != "running" or isinstance(error, OSError | CancelledError):
             raise RepcauseError(f"The Dask scheduler is lost ({error}). {RESUME}") from error
         return Outcome(f"the cluster could not run it: {error!r}")
-    return Outcome("cancelled")
 
 
 def _run_on_worker(order: Order) -> Outcome:

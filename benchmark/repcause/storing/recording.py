@@ -1,6 +1,5 @@
 """Every change that a run makes to a method's record."""
 
-import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -8,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
+from repcause.plugins.code import sha256
 from repcause.plugins.finding import Plugin
 from repcause.storing import migrate
 from repcause.storing.folder import ABOUT_FILE, OutputFolder
@@ -208,23 +208,23 @@ class Recorder:
             found = copy.read_bytes()
             if found == wanted:
                 if stamp.exists():
-                    write_text(stamp, _sha256(found))
+                    write_text(stamp, sha256(found))
                 return
             if not self._may_replace(found):
                 return
             if not stamp.exists():  # so it is not sure that a run wrote it
-                with atomic(self.out.superseded / f"{_sha256(found)}.toml") as scratch:
+                with atomic(self.out.superseded / f"{sha256(found)}.toml") as scratch:
                     scratch.write_bytes(found)
         with atomic(copy) as scratch:
             scratch.write_bytes(wanted)
-        write_text(stamp, _sha256(wanted))
+        write_text(stamp, sha256(wanted))
 
     def _may_replace(self, found: bytes) -> bool:
         """With other code in the record, the copy may be of another method of the same name."""
         source, stamp = self.plugin.about_file, self.folder / ABOUT_STAMP
         if not stamp.exists() and not self.files():
             write_text(stamp, "")  # the file was there before any run
-        if stamp.exists() and stamp.read_text() != _sha256(found):
+        if stamp.exists() and stamp.read_text() != sha256(found):
             if source:
                 say(f"{self.folder / ABOUT_FILE} is your own. Delete it to get {source}.")
             return False
@@ -232,10 +232,6 @@ class Recorder:
             return bool(self.other_variants()) and STUB_MARK.encode() not in found
         is_newer = source.stat().st_mtime > (self.folder / ABOUT_FILE).stat().st_mtime
         return is_newer or bool(self.other_variants())
-
-
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 def _provenances(path: Path) -> list[Provenance]:
