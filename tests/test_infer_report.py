@@ -147,3 +147,14 @@ def test_in_a_browser_it_fits_is_legible_and_loads_nothing(
     assert (found["overflow"] <= 0, found["loaded"], browser.get_log("browser")) == (True, 0, [])
     assert (found["plots"], found["ticks"]) == ([True] * 4, True)
     assert (found["page"] < 50, abs(found["page"] - found["ink"]) > 120) == (is_dark, True)
+
+
+@pytest.mark.extra
+def test_a_fit_and_its_residuals_stand_level_under_a_long_name(browser, tmp_path):
+    response = RESPONSE.rename("WIDE NAME OF A MEASURED RESPONSE, WHICH TAKES TWO LINES")
+    repcause.infer(DOSE, response, report=tmp_path / "r.html")
+    screen = {"width": 1280, "height": 740, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    browser.get((tmp_path / "r.html").as_uri())
+    fit, residuals, *_ = browser.find_elements("tag name", "svg")
+    assert fit.rect["y"] == pytest.approx(residuals.rect["y"], abs=1)
