@@ -8,16 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from repcause.inference.independence import likeness
 from repcause_datasets.seeds import stream
 from repcause_datasets.tasks import Array
 
 FOLDS = 5
 ENOUGH_JUDGED = 1000  # rows; once that many were held out, the other folds are skipped
-MOST_SOURCES, MOST_SQUARES, MOST_TARGETS = (
-    1024,
-    48,
-    128,
-)  # columns; of more, a sample stands for all
+# Columns; of more, a sample stands for all.
+MOST_SOURCES, MOST_SQUARES, MOST_TARGETS = 1024, 48, 128
 LANDMARKS = 200
 SCALAR_SHARPNESS = 4  # rows lie densely along a single column, so quicker curves can be followed
 RIDGES = np.logspace(-7, 1, 17)  # relative to the strongest direction
@@ -43,7 +41,9 @@ def held_out_fit(target: Array, source: Array, sketch: Array, folds: Array) -> F
     observed = _some_columns(target, MOST_TARGETS)
     columns = _some_columns(source, min(MOST_SOURCES, len(source) // 2))
     squares = _some_columns(source, MOST_SQUARES) ** 2
-    blocks = [columns, sketch, squares, _likeness(sketch)]
+    landmarks = sketch[: min(LANDMARKS, len(sketch) // 2)]  # the rows come in random order
+    sharpness = SCALAR_SHARPNESS if sketch.shape[1] == 1 else 1
+    blocks = [columns, sketch, squares, likeness(sketch, landmarks, sharpness)]
     # A block that varies less than a column does only rounds, as the squares of -1 and 1 do.
     features = np.hstack([block / max(np.linalg.norm(block.std(axis=0)), 1) for block in blocks])
     predicted, is_judged = np.zeros_like(observed), np.zeros(len(folds), bool)
@@ -60,14 +60,6 @@ def held_out_fit(target: Array, source: Array, sketch: Array, folds: Array) -> F
 
 def _some_columns(values: Array, most: int) -> Array:
     return values[:, np.sort(stream("columns").permutation(values.shape[1])[:most])]
-
-
-def _likeness(values: Array) -> Array:
-    """The rows come in random order, so the first ones serve as landmarks."""
-    squares, count = (values**2).sum(axis=1), min(LANDMARKS, len(values) // 2)
-    distances = squares[:, None] + squares[:count] - 2 * values @ values[:count].T
-    sharpness = SCALAR_SHARPNESS if values.shape[1] == 1 else 1 / values.shape[1]
-    return np.asarray(np.exp(-sharpness * distances))
 
 
 def _ridge(features: Array, target: Array, asked: Array) -> Array:

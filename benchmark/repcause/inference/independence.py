@@ -84,12 +84,14 @@ def features(values: Array) -> Array:
     """The columns, and each row's likeness to some landmark rows; both blocks of equal weight."""
     along_a_line = np.argsort(values @ stream("landmarks").standard_normal(values.shape[1]))
     spaced = np.linspace(0, len(values) - 1, min(LANDMARKS, len(values) // 4)).astype(int)
-    chosen = along_a_line[spaced]
-    squares = (values**2).sum(axis=1)
-    distances = squares[:, None] + squares[chosen] - 2 * values @ values[chosen].T
-    blocks = [values, np.exp(-distances / values.shape[1])]
+    blocks = [values, likeness(values, values[along_a_line[spaced]])]
     centred = [block - block.mean(axis=0) for block in blocks]
     return np.hstack([block / (np.linalg.norm(block) or 1) for block in centred])
+
+
+def likeness(values: Array, landmarks: Array, sharpness: float = 1) -> Array:
+    squares = (values**2).sum(axis=1)[:, None] + (landmarks**2).sum(axis=1)
+    return np.asarray(np.exp(-sharpness * (squares - 2 * values @ landmarks.T) / values.shape[1]))
 
 
 def _whitened(columns: Array, ridge: float) -> Array:

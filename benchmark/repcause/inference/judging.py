@@ -43,8 +43,6 @@ TRY_LABELS = (
     "Raw vectors often show too little. If the items have classes, give them with --x-labels and "
     "--y-labels (x_labels and y_labels in Python), and a probe will bring them out."
 )
-# The probabilities of each subset, its rows, and which of the method's own doubts apply.
-SubsetAnswers = tuple[Array, int, dict[str, bool]]
 
 
 @runtime_checkable
@@ -104,23 +102,28 @@ def _name(spec: MethodSpec) -> str:
 def verdict_of(method: CausalMethod, name: str, evidence: Evidence) -> Verdict:
     notes = list(evidence.notes)
     widths = [values.shape[1] for values in evidence.sides.values()]
+    is_calibrated, is_unfamiliar = isinstance(method, Calibrated), False
     if isinstance(method, Calibrated):
-        answers, rows, doubts = _weighed(method, evidence.sides)
+        answers, rows, is_unfamiliar = _weighed(method, evidence.sides)
         least = method.least_probability(max(widths))
     else:
-        answers, rows, doubts = _predicted(method, name, evidence.sides, notes)
+        answers, rows = _predicted(method, name, evidence.sides, notes)
         least = LEAST_PROBABILITY
     probabilities = answers.mean(axis=0)
     shares = np.bincount(answers.argmax(axis=1), minlength=len(Relation)) / len(answers)
     relation = Relation(int(probabilities.argmax()))
+    interval = wilson_interval(shares[relation], len(answers))
     is_arrow, is_unsure = relation != Relation.NONE, probabilities.max() < least
     # A calibrated method's bar allows for what wide sides can hide.
-    is_trusted = isinstance(method, Calibrated) and not is_unsure
+    is_trusted = is_calibrated and not is_unsure
     is_hidden = not is_arrow and max(widths) >= HIDING_WIDTH and not is_trusted
     hidden = "an arrow" if evidence.dependent else "a relation"
     direction = _direction(probabilities, getattr(method, "temperature", 1.0))
     blind_spots = _blind_spots(evidence, effect="y" if direction > 0.5 else "x")
-    doubts |= {
+    doubts = {
+        "the data is unlike what the method learned on": is_unfamiliar,
+        f"there are fewer than {SUBSET_ROWS} rows": rows < SUBSET_ROWS,
+        "too few subsets back it to rule out chance": not is_calibrated and interval[0] <= 0.5,
         f"no answer (x → y, y → x or no arrow) reaches a probability of {least:g}": is_unsure,
         "neither direction is clearly the likelier": (
             is_arrow and not is_unsure and not leaning(direction, evidence.names)
@@ -136,7 +139,7 @@ def verdict_of(method: CausalMethod, name: str, evidence: Evidence) -> Verdict:
         relation=Undecided.UNDECIDED if reasons else relation,
         probabilities=probabilities,
         shares=shares,
-        interval=wilson_interval(shares[relation], len(answers)),
+        interval=interval,
         dependent=evidence.dependent,
         independence_p_value=evidence.p_value,
         explained=(evidence.fits["x"].explained, evidence.fits["y"].explained),
@@ -173,23 +176,20 @@ def _blind_spots(evidence: Evidence, effect: str) -> list[str]:
     return [reason for reason, applies in reasons.items() if applies]
 
 
-def _weighed(method: Calibrated, sides: dict[str, Array]) -> SubsetAnswers:
+def _weighed(method: Calibrated, sides: dict[str, Array]) -> tuple[Array, int, bool]:
+    """The probabilities of each subset, its rows, and whether most are unfamiliar."""
     count = len(sides["x"])
     calls = math.ceil(sum(side.size for side in sides.values()) / MOST_CALIBRATED_VALUES)
     subsets = max(math.ceil(count / MOST_CALIBRATED_ROWS), calls)
     rows = count // subsets
     x, y = (np.array_split(_cut(each, subsets, rows), calls) for each in sides.values())
     answers, is_unfamiliar = map(np.concatenate, zip(*map(method.weigh, x, y), strict=True))
-    doubts = {
-        "the data is unlike what the method learned on": bool(np.mean(is_unfamiliar) >= 0.5),
-        f"there are fewer than {SUBSET_ROWS} rows": rows < SUBSET_ROWS,
-    }
-    return checked_probabilities(answers, subsets), rows, doubts
+    return checked_probabilities(answers, subsets), rows, bool(np.mean(is_unfamiliar) >= 0.5)
 
 
 def _predicted(
     method: CausalMethod, name: str, sides: dict[str, Array], notes: list[str]
-) -> SubsetAnswers:
+) -> tuple[Array, int]:
     rows = min(len(sides["x"]), SUBSET_ROWS)
     subsets = len(sides["x"]) // rows
 
@@ -211,9 +211,7 @@ def _predicted(
         answers = ask(MAX_DIM)
     except UnsupportedShape:
         answers = ask(dim)
-    share = np.mean(answers.argmax(axis=1) == answers.mean(axis=0).argmax())
-    is_chance = wilson_interval(float(share), subsets)[0] <= 0.5
-    return answers, rows, {"too few subsets back it to rule out chance": is_chance}
+    return answers, rows
 
 
 def _cut(values: Array, subsets: int, rows: int) -> Array:
