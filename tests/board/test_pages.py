@@ -103,7 +103,7 @@ def test_a_papers_curves_are_the_sites_with_the_best_method_among_them(tmp_path)
     (view,) = rebuild(out).standings
     page = read(out.root / "pages/dataset-synthetic-long@1-quick.html")
     shown = [each["data-method"] for each in page.select(".key li:not(.spare)")]
-    assert Panel.of(view, "accuracy", []).methods == shown == [f"m{n}" for n in range(7, 1, -1)]
+    assert Panel(view, "accuracy", []).methods == shown == [f"m{n}" for n in range(7, 1, -1)]
     assert len(charts.cost(view)[1]) > 1  # ticks, although all cost the same
 
 

@@ -62,7 +62,7 @@ def leaderboard(
     out.require_results()
     if latex or figure:
         document = read_document(out)
-        choice = Choice.of(document, *map(split_commas, (dataset, method, metric)))
+        choice = Choice(document, *map(split_commas, (dataset, method, metric)))
         if figure:
             notes = write_figure(document, choice, figure)
             print(printable(f"Wrote {figure}. For its caption: {notes}"))

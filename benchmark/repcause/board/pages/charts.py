@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import product
 
 from repcause.board.scores import ACCURACY, Score, best_control
@@ -18,19 +17,14 @@ USUAL_CURVES = 6
 Box = tuple[float, float, float]  # from left to right, in one line of text
 
 
-@dataclass(frozen=True)
 class Chart:
     """Scores in percent, over a logarithmic scale."""
 
-    least: float
-    most: float
-    percents: range
-
-    @classmethod
-    def of(cls, least: float, most: float, scores: Sequence[Score], chance: float) -> "Chart":
+    def __init__(self, least: float, most: float, scores: Sequence[Score], chance: float) -> None:
         shares = [chance, *(end for s in scores for end in (s.low, s.high) if not math.isnan(end))]
         low, high = math.floor(10 * min(shares)), math.floor(10 * max(shares)) + 1
-        return cls(least, most, range(10 * low, min(10 * high, 100) + 1, 10))
+        self.least, self.most = least, most
+        self.percents = range(10 * low, min(10 * high, 100) + 1, 10)
 
     def x(self, value: float) -> int:
         share = math.log(value / self.least) / math.log(self.most / self.least)
@@ -47,7 +41,7 @@ def cost(view: Ranking) -> tuple[Chart, list[float], list[tuple[Score, int, Box 
     scores = [score for method in methods if (score := view.cell(method))]
     seconds = [max(view.value(score.method, "cpu_seconds"), LEAST_SECONDS) for score in scores]
     least, most = min(seconds, default=1) / 2, max(seconds, default=1) * 2.5  # two ticks or more
-    chart = Chart.of(least, most, scores, view.chance)
+    chart = Chart(least, most, scores, view.chance)
     steps = (step * 10.0**power for power in range(-1, 6) for step in (1, 2, 5))
     dots = [(score, chart.x(each)) for score, each in zip(scores, seconds, strict=True)]
     taken: list[Box] = [(x - 6, x + 6, chart.y(score.value)) for score, x in dots]
@@ -74,7 +68,7 @@ def curves(view: Standings) -> tuple[Chart, list[int], dict[str, list[Score]]]:
     methods = sorted(filter(view.cell, view.methods), key=view.shortfall)
     scores = {m: [s for of in names if (s := view.cell(m, ACCURACY, of))] for m in methods}
     rows, every = list(map(int, names)), [score for own in scores.values() for score in own]
-    return Chart.of(rows[0] / 1.1, rows[-1] * 1.1, every, view.chance), rows, scores
+    return Chart(rows[0] / 1.1, rows[-1] * 1.1, every, view.chance), rows, scores
 
 
 def usual_curves(view: Ranking) -> list[str]:

@@ -1,7 +1,7 @@
 """`repcause leaderboard --latex` and `--figure`: they carry their own caveats into a paper."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,23 +41,19 @@ TABLE = LATEX.get_template("table.tex")
 HOW_TO_CHOOSE = "% For one table of your choice, add --dataset, --method or --metric.\n"
 
 
-@dataclass(frozen=True)
 class Choice:
     """What --dataset, --method and --metric ask for. Where one is empty, the usual is meant."""
 
-    views: list[View]
-    methods: list[str]
-    metrics: list[str]
-
-    @classmethod
-    def of(
-        cls, document: Document, datasets: list[str], methods: list[str], metrics: list[str]
-    ) -> "Choice":
+    def __init__(
+        self, document: Document, datasets: list[str], methods: list[str], metrics: list[str]
+    ) -> None:
         views = (view for spec in datasets for view in document.named(spec))
         labels = (label_among(list(document.records), method) for method in methods)
         # Consistency is the name that one track gives its accuracy.
         wanted = (metric.lower().replace("consistency", ACCURACY) for metric in metrics)
-        return cls([*dict.fromkeys(views)], [*dict.fromkeys(labels)], [*dict.fromkeys(wanted)])
+        self.views = list(dict.fromkeys(views))
+        self.methods = list(dict.fromkeys(labels))
+        self.metrics = list(dict.fromkeys(wanted))
 
 
 def render_latex(document: Document, choice: Choice) -> str:
@@ -135,30 +131,20 @@ def _slices(document: Document, view: Standings) -> Iterator[str]:
         yield TABLE.render(grid=grid, caption=caption, label=label, notes=notes)
 
 
-@dataclass(frozen=True)
 class Panel:
     """A part of the figure, for one dataset and metric."""
 
-    view: View
-    metric: str
-    methods: list[str]
-    has_curves: bool
-
-    @classmethod
-    def of(cls, view: View, metric: str, methods: list[str]) -> "Panel":
+    def __init__(self, view: View, metric: str, methods: list[str]) -> None:
         """Unless methods are chosen, it has every bar, or the best curves and the best control."""
+        self.view, self.metric = view, metric
         is_by_rows = isinstance(view, Standings) and bool(view.track.curve_axis)
-        has_curves = is_by_rows and metric == ACCURACY
-        usual = usual_curves(view) if has_curves else view.methods
-        scored = [method for method in methods or usual if view.cell(method, metric)]
-        if not scored:
+        self.has_curves = is_by_rows and metric == ACCURACY
+        usual = usual_curves(view) if self.has_curves else view.methods
+        self.methods = [method for method in methods or usual if view.cell(method, metric)]
+        if not self.methods:
             raise InvalidInput(f"None of these methods has a {metric} on {view.name}.")
-        return cls(view, metric, scored, has_curves)
-
-    @property
-    def inches(self) -> float:
         bars = BAR_INCHES * len(self.methods)
-        return CURVES_INCHES + bars / 2 if self.has_curves else 0.75 + bars
+        self.inches = CURVES_INCHES + bars / 2 if self.has_curves else 0.75 + bars
 
     def label(self, method: str) -> str:
         cell = name(method, [self.view])
@@ -174,7 +160,7 @@ def write_figure(document: Document, choice: Choice, path: Path) -> str:
     views = choice.views or ([document.overall] if document.overall else [*document.columns])
     metrics = choice.metrics or [ACCURACY]
     columns = _columns(views, choice.methods, metrics)
-    panels = [Panel.of(view, metric, choice.methods) for view, metric in columns]
+    panels = [Panel(view, metric, choice.methods) for view, metric in columns]
     heights = [panel.inches for panel in panels]
     with figure_file(path, COLUMN_INCHES, sum(heights), font_size=7) as sheet:
         parts = sheet.subfigures(len(panels), height_ratios=heights, squeeze=False)
