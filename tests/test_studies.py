@@ -134,6 +134,7 @@ def test_the_help_names_every_study_and_each_has_its_own_options(command):
         (["adversary", "--source", "outfits"], "No such option: --source"),
         (["losses", "--seed", 0], "No such option: --seed"),
         (["epochs", "--method", "nothing"], "Unknown method"),
+        (["epochs", "--method", "true-labels"], "reads classes, not vectors"),
     ],
 )
 def test_a_mistake_is_refused_before_any_training(command, arguments, message):

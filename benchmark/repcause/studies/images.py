@@ -15,7 +15,7 @@ from typer import Option
 
 from repcause.board.pages.parts import Grid
 from repcause.running.exams import Exam
-from repcause.running.run import Request, find_plugins
+from repcause.running.run import Request
 from repcause.studies.answering import (
     Methods,
     Values,
@@ -89,7 +89,7 @@ class Experiment:
         self.settings = replace(self.source.settings, **changes)
         if self.settings.test < SUBSET_ROWS:
             raise InvalidInput(f"--test must be at least {SUBSET_ROWS}, the rows of one subset.")
-        self.plugins = find_plugins(Request(build.method or METHODS))
+        self.plugins = readers_of_vectors(build.method or METHODS)
         self.request, self.varied = request, varied
 
     @property
@@ -181,11 +181,10 @@ def strength(request: Request, build: Build, values: Values = None) -> Findings:
 def natural(request: Request, build: Build) -> Findings:
     """What do methods answer where the attributes are as they come, with no planted graph?"""
     experiment = Experiment(request, build, "tables", "strength")
-    plugins = readers_of_vectors(build.method or METHODS)
     learned = learn(experiment.source, replace(experiment.settings, graphs=(NATURAL,)))
     exam = experiment.exam(learned.test)
     said = {"labels": exam.questions["relation"].to_numpy()}
-    said |= {label: own for label, (own,) in answers(plugins, [exam], request).items()}
+    said |= {label: own for label, (own,) in answers(experiment.plugins, [exam], request).items()}
     shares = pd.DataFrame(
         [[np.mean(own == relation) for relation in Relation] for own in said.values()],
         index=list(said),
