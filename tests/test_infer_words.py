@@ -61,6 +61,9 @@ PAIRS = {
     "even classes": (np.eye(5)[TOPIC], np.eye(10)[OFFER]),
     "independent even classes": (np.eye(5)[TOPIC], np.eye(10)[OFFER[::-1]]),
     "series": (X[:, :2].cumsum(axis=0), NOISE[:, :2].cumsum(axis=0)),
+    "lopsided": (X[:, :2], X[:, :2] ** 2 + 0.1 * NOISE[:, :2]),
+    "clusters on one side": (X[:, :2], 20 * (X[:, :2] > 0.5) + NOISE[:, :2]),
+    "short numbers": (X[:150, :1], X[:150, :1] + NOISE[:150, :1]),
     "short": (X[:50, :2], X[:50, :2] + 0.5 * NOISE[:50, :2]),
 }
 ANSWERS = [np.roll([top, 1 - top, 0], by) for top in (0.99, 0.868, 0.55) for by in range(3)]
@@ -79,6 +82,9 @@ PREMISES = {
     "determines the other": lambda v: v.dependent,
     "rule out chance": lambda v: v.interval[0] <= 0.5,
     "fewer than 100 rows": lambda v: v.subset_rows < 100,
+    "fewer than 200 rows": lambda v: v.subset_rows < 200,
+    "better than the reverse": lambda v: not v.probabilities.argmax() and max(v.explained) > 0.5,
+    "hide finer ones": lambda v: v.probabilities.argmax(),
     "unlike what": lambda v: v.method == "Unfamiliar",
     "series in time": lambda v: True,
 }
@@ -250,6 +256,21 @@ def test_finer_classes_are_never_decided_to_cause_their_groups(topics, parts, wi
     assert ("finer classes" in str(backward.doubts), backward.direction) == (True, 0.5)
     if topics < MOST_CLUSTERS:
         assert (forward.doubts, forward.direction) == ((), pytest.approx(1))
+
+
+def test_finer_classes_that_overlap_are_not_decided_to_cause_their_groups():
+    rng = np.random.RandomState(3)
+    topic = rng.choice(10, 1000, p=rng.dirichlet(np.full(10, 2)))
+    part = 3 * topic + rng.randint(3, size=1000)
+    x, y = (rng.randn(30, 4)[each] + 0.3 * rng.randn(1000, 4) for each in (topic, part))
+    assert "hide finer ones" in str(repcause.infer(x, y).doubts)
+
+
+def test_a_wavy_effect_is_not_decided_to_have_a_common_cause():
+    rng = np.random.RandomState(5)
+    x = rng.uniform(-2, 2, (600, 4))
+    verdict = repcause.infer(x, np.cos(x @ rng.randn(4, 3)) + 0.1 * rng.randn(600, 3))
+    assert (verdict.undecided, verdict.direction > 0.6) == (True, True)
 
 
 def test_a_rounded_effect_is_no_coarse_copy_of_a_cause_that_repeats():

@@ -76,14 +76,18 @@ class Evidence:
         }
 
     @cached_property
+    def sizes(self) -> dict[str, Array]:
+        """Of each side's classes. A side without any has one."""
+        return {
+            side: self.labelled[side] if side in self.labelled else class_sizes(values)
+            for side, values in self.sides.items()
+        }
+
+    @property
     def classes(self) -> dict[str, Array]:
-        """The sizes of each side's classes. There are none unless both sides have some."""
-        sizes = {}
-        for side, values in self.sides.items():
-            sizes[side] = self.labelled[side] if side in self.labelled else class_sizes(values)
-            if len(sizes[side]) < 2 or sizes[side].mean() < LEAST_CLASS:
-                return {}
-        return sizes
+        """Those sizes, if both sides have classes."""
+        have_some = (len(each) > 1 and each.mean() >= LEAST_CLASS for each in self.sizes.values())
+        return self.sizes if all(have_some) else {}
 
     @property
     def even_sides(self) -> set[str]:
@@ -103,6 +107,10 @@ class Evidence:
         counts, own = set(map(len, self.classes.values())), len(self.classes.get(side, []))
         is_rounded_number = self.sides[side].shape[1] == 1 and own >= MOST_CLUSTERS // 2
         return not is_rounded_number and (own < max(counts, default=0) or counts == {MOST_CLUSTERS})
+
+    def alone_has_clusters(self, side: str) -> bool:
+        counts = [len(sizes) for sizes in self.sizes.values()]
+        return self.sides[side].shape[1] > 1 and len(self.sizes[side]) > 2 and min(counts) == 1
 
 
 def examine(

@@ -24,12 +24,14 @@ from repcause_datasets.tasks import Array, Relation, standardise
 from repcause_datasets.terminal import say
 
 SUBSET_ROWS = 100
+LEAST_SCALAR_ROWS = 200  # with fewer, a common cause of two numbers can pass for an arrow
 MOST_CALIBRATED_ROWS = 2500
 MOST_CALIBRATED_VALUES = 20_000_000  # in one call, as a method may hold several copies
 HIDING_WIDTH = 16  # from this many columns on a side, a relation can pass for "none"
 MAX_DIM = 16
 FITTED_DIM = 8
 LEAST_PROBABILITY = 0.6
+LOPSIDED = 0.5  # the gap between the shares of variance that the two sides explain
 TINY = 1e-12  # added to each arrow's probability, so that their ratio is always defined
 MIRROR_IMAGE = (
     "the classes of the supposed effect are about equally common, so the arrow cannot be told from "
@@ -119,16 +121,25 @@ def verdict_of(method: CausalMethod, name: str, evidence: Evidence) -> Verdict:
     is_hidden = not is_arrow and max(widths) >= HIDING_WIDTH and not is_trusted
     hidden = "an arrow" if evidence.dependent else "a relation"
     direction = _direction(probabilities, getattr(method, "temperature", 1.0))
-    blind_spots = _blind_spots(evidence, effect="y" if direction > 0.5 else "x")
+    effect = "y" if direction > 0.5 else "x"
+    blind_spots = _blind_spots(evidence, effect)
+    explained = evidence.fits["x"].explained, evidence.fits["y"].explained
+    least_rows = LEAST_SCALAR_ROWS if max(widths) == 1 else SUBSET_ROWS
     doubts = {
         "the data is unlike what the method learned on": is_unfamiliar,
-        f"there are fewer than {SUBSET_ROWS} rows": rows < SUBSET_ROWS,
+        f"there are fewer than {least_rows} rows": len(evidence.rows) < least_rows,
         "too few subsets back it to rule out chance": not is_calibrated and interval[0] <= 0.5,
         f"no answer (x → y, y → x or no arrow) reaches a probability of {least:g}": is_unsure,
         "neither direction is clearly the likelier": (
             is_arrow and not is_unsure and not leaning(direction, evidence.names)
         ),
         f"wide vectors can hide {hidden} in their weaker directions": is_hidden,
+        "one side predicts the other far better than the reverse, as a cause can": (
+            not is_arrow and np.ptp(np.maximum(explained, 0)) > LOPSIDED
+        ),
+        "the supposed effect falls into clusters, and the other side may hide finer ones": (
+            is_arrow and evidence.alone_has_clusters(effect)
+        ),
     }
     doubts |= dict.fromkeys(blind_spots, is_arrow)
     needs_labels = is_hidden or (is_unsure and min(widths) >= FITTED_DIM)
@@ -142,7 +153,7 @@ def verdict_of(method: CausalMethod, name: str, evidence: Evidence) -> Verdict:
         interval=interval,
         dependent=evidence.dependent,
         independence_p_value=evidence.p_value,
-        explained=(evidence.fits["x"].explained, evidence.fits["y"].explained),
+        explained=explained,
         direction=0.5 if blind_spots else direction,
         doubts=reasons,
         method=name,
