@@ -22,6 +22,7 @@ from repcause_datasets.store import catalog
 
 SKILLS = {"a": 0.9, "b": 0.8, "c": 0.7, "d": 0.6, "e": 0.5}
 DIVISIONS = dict.fromkeys([*SKILLS, "partial"], "standard") | {"marginals": "control"}
+DIVISIONS["outsider"] = "open"
 
 
 def scored(label, accuracies, directions=None, seen_by=()):
@@ -139,6 +140,11 @@ def test_a_verdict_says_what_speaks_against_the_leader():
     *_, direction, cheap = (text for _, text in findings(seen))
     assert direction.startswith("On direction alone, a has")
     assert cheap.startswith("On Overall, b has")
+
+
+def test_a_verdict_also_names_the_best_open_method():
+    view = scored("tuebingen@1", SKILLS | {"outsider": 0.95})
+    assert verdict(overview(view), view).endswith("its own training data, outsider has 95.0.")
 
 
 @pytest.mark.parametrize(("count", "named"), [(5, "b, c, d and e"), (6, "b, c, d and 2 more")])

@@ -46,10 +46,10 @@ def leaders(view: Ranking) -> list[str]:
 
 
 def verdict(document: Document, view: View) -> str:
-    """Which standard method leads, what speaks against that, and where it is furthest behind."""
+    """Which method leads, what speaks against that, and where it is furthest behind."""
     if not (methods := view.ranked("standard")):
         return ""
-    text, best = _choice(view, methods), methods[0]
+    text, best = _choice(view, view.ranks), methods[0]
     if isinstance(view, Combined):
         parts: Sequence[View] = document.worlds if view is document.overall else view.standings
         worst = max(parts, key=lambda part: part.value(best, "gap"))
