@@ -100,11 +100,11 @@ def test_every_study_and_each_of_its_views_weighs_the_same():
 
 
 @pytest.mark.parametrize(("content", "error"), [(None, DatasetUnavailable), (b"u", DamagedData)])
-def test_a_failed_download_names_its_file_and_keeps_the_rest(served, content, error):
+def test_a_failed_download_names_its_source_and_keeps_the_rest(served, content, error):
     path = "/owner/second/raw/abc/data.csv"
     right = served.files.pop(path)
     served.files.update({path: content} if content else {})
-    with pytest.raises(error, match=r"owner/second/raw/abc/data\.csv"):
+    with pytest.raises(error, match=r"source second failed.*owner/second/raw/abc/data\.csv"):
         real_pairs.make(None)
     served.files[path] = right
     del served.files["/owner/first/raw/abc/data.csv"]

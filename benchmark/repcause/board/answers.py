@@ -16,6 +16,7 @@ from repcause.board.scores import ACCURACY, DIRECTION, Scorer, difference, round
 from repcause.board.standings import Combined, Standings, View, combine, standings_of
 from repcause.intervals import Estimate
 from repcause.storing.folder import OutputFolder
+from repcause.storing.result_files import exam_of, read_provenances
 from repcause.storing.results import PROBABILITY_COLUMNS
 from repcause.tracks.pairs import NOTE
 from repcause.tracks.suites import SUITES
@@ -36,13 +37,19 @@ def _sheets_of(folder: str | Path, *names: str | Path) -> tuple[list[Sheet], lis
     if not all(isinstance(name, str | Path) for name in names):
         raise InvalidInput("Give a method by its name, as scores.csv has it.")
     out = OutputFolder(Path(folder))
-    out.require_results()
-    sheets = with_baselines(collect(out).sheets)
-    known = sorted({label for sheet in sheets for label in sheet.records})
-    labels = [label_among(known, str(name)) for name in names]
+    by_folder: dict[Path, list[Path]] = {}
+    for file in out.require_results():
+        by_folder.setdefault(file.parent, []).append(file)
+    own = {read_provenances(files[0])[0].method: files for files in by_folder.values()}
+    # Any method's results on development draws bring the shipped baselines along.
+    exams = {file: exam_of(file) for files in own.values() for file in files}
+    on_draws = [file for file, exam in exams.items() if exam and catalog.is_dev(exam[2])]
+    shipped = [m for each in with_baselines(collect(out, on_draws).sheets) for m in each.records]
+    labels = [label_among(sorted({*own, *shipped}), str(name)) for name in names]
+    files = sorted({*on_draws, *(file for label in labels for file in own.get(label, []))})
     return [
         replace(sheet, records={label: sheet.records[label] for label in labels})
-        for sheet in sheets
+        for sheet in with_baselines(collect(out, files).sheets)
         if sheet.records.keys() >= set(labels)
     ], labels
 

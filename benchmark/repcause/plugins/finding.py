@@ -2,10 +2,11 @@
 
 import json
 import shlex
+import sys
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 
@@ -68,8 +69,16 @@ class Plugin:
         return shlex.join([self.spec or self.name, *changes])
 
 
-@cache  # looking takes long
 def _entry_points() -> EntryPoints:
+    """Looking takes long, so it is done again only once a folder on the path has changed."""
+    stamps = [
+        (folder, Path(folder).stat().st_mtime_ns) for folder in sys.path if Path(folder).exists()
+    ]
+    return _look_for_entry_points(tuple(stamps))
+
+
+@lru_cache(maxsize=1)
+def _look_for_entry_points(_stamps: object) -> EntryPoints:
     return entry_points(group=GROUP)
 
 

@@ -89,14 +89,12 @@ class Report:
         raise_for_failures(self.failed, self.out)
 
 
-def execute(request: Request, plugins: Sequence[Plugin] = (), exams: Sequence[Exam] = ()) -> Report:
-    """`plugins` and `exams` stand in for the request's methods and datasets."""
+def execute(request: Request, plugins: Sequence[Plugin] = ()) -> Report:
+    """`plugins` stand in for the request's methods."""
     plugins, out = plugins or find_plugins(request), request.folder
     if request.settings or request.sweep:
         _refuse_unknown_settings(plugins, request.runner)
-    exams = exams or choose_exams(
-        request.tracks, request.datasets, quick=request.quick, dev=request.dev
-    )
+    exams = choose_exams(request.tracks, request.datasets, quick=request.quick, dev=request.dev)
     recorders = [Recorder(out, plugin, request.refresh) for plugin in plugins]
     seeds = request.seeds or (1 if request.quick or request.dev else SEEDS)
     failed = complete(recorders, exams, seeds, request.runner)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from repcause_datasets.errors import require_extra
+from repcause_datasets.errors import DamagedData, DatasetUnavailable, require_extra
 from repcause_datasets.readers.outside import downloads
 from repcause_datasets.readers.outside.real_pairs import sources, views
 from repcause_datasets.readers.outside.real_pairs.sources import Source
@@ -26,7 +26,7 @@ def make(folder: Path | None) -> pa.Table:
     """From a folder that holds each file as OWNER/REPOSITORY/path."""
     require_extra(NAME, "rdata", "openpyxl")  # for the files of R and Excel
     listed = sources.all_sources()
-    files = [list(_files(source, folder)) for source in listed]
+    files = [_copies(source, folder) if folder else _downloads(source) for source in listed]
     say(f"Reading the {len(listed)} sources of {NAME}, which takes a few minutes.")
     in_study = Counter(source.study for source in listed)
     tasks = [
@@ -37,13 +37,25 @@ def make(folder: Path | None) -> pa.Table:
     return checked_tasks(pd.DataFrame(tasks).to_dict("list"), NAME)
 
 
-def _files(source: Source, folder: Path | None) -> Iterator[Path]:
-    for path, sha256 in source.files.items():
-        if folder:
-            yield downloads.checked_copy(NAME, folder / source.repository / path, sha256)
-        else:
-            url = downloads.file_url(source.repository, source.commit, path)
-            yield downloads.pinned_file(NAME, url, sha256)
+def _copies(source: Source, folder: Path) -> list[Path]:
+    return [
+        downloads.checked_copy(NAME, folder / source.repository / path, sha256)
+        for path, sha256 in source.files.items()
+    ]
+
+
+def _downloads(source: Source) -> list[Path]:
+    try:
+        return [
+            downloads.pinned_file(
+                NAME, downloads.file_url(source.repository, source.commit, path), sha256
+            )
+            for path, sha256 in source.files.items()
+        ]
+    except (DatasetUnavailable, DamagedData) as error:
+        raise type(error)(
+            f"The source {source.name} failed; the files fetched before it are kept. {error}"
+        ) from error
 
 
 def _tasks(source: Source, files: list[Path], view_weight: float) -> Iterator[dict[str, object]]:
