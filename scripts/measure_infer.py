@@ -80,7 +80,8 @@ def report(name: str, cases: Iterable[Case]) -> None:
     lines = []
     for x, y, truth, file in cases:
         verdict = repcause.infer(x, y, method=janus(file))
-        lines.append((not verdict.undecided, verdict.relation != 0, verdict.relation != truth))
+        likeliest = verdict.probabilities.argmax()
+        lines.append((not verdict.undecided, likeliest != 0, likeliest != truth))
     verdicts = pd.DataFrame(lines, columns=["decided", "arrow", "wrong"])
     decided = verdicts.query("decided")
     wrong = [f"{part['wrong'].sum()} of {len(part)}" for part in (decided, decided.query("arrow"))]
