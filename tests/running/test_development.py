@@ -20,7 +20,7 @@ DRAWN = [entry for entry in map(catalog.frozen_named, SUITE.datasets) if entry.p
 
 def test_the_shipped_answers_are_whole_and_of_todays_code():
     board = collect(SHIPPED)
-    assert {"reci", "constant"} <= board.records.keys()
+    assert {"reci", "constant", "ncinet", "janus", "janus-pretrained"} <= board.records.keys()
     assert {sheet.label for sheet in board.sheets} == {f"{e.name}@{e.dev_version}" for e in DRAWN}
     for name in board.records:
         assert Recorder(SHIPPED, find(name)).is_sound, f"{name}: see docs/releasing.md."
