@@ -23,7 +23,7 @@ x = np.random.RandomState(0).uniform(-2, 2, (500, 3))
 np.save('x.npy', x), np.save('y.npy', x**2)"
 repcause data verify
 repcause data list
-repcause infer x.npy y.npy | grep "^X causes Y$"
+repcause infer x.npy y.npy | grep "^Decided: .* x.* causes y"
 repcause new idea
 repcause check submissions/idea
 repcause run submissions/idea --quick | grep "published, 1"
