@@ -68,6 +68,11 @@ class Ranking:
         """Of the methods that have one, in their order."""
         return {m: cell.value for m in self.methods if (cell := self.cell(m, "rank"))}
 
+    @cached_property
+    def untested(self) -> set[str]:
+        """The ranked methods whose gap has no interval, as the independent tasks are too few."""
+        return {m for m in self.ranks if (gap := self.cell(m, "gap")) and math.isnan(gap.low)}
+
     def cell(self, method: str, metric: str = ACCURACY, of: str = AVERAGE) -> Score | None:
         return self._cells.get((method, of, metric))
 

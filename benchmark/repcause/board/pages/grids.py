@@ -96,7 +96,7 @@ def rank(view: Ranking, method: str) -> Cell:
     division, place = view.division[method], view.ranks.get(method)
     if place is None:
         return Cell("incomplete" if division != "control" and method in view.methods else MISSING)
-    if (gap := view.cell(method, "gap")) and math.isnan(gap.low):
+    if method in view.untested:
         return Cell("untested", value=view.methods.index(method), least_is_best=True)
     sharing = sum(view.ranks[other] == place for other in view.ranked(division))
     text = f"{'open ' if division == 'open' else ''}{place:.0f}{'=' if sharing > 1 else ''}"

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from repcause.board.document import Document
-from repcause.board.pages.grids import LEAST_METHODS, PROVISIONAL, SEEN, figure, rank
+from repcause.board.pages.grids import LEAST_METHODS, PROVISIONAL, SEEN, figure
 from repcause.board.pages.parts import Cell
 from repcause.board.scores import ACCURACY, DIRECTION, best_control
 from repcause.board.standings import Combined, Ranking, Standings, View
@@ -136,7 +136,7 @@ def _choice(view: Ranking, methods: Collection[str], metric: str = ACCURACY) -> 
 
 def legend(views: Sequence[Ranking]) -> list[str]:
     notes = [INTERVALS, RANKS, BOLD, DIVISIONS, SEEN_DATA, FEW_SEEDS, DIRECTION_ALONE, COST]
-    if any(rank(view, method).text == "untested" for view in views for method in view.ranks):
+    if any(view.untested for view in views):
         notes.append(UNTESTED)
     return [*notes, *_kinds_of_run(views)]
 
