@@ -203,3 +203,10 @@ def test_a_dependence_is_found_in_a_short_table_of_repeated_measures():
     delay = day + np.repeat(rng.randn(9), 10) + 0.3 * rng.randn(90)
     found = repcause.infer(day, delay)
     assert ("series in time" in str(found.doubts), found.dependent) == (True, True)
+
+
+@pytest.mark.parametrize("name", ["empty.csv", "empty.jsonl"])
+def test_an_empty_file_is_called_empty(tmp_path, name):
+    (tmp_path / name).touch()
+    with pytest.raises(InvalidInput, match="is empty"):
+        repcause.infer(tmp_path / name, Y)

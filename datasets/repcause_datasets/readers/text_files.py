@@ -32,7 +32,8 @@ csv.field_size_limit(MAX_BYTES)
 
 def read_lines(path: Path) -> list[str]:
     """Unpacked and decoded, each with its own ending."""
-    content = _content(path)
+    if not (content := _content(path)):
+        raise InvalidInput(f"{path} is empty.")
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     text, encoding = decoded.unicode_markup or "", str(decoded.original_encoding)
     if "\0" in text:
