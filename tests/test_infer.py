@@ -9,6 +9,7 @@ from safetensors.torch import save_file
 import repcause
 from repcause import Relation
 from repcause.intervals import wilson_interval
+from repcause_datasets.errors import InvalidInput
 from repcause_datasets.reduction import principal_axes
 from repcause_datasets.tasks import standardise
 
