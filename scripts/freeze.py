@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from repcause_datasets.managing.builds import follow_plan, open_source
+from repcause_datasets.managing.builds import open_source, planned_splits
 from repcause_datasets.store import catalog, parquet
 from repcause_datasets.tasks import without_mirrors
 
@@ -20,7 +20,7 @@ def splits_behind(label: str) -> pa.Table:
     if not (entry and entry.plan):
         sys.exit(f"No plan in catalog.toml draws {label}. Give its Parquet file.")
     source = open_source(name)
-    return follow_plan(source, entry.plan, source.settings, "splits")
+    return planned_splits(source, entry.plan, source.settings)
 
 
 def freeze(label: str, file: Path | None = None) -> None:

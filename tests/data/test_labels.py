@@ -11,7 +11,8 @@ from repcause_datasets.managing import loading
 from repcause_datasets.managing.builds import open_source
 from repcause_datasets.representations.labels import entropic
 from repcause_datasets.representations.labels.balanced import mutual_information
-from repcause_datasets.representations.labels.splits import draw_network, draw_splits
+from repcause_datasets.representations.labels.networks import draw_network
+from repcause_datasets.representations.labels.splits import draw_splits
 from repcause_datasets.representations.settings import NATURAL, BuildSettings
 from repcause_datasets.store import catalog, parquet
 from repcause_datasets.tasks import GRAPHS, Relation

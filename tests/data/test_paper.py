@@ -50,9 +50,10 @@ def test_import(data, checkout, below):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda text: None, r"00003.csv is missing"),
+        (lambda text: None, r"incomplete: .*00003.csv is missing"),
         (lambda text: text[:-40], r"00003.csv, line 4"),
         (lambda text: text.split("\n", 1)[1], r"00003.csv is damaged: its shape"),
+        (lambda text: text.replace(",0\n", ",1\n"), r"00003.csv disagrees"),
         (lambda text: "5" + text.lstrip("-"), "content hash"),
     ],
 )
@@ -60,17 +61,9 @@ def test_a_damaged_checkout_is_refused(data, checkout, spoil, cause):
     file = checkout[0] / "NCINet/data/val_data_2/00003.csv"
     spoiled = spoil(file.read_text())
     file.write_text(spoiled) if spoiled else file.unlink()
-    with pytest.raises((DamagedData, InvalidInput), match=cause):
+    with pytest.raises(DamagedData, match=cause):
         data("import", "paper", checkout[0])
     assert not cache_contents()
-
-
-@pytest.mark.parametrize("case", [1, 9])
-def test_a_changed_answer_is_refused(data, checkout, case):
-    cases = [[0, each] for each in (case, 1, 2, 3, 4, 5)]
-    np.savetxt(checkout[0] / "NCINet/data/val_data_0/config.csv", cases, delimiter=",")
-    with pytest.raises(DamagedData, match="content hash"):
-        data("import", "paper", checkout[0])
 
 
 def test_a_folder_that_is_no_checkout(data):

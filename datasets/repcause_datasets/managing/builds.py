@@ -103,35 +103,43 @@ def build_version(source: ImageSource, name: str, version: str, settings: BuildS
         raise InvalidInput(
             f"Version {version} has its own settings; it takes only --images and --device."
         )
-    _, product = parse_name(name)
-    return cache.keep(name, follow_plan(source, entry.plan, settings, product))
+    make = planned_splits if name.endswith("-splits") else _planned_representations
+    return cache.keep(name, make(source, entry.plan, settings))
 
 
-def follow_plan(
-    source: ImageSource, plan: BuildPlan, settings: BuildSettings, product: str
+def planned_splits(source: ImageSource, plan: BuildPlan, settings: BuildSettings) -> pa.Table:
+    """What the plan's encoders are trained and tested on. It needs no image."""
+    return _by_plan(
+        source, plan, settings, lambda each: draw_splits(source.name, source.attributes, each)
+    )
+
+
+def _planned_representations(
+    source: ImageSource, plan: BuildPlan, settings: BuildSettings
 ) -> pa.Table:
-    """One build at each strength, joined. What a build calls strength becomes `entropic_gap`.
-
-    The `product` is representations, or the splits behind them, which need no image.
-    """
     from repcause_datasets.representations.learning import learn, task_id
 
+    tasks = _by_plan(source, plan, settings, lambda each: learn(source, each).test)
+    parts = (tasks[name].to_pylist() for name in ("family", "graph", "table", "epoch"))
+    return tasks.set_column(0, "id", pa.array(map(task_id, *parts)))
+
+
+def _by_plan(
+    source: ImageSource,
+    plan: BuildPlan,
+    settings: BuildSettings,
+    build: Callable[[BuildSettings], pa.Table],
+) -> pa.Table:
+    """One build at each strength, joined. What a build calls strength becomes `entropic_gap`."""
     if plan.identities:
         source.attributes = source.attributes[source.attributes["identity"] < plan.identities]
     settings = replace(settings, tables=plan.tables, test=plan.test)
     settings = replace(settings, epochs=plan.epochs, kept_epochs=plan.kept_epochs)
     parts = []
     for turn, strength in enumerate(plan.strengths):
-        its_own = replace(settings, strength=strength, seed=turn + 1)
-        if product == "splits":
-            part = draw_splits(source.name, source.attributes, its_own)
-        else:
-            part = learn(source, its_own).test
+        part = build(replace(settings, strength=strength, seed=turn + 1))
         numbers = pc.add(part["table"], turn * plan.tables)
         part = part.set_column(part.column_names.index("table"), "table", numbers)
-        if product == "representations":
-            facts = (part[name].to_pylist() for name in ("family", "graph", "table", "epoch"))
-            part = part.set_column(0, "id", pa.array(map(task_id, *facts)))
         part = part.rename_columns({"strength": "entropic_gap"})
         parts.append(part.append_column("strength", pa.repeat(strength, len(part))))
     return with_mirrors(pa.concat_tables(parts), settings.graphs)

@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 import pooch
 
-from repcause_datasets.errors import DamagedData, DatasetUnavailable, InvalidInput
-from repcause_datasets.files import atomic, file_hash, home
+from repcause_datasets.errors import CannotWrite, DamagedData, DatasetUnavailable, InvalidInput
+from repcause_datasets.files import file_hash, home, writing
 from repcause_datasets.terminal import say
 
 GITHUB = "https://github.com"
@@ -26,14 +26,23 @@ def file_url(repository: str, commit: str, path: str) -> str:
 def pinned_file(dataset: str, url: str, sha256: str) -> Path:
     """The file in the cache, which is downloaded unless it is there with this hash."""
     file = home() / "downloads" / sha256 / Path(url).name
-    if not (file.is_file() and file_hash(file) == sha256):
-        with atomic(file) as scratch:
-            _download(dataset, url, scratch)
-            if file_hash(scratch) != sha256:
-                raise DamagedData(
-                    f"{url} is not the file that {dataset} pins: its SHA-256 is not {sha256[:12]}. "
-                    f"Try again. {_import_instead(dataset)}"
-                )
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        with writing(file, "REPCAUSE_HOME"):
+            pooch.retrieve(
+                url,
+                sha256,
+                file.name,
+                file.parent,
+                downloader=lambda url, target, _: _download(dataset, url, target),
+            )
+    except CannotWrite:
+        raise
+    except ValueError as error:
+        raise DamagedData(
+            f"{url} is not the file that {dataset} pins: its SHA-256 is not {sha256[:12]}. "
+            f"Try again. {_import_instead(dataset)}"
+        ) from error
     return file
 
 
@@ -53,7 +62,7 @@ def checked_copy(dataset: str, file: Path, sha256: str) -> Path:
 def unpinned_file(dataset: str, url: str) -> Iterator[Path]:
     """Yield a temporary copy of a file whose SHA-256 is unknown. The caller checks its content."""
     with TemporaryDirectory() as folder:
-        _download(dataset, url, file := Path(folder, Path(url).name))
+        _download(dataset, url, str(file := Path(folder, Path(url).name)))
         yield file
 
 
@@ -70,7 +79,7 @@ def checked_out(dataset: str, repository: str, commit: str, wanted: str) -> Iter
         yield next(Path(folder).glob("[!.]*"), Path(folder))
 
 
-def _download(dataset: str, url: str, target: Path) -> None:
+def _download(dataset: str, url: str, target: str) -> None:
     say(f"Downloading {url}")
     download = pooch.HTTPDownloader(sys.stderr.isatty(), 1 << 16, timeout=TIMEOUT_SECONDS)
     try:

@@ -31,26 +31,40 @@ def make(path: Path | None) -> pa.Table:
         raise InvalidInput(
             f"{path} holds no NCINet/data/val_data_0. Give a clone of github.com/{REPOSITORY}."
         )
-    # Of a damaged copy, whatever can be read is left to the content hash to refuse.
     values, graphs = [], []
     for index in range(len(FAMILIES)):
         folder = data / f"val_data_{index}"
-        cases = _read_numbers(folder / "config.csv", (TASKS_A_FAMILY, 2))[:, 1].astype(int)
-        graphs += np.take(GRAPH_OF_CASE, cases, mode="clip").tolist()
+        graphs += _read_graphs(folder / "config.csv")
         values += [
-            _read_numbers(folder / f"{task:05d}.csv", (ROWS, 2 * DIM + 1))  # x, y and the relation
+            _read_numbers(folder / f"{task:05d}.csv", (ROWS, 2 * DIM + 1))
             for task in range(TASKS_A_FAMILY)
         ]
     pairs = np.stack(values)
     families = np.repeat(FAMILIES, TASKS_A_FAMILY).tolist()
     meta = pd.DataFrame({"id": task_ids(families), "family": families, "graph": graphs})
     relation = np.array([GRAPHS[graph].relation for graph in graphs])
+    if (wrong := np.flatnonzero((pairs[:, :, -1] != relation[:, None]).any(axis=1))).size:
+        index, task = divmod(int(wrong[0]), TASKS_A_FAMILY)
+        file = data / f"val_data_{index}" / f"{task:05d}.csv"
+        raise DamagedData(f"The label in {file} disagrees with the config.csv beside it.")
     tasks = TaskSet(pairs[:, :, :DIM], pairs[:, :, DIM:-1], relation, meta)
     return table_from_tasks(tasks, np.float32)
 
 
+def _read_graphs(file: Path) -> list[str]:
+    cases = _read_numbers(file, (TASKS_A_FAMILY, 2))[:, 1]
+    if not np.isin(cases, range(len(GRAPH_OF_CASE))).all():
+        raise DamagedData(f"{file} is damaged: its second column must hold the cases 0 to 5.")
+    return [GRAPH_OF_CASE[int(case)] for case in cases]
+
+
 def _read_numbers(file: Path, shape: tuple[int, int]) -> Array:
-    values = matrices.read_matrix(file)
+    if not file.is_file():
+        raise DamagedData(f"The checkout is incomplete: {file} is missing.")
+    try:
+        values = matrices.read_matrix(file).astype(np.float32)
+    except InvalidInput as error:
+        raise DamagedData(f"The checkout is damaged. {error}") from error
     if values.shape != shape:
         raise DamagedData(f"{file} is damaged: its shape is {values.shape}, not {shape}.")
     return values
